@@ -1,0 +1,29 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+RUN := $(UV) run --frozen
+
+.PHONY: run demo test lint typecheck
+
+run: $(UV)
+	$(RUN) --no-dev bitspike serve $(ARGS)
+
+demo: $(UV)
+	$(RUN) --no-dev bitspike demo $(ARGS)
+
+test: $(UV)
+	$(RUN) pytest $(ARGS)
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+
+# mypy cannot follow the editable install, so it reads the wheel, which also shows a missed package.
+typecheck: $(UV)
+	rm -rf build
+	$(UV) build --quiet --wheel --out-dir build/wheel
+	$(PYTHON) -m zipfile --extract build/wheel/*.whl build/unpacked
+	MYPYPATH=build/unpacked $(RUN) mypy --package bitspike
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

@@ -1,0 +1,1 @@
+"""The `bitspike` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""The dashboard's files, and generated streams to look at."""

@@ -1,0 +1,1 @@
+"""A stream's model: fields, relations and incidents, with no server."""

@@ -1,0 +1,169 @@
+"""A stream's configuration."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+
+from bitspike.errors import InvalidConfig
+from bitspike.model.limits import MAX_FIELDS, MAX_HISTORY_ROWS, MAX_LABEL_LENGTH, MAX_NAME_LENGTH
+
+FieldType = Literal["real", "integer", "counter", "category", "vector", "geo", "text"]
+Direction = Literal["both", "up", "down"]
+FieldName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH)]
+Label = Annotated[str, StringConstraints(max_length=MAX_LABEL_LENGTH)] | bool | int | float
+Positive = Annotated[float, Field(gt=0)]
+
+_FIELD_ALERT_OPTIONS = {"direction", "min_deviation"}
+_LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
+    "sensitivity",
+    "silence_after",
+    "alpha",
+    "prior_independent",
+    "history",
+}
+_NUMBER_OPTIONS = _FIELD_ALERT_OPTIONS | {"center", "scale", "min", "max", "levels", "weights"}
+_POINT_OPTIONS = {"kernel", "bandwidth", "sample_size"}
+_OPTIONS_OF_TYPE = {
+    "real": _NUMBER_OPTIONS | {"partition", "atoms", "resolution"},
+    "integer": _NUMBER_OPTIONS,
+    "counter": _FIELD_ALERT_OPTIONS | {"levels", "weights", "resolution"},
+    "category": {"values"},
+    "vector": _POINT_OPTIONS | {"metric"},
+    "geo": _POINT_OPTIONS,
+    "text": _POINT_OPTIONS | {"metric"},
+}
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class FieldConfig(_Settings):
+    """One field. Whatever is left out is learned from the rows."""
+
+    type: FieldType = "real"
+    center: float | None = None
+    """The middle cut of the paper's histogram sequence."""
+    scale: Positive | None = None
+    """The distance between its outer cuts."""
+    min: float | None = None
+    """The least legal value."""
+    max: float | None = None
+    """The greatest legal value."""
+    levels: int = Field(16, ge=0, le=48)
+    """The universal model mixes levels 0 to this one."""
+    weights: list[Positive] | None = None
+    """The prior weight of each of those levels; equal by default."""
+    partition: Literal["universal", "dyadic"] = "universal"
+    """`dyadic` halves the range from `min` to `max` at each level."""
+    atoms: list[float] = Field([], max_length=32)
+    """Values with a probability of their own, in the universal model."""
+    resolution: Positive | None = None
+    """The adaptive model codes each value to this precision."""
+    values: list[Label] | None = Field(None, min_length=1, max_length=10_000)
+    """The only legal labels."""
+    metric: (
+        Literal["euclidean", "manhattan", "angular"]
+        | SkipJsonSchema[Callable[[Any, Any], float]]
+        | None
+    ) = None
+    """The distance between vectors; Euclidean by default. The library also takes a function."""
+    kernel: Literal["gaussian", "exponential", "epanechnikov", "uniform"] = "gaussian"
+    """How a point's weight falls with distance."""
+    bandwidth: Positive | None = None
+    """The kernel's reach, in units of distance; by default it tightens as the sample grows."""
+    sample_size: int = Field(1024, ge=16, le=65_536)
+    """How many points are kept."""
+    direction: Direction | None = None
+    """Replaces the stream's setting for this field."""
+    min_deviation: float | None = Field(None, ge=0)
+    """Replaces the stream's setting for this field."""
+
+    @model_validator(mode="after")
+    def _check_options_agree(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys() - {"type"}
+        if misplaced := given - _OPTIONS_OF_TYPE[self.type]:
+            raise ValueError(f"a {self.type} field takes no {', '.join(sorted(misplaced))}")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError(f"min ({self.min}) must be less than max ({self.max})")
+        if self.partition == "dyadic" and (self.min is None or self.max is None):
+            raise ValueError("a dyadic partition needs both min and max")
+        if self.weights is not None and len(self.weights) != self.levels + 1:
+            raise ValueError(f"levels 0 to {self.levels} need {self.levels + 1} weights")
+        if len(set(self.atoms)) < len(self.atoms):
+            raise ValueError("atoms must differ from one another")
+        if not all(self.least <= atom <= self.greatest for atom in self.atoms):
+            raise ValueError("atoms must lie between min and max")
+        if self.type == "integer" and any(end % 1 for end in (self.min, self.max) if end):
+            raise ValueError("an integer field's min and max must be whole numbers")
+        return self
+
+    @property
+    def least(self) -> float:
+        return float("-inf") if self.min is None else self.min
+
+    @property
+    def greatest(self) -> float:
+        return float("inf") if self.max is None else self.max
+
+
+class StreamConfig(_Settings):
+    """A stream. Every setting has a default, and undeclared fields are inferred."""
+
+    model: Literal["adaptive", "universal"] = "adaptive"
+    """`universal` is the paper's exact measure; `adaptive` follows drift and seasons."""
+    fields: dict[FieldName, FieldConfig] = Field({}, max_length=MAX_FIELDS)
+    ignore: list[FieldName] = Field([], max_length=4096)
+    """Fields to leave out."""
+    ordered: bool = True
+    """False turns off whatever reads row order, for events from many producers."""
+    pair_levels: int = Field(5, ge=1, le=7)
+    """The depth of the paper's measure on pairs."""
+    prior_independent: float = Field(0.5, gt=0, lt=1)
+    """The prior chance that two fields are independent."""
+    alpha: float = Field(0.05, gt=0, lt=1)
+    """The false discovery rate among pairs called dependent."""
+    sensitivity: Literal["low", "normal", "high"] = "normal"
+    """How rare a row must be to open an incident."""
+    direction: Direction = "both"
+    """Which side of the expected value can alert."""
+    min_deviation: float = Field(0, ge=0)
+    """A number nearer than this to its expected value cannot alert."""
+    silence_after: Positive | None = None
+    """Seconds without a row after which a server opens an incident."""
+    history: int = Field(4096, ge=1, le=MAX_HISTORY_ROWS)
+    """How many recent rows are retained."""
+
+    @model_validator(mode="after")
+    def _check_ignored(self) -> Self:
+        if both := self.fields.keys() & self.ignore:
+            raise ValueError(f"declared and also ignored: {', '.join(sorted(both))}")
+        return self
+
+    def same_model(self, other: "StreamConfig") -> bool:
+        """Whether the two differ only in settings that can change on a live stream."""
+        live: dict[str, Any] = dict.fromkeys(_LIVE_OPTIONS, True)
+        live["fields"] = {"__all__": _FIELD_ALERT_OPTIONS}
+        return self.model_dump(exclude=live) == other.model_dump(exclude=live)
+
+
+def parse_config(config: StreamConfig | Mapping[str, Any] | None) -> StreamConfig:
+    try:
+        return StreamConfig.model_validate({} if config is None else config)
+    except ValidationError as error:
+        first = error.errors()[0]
+        path = [str(step) for step in first["loc"]]
+        field = path[1] if len(path) > 1 and path[0] == "fields" else None
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InvalidConfig(f"{'.'.join(path) or 'config'}: {reason}", field=field) from error

@@ -1,0 +1,1 @@
+"""Delivery of incidents to the operator's destinations."""

@@ -1,0 +1,1 @@
+"""Metric protocols, decoded to batches."""

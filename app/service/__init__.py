@@ -1,0 +1,1 @@
+"""Named streams over a store: caching, committing and reading."""

@@ -1,0 +1,57 @@
+"""The detectors that bitspike is measured beside."""
+
+import time
+
+import numpy as np
+
+
+def forest_scores(rows, seed=0):
+    """Random Cut Forest (30 trees, 256 samples, shingle 8): score, then update."""
+    from krcf import RandomCutForest
+
+    points = np.asarray(rows, dtype=float).reshape(len(rows), -1).tolist()
+    forest = RandomCutForest(
+        {
+            "dimensions": len(points[0]),
+            "shingle_size": 8,
+            "num_trees": 30,
+            "sample_size": 256,
+            "random_seed": seed,
+        }
+    )
+    scores = np.empty(len(points))
+    for row, point in enumerate(points):
+        scores[row] = forest.score(point)
+        forest.update(point)
+    return scores
+
+
+def half_space_scores(values, seed=0):
+    """river's HalfSpaceTrees with its defaults, behind its running min-max scaler."""
+    from river import anomaly, preprocessing
+
+    scaler, trees = preprocessing.MinMaxScaler(), anomaly.HalfSpaceTrees(seed=seed)
+    scores = np.empty(len(values))
+    for row, value in enumerate(np.asarray(values, dtype=float).tolist()):
+        scaler.learn_one({"value": value})
+        point = scaler.transform_one({"value": value})
+        scores[row] = trees.score_one(point)
+        trees.learn_one(point)
+    return scores
+
+
+def best_seconds(work, repeats=3, clock=time.perf_counter):
+    """The shortest of several runs."""
+    spans = []
+    for _ in range(repeats):
+        start = clock()
+        work()
+        spans.append(clock() - start)
+    return min(spans)
+
+
+def forest_rate(rows=None, clock=time.perf_counter):
+    """Random Cut Forest's rows per second, by default on one field of Gaussian noise."""
+    if rows is None:
+        rows = np.random.default_rng(0).normal(size=20_000)
+    return len(rows) / best_seconds(lambda: forest_scores(rows), clock=clock)

@@ -1,0 +1,1 @@
+"""From values to tail scores, and from scores to incidents."""

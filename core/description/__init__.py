@@ -1,0 +1,1 @@
+"""Two-part (minimum message length) descriptions of a sample."""

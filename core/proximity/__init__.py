@@ -1,0 +1,1 @@
+"""Relative density on metric spaces."""

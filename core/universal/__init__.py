@@ -1,0 +1,1 @@
+"""Suzuki's universal Bayesian measure, exactly as the paper defines it."""
