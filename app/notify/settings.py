@@ -1,0 +1,87 @@
+"""Where notifications go. Only the operator's configuration can name a destination."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    Secret,
+    SecretStr,
+    model_validator,
+)
+
+from bitspike.notify.signing import signing_key
+from bitspike.protocols.patterns import Pattern, PatternSetting
+
+
+def _check_secret(secret: SecretStr) -> SecretStr:
+    signing_key(secret.get_secret_value())
+    return secret
+
+
+def _check_header(value: SecretStr) -> SecretStr:
+    text = value.get_secret_value()
+    if not (text.isascii() and text.isprintable() and text == text.strip()):
+        raise ValueError("a header's value is printable ASCII, with no space at either end")
+    return value
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+
+class Destination(_Settings):
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    """Its place in the outbox is stored under this name, so its address can change."""
+    url: Secret[HttpUrl]
+    headers: dict[
+        Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")],
+        Annotated[SecretStr, AfterValidator(_check_header)],
+    ] = {}
+    severity: Literal["warning", "critical"] = "critical"
+    """The least severity that it is told of."""
+    include: list[PatternSetting] = [Pattern("*")]
+    exclude: list[PatternSetting] = []
+
+
+class Webhook(Destination):
+    type: Literal["webhook", "slack"]
+    secrets: list[Annotated[SecretStr, AfterValidator(_check_secret)]] = []
+    """Each signs every message; give two while changing one."""
+    group_wait: float = Field(5, ge=0)
+    """Seconds that an event waits for others to share its message."""
+    group_interval: float = Field(30, ge=0)
+    """The least number of seconds between messages."""
+
+    @model_validator(mode="after")
+    def _check_signed(self) -> Self:
+        if self.type == "webhook" and not self.secrets:
+            raise ValueError("a webhook needs `secrets`: whsec_ and then `openssl rand -base64 32`")
+        return self
+
+
+class Alertmanager(Destination):
+    type: Literal["alertmanager"]
+    hold: float = Field(45, ge=0)
+    """The least number of seconds that an alert fires: longer than Alertmanager's `group_wait`."""
+    resend_every: float = Field(60, gt=0)
+    """Seconds between repeats of a firing alert."""
+
+
+class NotifySettings(_Settings):
+    destinations: list[Annotated[Webhook | Alertmanager, Field(discriminator="type")]] = []
+    public_url: HttpUrl | None = None
+    """Where people reach the dashboard, for links in notifications."""
+    exported_streams: int = Field(1000, ge=0)
+    """How many streams `/metrics` describes."""
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if len({each.name for each in self.destinations}) < len(self.destinations):
+            raise ValueError("each destination needs a name of its own")
+        return self
