@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from bitspike.core.arrays import Floats, State
+from bitspike.core.universal.cell_tree import CellTree
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Column
 from bitspike.model.config import FieldConfig, StreamConfig
@@ -50,7 +51,24 @@ class Field(ABC):
 
     @abstractmethod
     def restore(self, state: State) -> None:
-        """Take over a state, on a field newly made from the same config."""
+        """Take over a state, in place of whatever has been learned."""
+
+    def unlearn(self, state: State) -> None:
+        """Go back to an earlier state of this same field, after a muted row."""
+        self.restore(state)
+
+    def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
+        """Take new alert settings."""
+        self.config = config
+
+    @property
+    def cell_capacity(self) -> int:
+        """How many different numbers the CELL line can hold."""
+        return 0
+
+    def cell_tree(self) -> CellTree | None:
+        """How those cells group at each level; None while they are not fixed."""
+        return None
 
     def density(self, points: int) -> dict[str, Any]:
         """The law of the next value, as JSON values."""

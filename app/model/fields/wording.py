@@ -1,0 +1,23 @@
+"""A numeric field's part in an incident's explanation."""
+
+import math
+
+from bitspike.core.arrays import Floats
+from bitspike.core.trace import OBSERVED, USUAL
+
+
+def _tell_apart(first: float, second: float) -> tuple[str, str]:
+    """The two numbers, with enough digits to show how they differ."""
+    size, gap = max(abs(first), abs(second)), abs(first / 2 - second / 2)
+    digits = 3 if gap == 0 else min(max(3, 2 + int(math.log10(size / gap))), 15)
+
+    def written(number: float) -> str:
+        return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
+
+    return written(first), written(second)
+
+
+def explain_number(subject: str, row_trace: Floats) -> str:
+    observed, usual = _tell_apart(float(row_trace[OBSERVED]), float(row_trace[USUAL]))
+    side = "above" if row_trace[OBSERVED] > row_trace[USUAL] else "below"
+    return f"{subject} was {observed}, far {side} its usual {usual}"

@@ -1,0 +1,47 @@
+"""Incidents, and the events in their lives."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["warning", "critical"]
+SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "critical")
+
+
+class Cause(Struct, frozen=True):
+    """A field, the view in which it was rare, and how rare, in bits."""
+
+    field: str
+    view: str
+    bits: float
+
+
+class Incident(Struct, frozen=True, kw_only=True):
+    """What is said of the row comes from the one that opened the incident, or escalated it."""
+
+    id: int
+    """Counts from 1 within the stream."""
+    state: Literal["open", "resolved"] = "open"
+    severity: Severity
+    explanation: str
+    opened_row: int
+    """Counts from 0 at the stream's start."""
+    opened_at: float | None
+    """The row's timestamp, if it had one."""
+    resolved_row: int | None = None
+    resolved_at: float | None = None
+    resolution: str | None = None
+    """`recovered`, unless the incident was closed from outside."""
+    score: float = 0.0
+    field: str | None = None
+    observed: float | str | None = None
+    expected: float | None = None
+    low: float | None = None
+    high: float | None = None
+    causes: tuple[Cause, ...] = ()
+
+
+class Event(Struct, frozen=True):
+    kind: Literal["opened", "escalated", "resolved"]
+    incident: Incident
+    """As it stood just after the event."""

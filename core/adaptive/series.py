@@ -1,0 +1,183 @@
+"""One numeric series under the adaptive measure: its bits, band, rank and score for each value."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitspike.core.adaptive.expert import LEVELS
+from bitspike.core.adaptive.forecast import (
+    CONSTANT,
+    EXPERT_NAMES,
+    EXPERTS,
+    FORECAST,
+    ORDER_FREE_EXPERTS,
+    clip,
+    learn,
+    prepare,
+)
+from bitspike.core.adaptive.mixture import (
+    MIXTURE,
+    code_length,
+    expected_band,
+    maintain,
+    mix,
+    mixture_cdf,
+)
+from bitspike.core.adaptive.resolution import GRID, choose_step, first_value_bits, follow_spread
+from bitspike.core.alerts.detector import DETECTOR, WARM_UP_ROWS, judge
+from bitspike.core.arrays import Bytes, Floats, Record
+from bitspike.core.compiled import inlined, kernel
+from bitspike.core.draws import uniform_draw
+from bitspike.core.records import layout
+from bitspike.core.trace import BITS, EXPECTED, HIGH, LOW, OBSERVED, RANK, SCORE, USUAL, VIEW
+
+SERIES = layout(
+    seed="i8",
+    ordered="i8",
+    constant_bits="f8",  # what the constant expert alone would have paid so far
+    constant_probability="f8",  # the part of that which is not yet in bits
+    time="f8",  # of the last value
+    interval="f8",
+    grid=GRID,
+    forecast=FORECAST,
+    mixture=MIXTURE,
+    detector=DETECTOR,
+)
+
+_LARGEST_VALUE = 1e140
+"""Beyond this, squares overflow. Such values are spelled out, and learned as this one."""
+
+
+@inlined
+def _pay_constant(series: Record, probability: float) -> None:
+    series.constant_probability *= max(probability, 2.0**-96)
+    if series.constant_probability < 1e-200:
+        series.constant_bits -= math.log2(series.constant_probability)
+        series.constant_probability = 1.0
+
+
+@kernel
+def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+    series = memory.view(SERIES)[0]
+    grid, forecast, mixture = series.grid, series.forecast, series.mixture
+    ordered = series.ordered != 0
+    ranked = trace.shape[0] > RANK
+    for row in range(len(values)):
+        if math.isnan(values[row]):
+            for line in range(trace.shape[0]):
+                trace[line, row] = 0.0 if line <= SCORE else math.nan
+            continue
+        value = clip(values[row], _LARGEST_VALUE)
+        time = times[row] if ordered and len(times) else math.nan
+        if time > series.time:
+            series.interval = time - series.time
+        series.time = time
+        prepare(forecast, time)
+        draw = uniform_draw(series.seed, first_row + row) if ranked else 0.0
+        if forecast.count == 0.0:
+            bits = series.constant_bits = first_value_bits(grid, value)
+            low = expected = high = math.nan
+            rank = draw
+        else:
+            low, expected, high = expected_band(mixture, forecast, grid.step)
+            paid = choose_step(grid, value, forecast.count)
+            cell = np.floor(value / grid.step + 0.5) * grid.step
+            point = cell + (draw - 0.5) * grid.step
+            rank = mixture_cdf(mixture, forecast, point, grid.step, 0.01) if ranked else 0.0
+            probability = mix(mixture, forecast, cell, grid.step)
+            paid *= value == values[row]
+            bits = code_length(paid * probability)
+            _pay_constant(series, paid * mixture.shares[CONSTANT])
+        trace[BITS, row], trace[OBSERVED, row] = bits, values[row]
+        trace[LOW, row], trace[EXPECTED, row], trace[HIGH, row] = low, expected, high
+        if ranked:
+            trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
+        trace[USUAL, row], trace[VIEW, row] = series.detector.level, 0.0
+        trace[SCORE, row] = judge(series.detector, value)
+        learn(forecast, value, ordered)
+        count = int(forecast.count)
+        if count < 16 or count % (8 if count < 256 else 64) == 0:
+            maintain(mixture)
+            if count > 1:
+                follow_spread(grid, forecast.spread, abs(forecast.level))
+
+
+@kernel
+def _next_cdf(memory: Bytes, values: Floats, below: Floats) -> None:
+    series = memory.view(SERIES)[0]
+    prepare(series.forecast, series.time + series.interval)
+    for index in range(len(values)):
+        step = series.grid.step
+        below[index] = mixture_cdf(series.mixture, series.forecast, values[index], step, 0.0)
+
+
+class AdaptiveSeries:
+    """`memory` is the whole state. `resolution` is learned where it is None."""
+
+    def __init__(self, seed: int, *, ordered: bool = True, resolution: float | None = None) -> None:
+        self.memory: Bytes = np.zeros(SERIES.itemsize, np.uint8)
+        record = self.record
+        record["seed"], record["ordered"], record["constant_probability"] = seed, ordered, 1
+        record["grid"]["declared"], record["grid"]["seen"] = resolution or 0, 1
+        record["time"], record["forecast"]["profiles"]["slot"] = np.nan, -1
+        size = EXPERTS if ordered else ORDER_FREE_EXPERTS
+        record["mixture"]["size"] = size
+        record["mixture"]["weights"][:size] = 1 / size
+        record["mixture"]["experts"]["weights"] = 1 / LEVELS
+
+    @property
+    def record(self) -> Record:
+        records: NDArray[np.void] = self.memory.view(SERIES)
+        return records[0]
+
+    def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+        """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
+        _observe(self.memory, values, times, first_row, trace)
+
+    def limit_alerts(self, direction: float, min_deviation: float) -> None:
+        detector = self.record["detector"]
+        detector["direction"], detector["min_deviation"] = direction, min_deviation
+
+    def cdf(self, values: Floats) -> Floats:
+        """The law of the next value, supposing that it comes at the usual interval."""
+        below = np.empty(len(values))
+        _next_cdf(self.memory.copy(), np.array(values, float), below)
+        return below
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """By bisection on a scale that is linear near the series and logarithmic far from it."""
+        level, unit = self.record["forecast"]["level"], self.resolution
+        low, high = np.full(len(shares), -330.0), np.full(len(shares), 330.0)
+        for _ in range(56):
+            middle = (low + high) / 2
+            is_below = self.cdf(level + unit * np.sinh(middle)) < shares
+            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+        quantiles: Floats = level + unit * np.sinh(high)
+        return quantiles
+
+    @property
+    def count(self) -> int:
+        return int(self.record["forecast"]["count"])
+
+    @property
+    def warm_up(self) -> float:
+        return min(self.count / WARM_UP_ROWS, 1.0)
+
+    @property
+    def period(self) -> int | None:
+        """In rows, if one has been found."""
+        return int(self.record["forecast"]["profiles"]["period"]) or None
+
+    @property
+    def resolution(self) -> float:
+        return float(self.record["grid"]["step"])
+
+    @property
+    def constant_bits(self) -> float:
+        """The total that the constant expert alone would have paid, at the same resolutions."""
+        return float(self.record["constant_bits"] - math.log2(self.record["constant_probability"]))
+
+    def expert_weights(self) -> dict[str, float]:
+        mixture = self.record["mixture"]
+        return dict(zip(EXPERT_NAMES, mixture["weights"][: mixture["size"]].tolist(), strict=False))

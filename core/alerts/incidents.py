@@ -1,0 +1,66 @@
+"""From each row's score to its severity, and to incidents that open, escalate and resolve."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitspike.core.arrays import Floats
+from bitspike.core.compiled import kernel
+from bitspike.core.trace import BITS, SCORE
+
+# The members of a watch: the array of floats that is a stream's alert state.
+TOTAL_BITS, WARNING_AT, CRITICAL_AT, OPEN_SEVERITY, QUIET_ROWS, LAST_ALARM_TIME = range(6)
+WATCH_SIZE = 6
+
+# The lines of the marks that `watch_rows` fills.
+SEVERITY, CHANGE = range(2)
+WARNING, CRITICAL = 1, 2
+OPENED, ESCALATED, RESOLVED = 1, 2, 3
+
+THRESHOLDS = {"low": (18.0, 30.0), "normal": (14.0, 24.0), "high": (11.0, 20.0)}
+"""The scores at which a row is a warning, and critical, at each sensitivity."""
+
+_QUIET_ROWS_TO_RESOLVE = 24
+
+
+@kernel
+def combine_fields(traces: Floats, relation_scores: Floats, totals: Floats) -> None:
+    """Fill each row's BITS with its fields' sum, and its SCORE with the rarest thing in it."""
+    for row in range(traces.shape[2]):
+        bits, highest, present = 0.0, relation_scores[row], 0
+        for field in range(traces.shape[0]):
+            bits += traces[field, BITS, row]
+            highest = max(highest, traces[field, SCORE, row])
+            present += traces[field, BITS, row] != 0.0 or traces[field, SCORE, row] != 0.0
+        totals[BITS, row] = bits
+        # The rarest of n things is n times less rare than it looks.
+        totals[SCORE, row] = max(highest - math.log2(max(present, 1)), 0.0)
+
+
+@kernel
+def watch_rows(
+    watch: Floats, totals: Floats, times: Floats, muted: bool, marks: NDArray[np.uint8]
+) -> int:
+    """Add up BITS and mark each row by its SCORE. Returns how many rows had any mark."""
+    marked = 0
+    total = watch[TOTAL_BITS]
+    for row in range(totals.shape[1]):
+        total += totals[BITS, row]
+        score = totals[SCORE, row]
+        severity = int(score >= watch[WARNING_AT]) + int(score >= watch[CRITICAL_AT])
+        change = 0
+        if severity and not muted:
+            if severity > watch[OPEN_SEVERITY]:
+                change = ESCALATED if watch[OPEN_SEVERITY] else OPENED
+                watch[OPEN_SEVERITY] = severity
+            watch[QUIET_ROWS] = 0.0
+        elif watch[OPEN_SEVERITY] and not muted:
+            watch[QUIET_ROWS] += 1.0
+            if watch[QUIET_ROWS] >= _QUIET_ROWS_TO_RESOLVE:
+                change = RESOLVED
+                watch[OPEN_SEVERITY] = 0.0
+        marks[SEVERITY, row], marks[CHANGE, row] = severity, change
+        marked += (severity | change) != 0
+    watch[TOTAL_BITS] = total
+    return marked
