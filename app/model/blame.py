@@ -41,7 +41,9 @@ def blame(
         causes[:0] = [Cause(name, "relation", bits) for name in (fields[top].name, other)]
     else:
         sentence = fields[top].explain(values[top], traces[top])
-    if others := len({cause.field for cause in causes if cause.view != "relation"} - {fields[top].name}):
+    if others := len(
+        {cause.field for cause in causes if cause.view != "relation"} - {fields[top].name}
+    ):
         sentence += f"; {others} other field{'s were' if others > 1 else ' was'} also unusual"
     trace = traces[top].tolist()
     observed: float | str | None = _known(trace[OBSERVED])

@@ -58,7 +58,9 @@ def mix(mixture: Record, forecast: Record, value: float, step: float) -> float:
 
 
 @kernel
-def mixture_cdf(mixture: Record, forecast: Record, value: float, step: float, least: float) -> float:
+def mixture_cdf(
+    mixture: Record, forecast: Record, value: float, step: float, least: float
+) -> float:
     """The chance of a value below this one, among the experts that weigh more than `least`."""
     below = total = 0.0
     for expert in range(mixture.size):

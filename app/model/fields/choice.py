@@ -20,7 +20,9 @@ def infer_type(name: str, value: Any, row: int) -> str:
         return "category"
     if isinstance(value, int | float):
         return "real"
-    advice = "declare the field as a vector or geo" if isinstance(value, list) else "ignore the field"
+    advice = (
+        "declare the field as a vector or geo" if isinstance(value, list) else "ignore the field"
+    )
     detail = f"{value!r:.60} is not a number, string or boolean; {advice}"
     raise InvalidInput(detail, row=row, field=name)
 

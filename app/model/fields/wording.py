@@ -12,7 +12,9 @@ def _tell_apart(first: float, second: float) -> tuple[str, str]:
     digits = 3 if gap == 0 else min(max(3, 2 + int(math.log10(size / gap))), 15)
 
     def written(number: float) -> str:
-        return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
+        return (
+            f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
+        )
 
     return written(first), written(second)
 
