@@ -15,10 +15,13 @@ CellTable = NDArray[np.void]
 _ENTRY = np.dtype([("key", np.int64), ("count", np.float64), ("inverse_share", np.float64)])
 """A key of 0 marks a free slot, and an inverse share of 0 one that is yet to be computed."""
 
+_MOST_RESERVED = 2**15
 
-def table_of(keys: Ints, counts: Floats, depth: int) -> CellTable:
+
+def table_of(keys: Ints, counts: Floats, depth: int, coming_rows: int = 0) -> CellTable:
     """A table of these cells, with room for more."""
-    slots = min(1 << (3 * (len(keys) + 4 * depth + 4)).bit_length(), 2 << depth)
+    expected = len(keys) + 4 * (depth + 1) + min(4 * coming_rows, _MOST_RESERVED)
+    slots = min(1 << (3 * expected).bit_length(), 2 << depth)
     table = np.zeros(slots, _ENTRY)
     _insert(table, depth, keys, counts)
     return table
@@ -32,15 +35,21 @@ def occupied(table: CellTable) -> tuple[Ints, Floats]:
 
 
 @inlined
+def is_complete(table: CellTable, depth: int) -> bool:
+    """Whether every cell has a slot of its own."""
+    return len(table) == 2 << depth
+
+
+@inlined
 def has_room(table: CellTable, depth: int, used: int) -> bool:
     """Whether one more value can be counted at every level."""
-    return len(table) == 2 << depth or 2 * (used + depth + 1) <= len(table)
+    return is_complete(table, depth) or 2 * (used + depth + 1) <= len(table)
 
 
 @inlined
 def slot_of(table: CellTable, depth: int, key: int) -> np.uint64:
     """The key's slot, or the free one where it belongs. Unsigned, as that indexes faster."""
-    if len(table) == 2 << depth:
+    if is_complete(table, depth):
         return np.uint64(key)
     mask = np.uint64(len(table) - 1)
     mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)

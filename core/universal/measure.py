@@ -153,7 +153,7 @@ class UniversalMeasure:
             )
         ) < len(values):
             values, bits = values[done:], bits[done:]
-            self._table = table_of(*occupied(self._table), self._depth)
+            self._table = table_of(*occupied(self._table), self._depth, len(values))
 
     def _nearest_legal(self, values: Floats) -> Floats:
         inside = np.clip(

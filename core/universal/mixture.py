@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from bitspike.core.arrays import Floats, Ints
-from bitspike.core.compiled import kernel
+from bitspike.core.arrays import Floats, Ints, Record
+from bitspike.core.compiled import inlined, kernel
 from bitspike.core.kt import kt_mass, kt_probability
-from bitspike.core.universal.cell_table import CellTable, has_room, slot_of
+from bitspike.core.universal.cell_table import CellTable, has_room, is_complete, slot_of
 from bitspike.core.universal.partition import (
     Partition,
     atom_of,
@@ -26,6 +26,10 @@ MANTISSA, EXPONENT, FACTOR, CELLS = range(4)
 LEVEL_LINES = 4
 SEEN, USED_SLOTS = range(2)
 
+_Sums = tuple[float, float, float]
+"""The total weight, the least mantissa and the greatest."""
+
+_ROWS_IN_CACHE = 512
 _MANTISSA_RANGE = 2.0**300
 _LEAST_EXPONENT = -700
 
@@ -54,6 +58,39 @@ def _total_weight(levels: Floats) -> float:
 
 
 @kernel
+def _open_cells(cells: Record, table: CellTable, finest_key: int) -> int:
+    """Prepare a leaf and the cells above it to be counted in; return how many were new."""
+    depth = cells["depth"]
+    added = 0
+    for level in range(depth, -1, -1):
+        key = finest_key >> (depth - level)
+        entry = table[slot_of(table, depth, key)]
+        if entry["inverse_share"] != 0:
+            break
+        added += entry["key"] == 0
+        entry["key"] = key
+        entry["inverse_share"] = 1 / cell_share(cells, level, key - (1 << level))
+    return added
+
+
+@inlined
+def _count_in(entry: Record) -> float:
+    """Count a value in a cell; return the cell's KT mass before that, per share of eta."""
+    count = entry["count"]
+    entry["count"] = count + 1
+    return float(kt_mass(count, 1.0) * entry["inverse_share"])
+
+
+@inlined
+def _reweigh(levels: Floats, level: int, mass: float, seen: float, sums: _Sums) -> _Sums:
+    """Multiply a level's weight by its prediction, and add it to the sums over levels."""
+    mantissa = levels[MANTISSA, level] * (mass / kt_mass(seen, levels[CELLS, level]))
+    levels[MANTISSA, level] = mantissa
+    total, least, greatest = sums
+    return total + mantissa * levels[FACTOR, level], min(least, mantissa), max(greatest, mantissa)
+
+
+@kernel
 def learn(
     partition: Partition,
     table: CellTable,
@@ -64,49 +101,68 @@ def learn(
     values: Floats,
     bits: Floats,
 ) -> int:
-    """Code, then count, each value. Returns the rows done, which is fewer if the table fills."""
+    """Code, then count, each value. Returns the rows done, which is fewer if the table fills.
+
+    Short passes run much faster than one long one, since the processor can overlap their rows.
+    Between them `bits` holds each row's finest key (-1 - its atom; 0 if missing), then its odds.
+    """
     cells = partition[0]
     depth = cells["depth"]
+    level_count = levels.shape[1]
     before = _total_weight(levels)
-    for row in range(len(values)):
-        value = values[row]
-        if math.isnan(value):
-            bits[row] = 0.0
-            continue
-        if not has_room(table, depth, tally[USED_SLOTS]):
-            return row
-        seen = float(tally[SEEN])
-        tally[SEEN] += 1
-        position = position_of(cells, value)
-        atom = atom_of(atoms, value)
-        if atom >= 0:
-            for level in range(depth + 1):
-                levels[MANTISSA, level] *= kt_mass(atom_counts[atom], 1.0)
-            atom_counts[atom] += 1
-        else:
-            finest_key = (1 << depth) + leaf_of(cells, position)
-            for level in range(depth + 1):
-                key = finest_key >> (depth - level)
-                entry = table[slot_of(table, depth, key)]
-                if entry["inverse_share"] == 0:
-                    tally[USED_SLOTS] += entry["key"] == 0
-                    entry["key"] = key
-                    entry["inverse_share"] = 1 / cell_share(cells, level, key - (1 << level))
-                levels[MANTISSA, level] *= kt_mass(entry["count"], 1.0) * entry["inverse_share"]
-                entry["count"] += 1
-        after = 0.0
-        in_range = True
-        for level in range(levels.shape[1]):
-            mantissa = levels[MANTISSA, level] / kt_mass(seen, levels[CELLS, level])
-            levels[MANTISSA, level] = mantissa
-            after += mantissa * levels[FACTOR, level]
-            in_range &= (mantissa < _MANTISSA_RANGE) & (mantissa > 1 / _MANTISSA_RANGE)
-        if not in_range:
-            before = math.ldexp(before, -rescale(levels))
-            after = _total_weight(levels)
-        odds = before / after
-        bits[row] = math.log2(odds) if atom >= 0 else value_bits(cells, value, position, odds)
-        before = after
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        stop = min(start + _ROWS_IN_CACHE, len(values))
+        for row in range(np.uint64(start), np.uint64(stop)):
+            value = values[row]
+            atom = atom_of(atoms, value)
+            if atom >= 0 or math.isnan(value):
+                bits[row] = -1 - atom
+            else:
+                bits[row] = (1 << depth) + leaf_of(cells, position_of(cells, value))
+
+        done = stop
+        for row in range(start, stop):
+            key = int(bits[row])
+            if key > 0 and table[slot_of(table, depth, key)]["inverse_share"] == 0:
+                if not has_room(table, depth, tally[USED_SLOTS]):
+                    done = row
+                    break
+                tally[USED_SLOTS] += _open_cells(cells, table, key)
+
+        for row in range(np.uint64(start), np.uint64(done)):
+            key = int(bits[row])
+            if key == 0:
+                continue
+            seen = float(tally[SEEN])
+            tally[SEEN] += 1
+            sums = (0.0, 1.0, 1.0)
+            if key < 0:
+                for level in range(level_count):
+                    sums = _reweigh(levels, level, kt_mass(atom_counts[-1 - key], 1.0), seen, sums)
+                atom_counts[-1 - key] += 1
+            elif is_complete(table, depth):
+                for level in range(level_count):
+                    mass = _count_in(table[np.uint64(key >> (depth - level))])
+                    sums = _reweigh(levels, level, mass, seen, sums)
+            else:
+                for level in range(level_count):
+                    mass = _count_in(table[slot_of(table, depth, key >> (depth - level))])
+                    sums = _reweigh(levels, level, mass, seen, sums)
+            after, least, greatest = sums
+            if greatest > _MANTISSA_RANGE or least < 1 / _MANTISSA_RANGE:
+                before = math.ldexp(before, -rescale(levels))
+                after = _total_weight(levels)
+            bits[row] = before / after
+            before = after
+
+        for row in range(np.uint64(start), np.uint64(done)):
+            value = values[row]
+            if atom_of(atoms, value) >= 0:
+                bits[row] = math.log2(bits[row])
+            elif not math.isnan(value):
+                bits[row] = value_bits(cells, value, position_of(cells, value), bits[row])
+        if done < stop:
+            return done
     return len(values)
 
 

@@ -111,8 +111,9 @@ def _leaf_at(cells: Record, position: float) -> int:
     steps = (distance - unit) * (half >> unit) * 0.5
     from_middle = half - (half >> unit) + int(steps)
     # Cells are (a, b], so to the right of the middle a value on a cut falls inwards.
-    right = half + max(from_middle - (int(steps) == steps), 0)
-    return right if position > 0 else max(half - 1 - from_middle, 0)
+    is_right = int(position > 0)
+    from_middle = max(from_middle - (is_right & (int(steps) == steps)), 0)
+    return max(half + (from_middle ^ (is_right - 1)), 0)  # no branch: the side is unpredictable
 
 
 @inlined
