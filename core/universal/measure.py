@@ -37,6 +37,7 @@ class UniversalMeasure:
     def __init__(
         self, domain: Domain, levels: int = 16, weights: Sequence[float] | None = None
     ) -> None:
+        self._given = domain
         self._depth = levels
         self._prior = np.ones(levels + 1) if weights is None else np.array(weights, dtype=float)
         self._atoms = np.array(domain.atoms, dtype=float)
@@ -116,11 +117,11 @@ class UniversalMeasure:
         }
 
     def restore(self, state: State) -> None:
-        if self._opening is None or state["opening"] is None:
-            self._opening = None
-        else:
+        self._opening = None
+        if state["opening"] is not None:
+            self._opening = Opening(self._given, _OPENING_LENGTH)
             self._opening.restore(state["opening"])
-        self._start(replace(self._domain, center=state["center"], scale=state["scale"]))
+        self._start(replace(self._given, center=state["center"], scale=state["scale"]))
         keys, counts = state["keys"].astype(np.int64), state["counts"].astype(float)
         self._table = table_of(keys, counts, self._depth)
         self._atom_counts[:] = state["atom_counts"]

@@ -59,6 +59,7 @@ class PairCells:
 
     def restore(self, state: State) -> None:
         if "opening" in state:
+            self._tree = None
             self._opening.restore(state["opening"])
         else:
             self._fix(replace(self._domain, center=state["center"], scale=state["scale"]))

@@ -1,0 +1,21 @@
+"""Users' strings in labels and text fields."""
+
+from bitspike.model.limits import MAX_LABEL_LENGTH
+
+_LONGEST_QUOTE = 60
+
+
+def check_text(text: str, longest: int = MAX_LABEL_LENGTH) -> str | None:
+    """What is wrong with the string, if anything."""
+    if len(text) > longest:
+        return f"{len(text):,} characters are more than the limit of {longest:,}"
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return f"{quoted(text)} is not valid Unicode"
+    return None
+
+
+def quoted(text: str) -> str:
+    """Short, and with control characters escaped."""
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
