@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from bitspike.core.arrays import Bytes, Floats, Ints, Record, State
 from bitspike.core.compiled import inlined, kernel
+from bitspike.core.records import layout
 
 EPOCH = 512
 """Recent evidence covers a pair's last whole epoch of rows, and the one under way."""
@@ -33,7 +34,6 @@ _LASTING_HALF_LIFE = 2**22
 """Keeps counts where a float32 can still add one."""
 _PSEUDO_COUNTS = np.array([[2, 32], [1, 16], [0.5, 4], [0.5, 4], [1, 16], [0.5, 4]], dtype=float)
 _STARTS = np.append(0, np.cumsum(_SIDES**2))
-_FINEST = int(_STARTS[_LASTING_TABLES - 1])
 _LASTING_CELLS = int(_STARTS[_LASTING_TABLES])
 _CELLS = int(_STARTS[-1])
 _TABLES = len(_SIDES)
@@ -44,20 +44,19 @@ _COLUMN_OF = _COARSE.astype(np.uint64)
 _SLOPES = np.array([0.12, 0.25, 0.6])
 _GRID_BETS = _PSEUDO_COUNTS.size
 _BETS = _GRID_BETS + 2 * len(_SLOPES)
-_LOG_PRIOR = np.log(np.where(np.arange(_BETS) < _GRID_BETS, 0.5 / _GRID_BETS, 0.25 / len(_SLOPES)))
+_PRIOR = np.where(np.arange(_BETS) < _GRID_BETS, 0.5 / _GRID_BETS, 0.25 / len(_SLOPES))
+_LEAST_SHARE = 1e-100
 
 _LIFETIME, _RECENT, _THIS_EPOCH = range(3)
-_PAIR = np.dtype(
-    [
-        ("rows", "<i8"),
-        ("gain", "<f8", _BETS),
-        ("log_wealth", "<f8", (3, _BETS)),
-        ("moments", "<f8", 5),
-        ("scores", "<f8", (2, _BLOCK)),
-        ("cells", "u1", (2, _BLOCK)),
-        ("counts", "<f4", _CELLS),
-    ],
-    align=True,
+_PAIR = layout(
+    rows="i8",
+    gain=("f8", _BETS),  # since the last fold
+    shares=("f8", (3, _BETS)),  # of each span's wealth, at that fold
+    log2_wealth=("f8", 3),
+    moments=("f8", 5),
+    scores=("f8", (2, _BLOCK)),  # of the block being gathered
+    cells=("u1", (2, _BLOCK)),
+    counts=("f4", _CELLS),
 )
 
 
@@ -68,52 +67,51 @@ class Information(NamedTuple):
     """Between the ranks' normal scores."""
 
 
-def pair_number(x: int, y: int) -> int:
-    """Where the pair of fields x < y is kept: a new field moves no earlier pair."""
-    return y * (y - 1) // 2 + x
-
-
 class Bets:
-    def __init__(self) -> None:
-        self._pairs = np.zeros(0, _PAIR)
+    """Pairs are numbered as in `selection.pair_fields`."""
+
+    def __init__(self, fields: int = 0) -> None:
+        self._fields = fields
+        self._played = np.zeros(0, _PAIR)
+
+    def add_field(self) -> None:
+        self._fields += 1
+
+    @property
+    def _pairs(self) -> NDArray[np.void]:
+        # Grown here, since 64 fields added at once would copy the pairs 64 times.
+        if missing := self._fields * (self._fields - 1) // 2 - len(self._played):
+            grown = np.zeros(len(self._played) + missing, _PAIR)
+            grown["gain"], grown["shares"] = 1.0, _PRIOR
+            grown[:-missing] = self._played
+            self._played = grown
+        return self._played
 
     def observe(self, ranks: Floats) -> None:
-        """Play the rows of a (fields, rows) array, with NaN for missing. Fields may be added."""
-        self.reserve(len(ranks))
+        """Play the rows of a (fields, rows) array, with NaN for missing."""
+        ranks = np.ascontiguousarray(ranks)
         cells = np.where(np.isnan(ranks), _ABSENT, np.minimum(ranks * _SIDE, _SIDE - 1))
-        scores = ndtri(ranks, order="C").clip(-_SCORE_LIMIT, _SCORE_LIMIT)
-        _play(cells.astype(np.uint8, order="C"), scores, self._pairs)
-
-    def reserve(self, fields: int) -> None:
-        if missing := pair_number(0, fields) - len(self._pairs):
-            fresh = np.zeros(missing, _PAIR)
-            fresh["gain"] = 1.0
-            self._pairs = np.concatenate([self._pairs, fresh], dtype=_PAIR)
+        _play(cells.astype(np.uint8), ndtri(ranks).clip(-_SCORE_LIMIT, _SCORE_LIMIT), self._pairs)
 
     @property
     def rows(self) -> Ints:
         """For each pair, the rows in which both fields were present."""
         return self._pairs["rows"]
 
-    def evidence_bits(self, pairs: Ints | None = None, *, recent: bool = False) -> Floats:
-        """log2 of the wealth of these pairs, or of all."""
-        chosen = np.arange(len(self._pairs)) if pairs is None else pairs
-        bits = np.empty(len(chosen))
-        _mix(self._pairs, chosen, _RECENT if recent else _LIFETIME, bits)
+    def evidence_bits(self, *, recent: bool = False) -> Floats:
+        """log2 of each pair's wealth."""
+        bits = np.empty(len(self._pairs))
+        _read_wealth(self._pairs, _RECENT if recent else _LIFETIME, bits)
         return bits
 
     def information(self, pair: int) -> Information:
         return Information(*_information(self._pairs, pair))
 
-    @property
-    def nbytes(self) -> int:
-        return self._pairs.nbytes
-
     def state(self) -> State:
         return {"pairs": self._pairs.view(np.uint8)}
 
     def restore(self, state: State) -> None:
-        self._pairs = state["pairs"].view(_PAIR).copy()
+        self._played = state["pairs"].view(_PAIR)
 
 
 @kernel
@@ -188,33 +186,38 @@ def _stake(log_odds: float) -> float:
     return min(max(0.5 * log_odds, -0.75), 0.75)
 
 
+@inlined
+def _growth(pair: Record, span: int) -> float:
+    growth = 0.0
+    for bet in range(_BETS):
+        growth += pair.shares[span, bet] * pair.gain[bet]
+    return growth
+
+
 @kernel
 def _fold(pair: Record, rows: int) -> None:
-    for bet in range(_BETS):
-        log_gain = math.log(pair.gain[bet])
-        pair.gain[bet] = 1.0
-        for span in range(3):
-            pair.log_wealth[span, bet] += log_gain
-    if rows % EPOCH == 0:
+    for span in range(3):
+        growth = _growth(pair, span)
+        pair.log2_wealth[span] += math.log2(growth)
         for bet in range(_BETS):
-            pair.log_wealth[_RECENT, bet] = pair.log_wealth[_THIS_EPOCH, bet]
-            pair.log_wealth[_THIS_EPOCH, bet] = 0.0
+            share = pair.shares[span, bet] * pair.gain[bet] / growth
+            pair.shares[span, bet] = max(share, _LEAST_SHARE)
+    for bet in range(_BETS):
+        pair.gain[bet] = 1.0
+    if rows % EPOCH == 0:
+        pair.log2_wealth[_RECENT], pair.log2_wealth[_THIS_EPOCH] = pair.log2_wealth[_THIS_EPOCH], 0
+        for bet in range(_BETS):
+            pair.shares[_RECENT, bet] = pair.shares[_THIS_EPOCH, bet]
+            pair.shares[_THIS_EPOCH, bet] = _PRIOR[bet]
         for cell in range(_LASTING_CELLS if rows % _LASTING_HALF_LIFE else 0, _CELLS):
             pair.counts[cell] *= np.float32(0.5)
 
 
 @kernel
-def _mix(pairs: NDArray[np.void], chosen: Ints, span: int, bits: Floats) -> None:
-    for place, number in enumerate(chosen):
+def _read_wealth(pairs: NDArray[np.void], span: int, bits: Floats) -> None:
+    for number in range(len(pairs)):
         pair: Record = pairs[number]
-        greatest = -math.inf
-        for bet in range(_BETS):
-            greatest = max(greatest, pair.log_wealth[span, bet])
-        wealth = 0.0
-        for bet in range(_BETS):
-            log_share = pair.log_wealth[span, bet] - greatest + _LOG_PRIOR[bet]
-            wealth += math.exp(log_share) * pair.gain[bet]
-        bits[place] = (greatest + math.log(wealth)) / math.log(2)
+        bits[number] = pair.log2_wealth[span] + math.log2(_growth(pair, span))
 
 
 @kernel

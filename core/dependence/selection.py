@@ -1,11 +1,17 @@
 """Choosing among many pairs: which are dependent, and which of those make the forest."""
 
 import math
-from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
-from bitspike.core.arrays import Floats
+from bitspike.core.arrays import Floats, Ints
+
+
+@cache
+def pair_fields(fields: int) -> Ints:
+    """The two fields of each numbered pair, the earlier first. A new field moves no earlier pair."""
+    return np.column_stack(np.tril_indices(fields, -1)[::-1])
 
 
 def discovery_threshold(evidence_bits: Floats, alpha: float) -> float:
@@ -19,13 +25,14 @@ def discovery_threshold(evidence_bits: Floats, alpha: float) -> float:
     return float(passed[-1]) if len(passed) else math.inf
 
 
-def spanning_forest(edges: Iterable[tuple[int, int]], nodes: int) -> list[tuple[int, int]]:
-    """Kruskal's algorithm, on edges given best first."""
-    tree_of = list(range(nodes))
+def spanning_forest(pairs: Ints, weights: Floats, fields: int) -> Ints:
+    """Those of the numbered pairs that make the heaviest forest, by Kruskal's algorithm."""
+    pairs = pairs[np.argsort(-weights, kind="stable")]
+    tree_of = list(range(fields))
     forest = []
-    for x, y in edges:
+    for pair, (x, y) in zip(pairs.tolist(), pair_fields(fields)[pairs].tolist(), strict=True):
         kept, absorbed = tree_of[x], tree_of[y]
         if kept != absorbed:
-            forest.append((x, y))
+            forest.append(pair)
             tree_of = [kept if tree == absorbed else tree for tree in tree_of]
-    return forest
+    return np.array(forest, dtype=np.int64)

@@ -1,0 +1,59 @@
+"""Watching the strongest relations for rows that break them."""
+
+import numpy as np
+
+from bitspike.core.arrays import Floats, State
+from bitspike.core.dependence.holes import ABSENT, EDGE, SIDE, fit_edges, score_rows, P
+from bitspike.core.dependence.selection import pair_fields, spanning_forest
+from bitspike.core.trace import CELL, RANK
+
+_REFERENCE_ROWS = 4096
+_REFIT_EVERY = 256
+_LEAST_EVIDENCE_BITS = P("LEAST",40.0)
+"""A weaker relation leaves no holes, and watching it would only dilute the others' scores."""
+
+
+class Lookout:
+    """Edges are refitted at fixed row numbers, so that results do not depend on batches."""
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._is_label = np.zeros(0, bool)
+        self._reference = np.zeros((0, _REFERENCE_ROWS), np.uint8)
+        self._edges = np.zeros(0, EDGE)
+
+    def add_field(self, *, is_label: bool) -> None:
+        self._is_label = np.append(self._is_label, is_label)
+        self._reference = np.pad(self._reference, ((0, 1), (0, 0)), constant_values=ABSENT)
+
+    @property
+    def rows_until_refit(self) -> int:
+        return _REFIT_EVERY - self._rows % _REFIT_EVERY
+
+    def observe(self, traces: Floats) -> Floats:
+        """Each row's score and the two fields to blame, for at most `rows_until_refit` rows."""
+        rows = traces.shape[2]
+        places = np.where(self._is_label[:, None], traces[:, CELL], traces[:, RANK] * SIDE)
+        start = self._rows % _REFERENCE_ROWS
+        cells = np.where(np.isnan(places), ABSENT, np.minimum(places, SIDE - 1))
+        self._reference[:, start : start + rows] = cells
+        self._rows += rows
+        found = np.zeros((3, rows))
+        score_rows(self._edges, self._reference, start, found)
+        return found
+
+    def refit(self, evidence_bits: Floats) -> None:
+        """Watch the forest of the pairs with the most evidence."""
+        fields = len(self._is_label)
+        strong = np.flatnonzero(evidence_bits >= _LEAST_EVIDENCE_BITS)
+        forest = pair_fields(fields)[spanning_forest(strong, evidence_bits[strong], fields)]
+        in_order = np.roll(self._reference, -self._rows, axis=1)[:, -self._rows :]
+        self._edges = fit_edges(in_order, forest, self._is_label)
+
+    def state(self) -> State:
+        edges = self._edges.view(np.uint8)
+        return {"rows": self._rows, "reference": self._reference, "edges": edges}
+
+    def restore(self, state: State) -> None:
+        self._rows, self._reference = state["rows"], state["reference"]
+        self._edges = state["edges"].view(EDGE)
