@@ -1,0 +1,42 @@
+"""A fault in a file, with its place and the option that settles it."""
+
+from bitspike.errors import InvalidInput
+
+_LONGEST_QUOTE = 60
+
+
+class InvalidFile(InvalidInput):
+    """`fixes` are options with their values, any one of which would let the file be read."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        line: int | None = None,
+        row: int | None = None,
+        field: str | None = None,
+        fixes: tuple[tuple[str, str], ...] = (),
+    ) -> None:
+        super().__init__(reason, row=row, field=field)
+        self.reason = reason
+        self.line = line
+        self.fixes = fixes
+        self.describe()
+
+    def describe(self, option_form: str = "--{} {}") -> None:
+        """Write `detail`, with options spelled as the user's interface takes them."""
+        places = [] if self.line is None else [f"line {self.line}"]
+        if self.field is not None:
+            places.append(f"column {self.field!r}")
+        self.detail = f"{', '.join(places)}: {self.reason}" if places else self.reason
+        if self.fixes:
+            options = " or ".join(option_form.format(*fix) for fix in self.fixes)
+            self.detail += f" (try {options})"
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+def quote(text: str) -> str:
+    """A user's text, short and with its control characters spelled out."""
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")

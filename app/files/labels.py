@@ -1,0 +1,55 @@
+"""Cells to labels."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from bitspike.files.errors import quote
+from bitspike.files.spellings import MISSING_LABELS, tidy
+
+_MOST_SPELLINGS = 10_000
+_TWO_CAPITALS = re.compile("[A-Z]{2}|APAC|EMEA|LATAM")
+
+
+class Labels:
+    """Reads one column. A word in another letter case is the word that was seen first."""
+
+    def __init__(self, sample: list[str], legal: Sequence[Any] | None = None) -> None:
+        self._legal = {_spell(label): label for label in legal or ()}
+        self._usual = {_word(text): text for text in self._legal}
+        self._missing = MISSING_LABELS - self._legal.keys()
+        codes = set(map(tidy, sample)) - MISSING_LABELS - {"NO"}
+        if codes and all(map(_TWO_CAPITALS.fullmatch, codes)):
+            self._missing -= {"NA"}  # Among such codes it is Namibia or North America.
+        self.detail = ""
+
+    def read(self, cells: list[str]) -> list[Any]:
+        labels = {cell: self._read_one(cell) for cell, _ in Counter(cells).most_common()}
+        return list(map(labels.__getitem__, cells))
+
+    def _read_one(self, cell: str) -> Any:
+        text = tidy(cell)
+        if text in self._missing:
+            return None
+        if text not in self._legal and (word := _word(text)):
+            if len(self._usual) < _MOST_SPELLINGS:
+                self._usual.setdefault(word, text)
+            if (usual := self._usual.get(word, text)) != text:
+                self.detail = self.detail or f"{quote(text)} read as {quote(usual)}"
+                text = usual
+        return self._legal.get(text, text)
+
+
+def _spell(label: Any) -> str:
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def _word(text: str) -> str | None:
+    """What a label's spellings share. None where case may carry meaning: Aa, mB, x7Kq, /Path."""
+    word = unicodedata.normalize("NFKC", text).removesuffix(".")
+    folded = word.casefold()
+    is_word = re.sub("[ _-]", "", word).isalpha() and (len(word) > 2 or folded in ("no", "ok"))
+    typed_forms = (word.lower(), word.upper(), word.title(), word.capitalize())
+    return folded if is_word and word in typed_forms else None

@@ -1,0 +1,187 @@
+"""A CSV or NDJSON file as batches, read in flat memory."""
+
+import io
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Literal
+
+import numpy as np
+
+from bitspike.errors import InvalidInput, TooLarge
+from bitspike.files.decoder import Decoder
+from bitspike.files.errors import InvalidFile
+from bitspike.files.layout import find_layout
+from bitspike.files.numbers import Numbers
+from bitspike.files.options import ReadOptions
+from bitspike.files.records import Records, csv_records, json_records
+from bitspike.files.report import Report
+from bitspike.files.text import Text
+from bitspike.model.batch import Batch, concatenate
+from bitspike.model.config import FieldConfig, StreamConfig
+
+Format = Literal["csv", "ndjson"]
+
+MAX_CELLS_AHEAD = 4_000_000
+"""How far the reader looks, and so how much it may hold, to settle an ambiguous column."""
+
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*\{)')
+
+
+@dataclass(slots=True)
+class Block:
+    """Consecutive rows: as a batch, and as the file has them."""
+
+    batch: Batch
+    records: Records
+
+
+class Reader:
+    """Iterate once for a file's blocks.
+
+    A column takes its type from `fields`, an existing stream's, or else from `config`. The format
+    is told from the text unless it is given. `max_size` counts characters, after unzipping.
+    """
+
+    def __init__(
+        self,
+        source: IO[bytes],
+        options: ReadOptions | None = None,
+        config: StreamConfig | None = None,
+        *,
+        fields: Mapping[str, FieldConfig] | None = None,
+        format: Format | None = None,
+        max_size: int | None = None,
+    ) -> None:
+        options, config = options or ReadOptions(), config or StreamConfig()
+        text = Text(source, options.encoding, max_size)
+        head = text.block()
+        if not head.strip():
+            raise InvalidFile("the file is empty")
+        if format == "ndjson" or _JSON_START.match(head):
+            self.report = Report("ndjson", text.encoding)
+            self.names: list[str] = []
+            self._source, unnamed = json_records(text, head), frozenset[str]()
+        else:
+            layout = find_layout(head, options)
+            self.report = Report("csv", text.encoding, layout.separator, notes=layout.notes)
+            self.names = layout.names
+            self._source, unnamed = csv_records(text, head, layout), layout.unnamed
+        self._waiting: deque[Records] = deque()
+        self._sums: dict[str, float] = {}
+        known = config.fields | dict(fields or {})
+        self._decoder = Decoder(self.report, options, known, config.ignore, unnamed, self._ahead)
+
+    def __iter__(self) -> Iterator[Block]:
+        while self._waiting or self._fetch():
+            records = self._waiting[0]
+            if self._ends_in_total(records) and len(self._waiting) == 1 and not self._fetch():
+                yield self._decode(records.rows(slice(-1)))
+                records = records.rows(slice(-1, None))
+                if self._is_sum(records):
+                    self.report.notes.append(f"skipped the totals on line {records.lines[0]}")
+                    return
+            yield self._decode(records)
+            self._waiting.popleft()
+        if not self.report.rows:
+            self._decoder.add_columns({name: [] for name in self.names})
+
+    def _fetch(self) -> bool:
+        records = next(self._source, None)
+        if records is not None:
+            self._waiting.append(records)
+        return records is not None
+
+    def _ahead(self) -> Iterator[Records]:
+        position = cells = 0
+        while cells < MAX_CELLS_AHEAD and (position < len(self._waiting) or self._fetch()):
+            records = self._waiting[position]
+            yield records
+            position, cells = position + 1, cells + len(records.lines) * len(records.cells)
+
+    def _decode(self, records: Records) -> Block:
+        with naming_lines(records.lines, self.report.rows):
+            batch = self._decoder.decode(records)
+        self.report.rows += batch.size
+        with np.errstate(over="ignore", invalid="ignore"):
+            for name, column in batch.columns.items():
+                if not isinstance(column, list):
+                    self._sums[name] = self._sums.get(name, 0.0) + float(np.nansum(column))
+        return Block(batch, records)
+
+    def _ends_in_total(self, records: Records) -> bool:
+        return self.report.format == "csv" and any(
+            _TOTAL.fullmatch(cells[-1]) and cells.index(cells[-1]) == len(cells) - 1 > 0
+            for cells in records.cells.values()
+        )
+
+    def _is_sum(self, last: Records) -> bool:
+        """Whether some number in the row is the sum of its column: `total` may be a real label."""
+        for cells in last.cells.values():
+            for mark in ".,":
+                try:
+                    number = Numbers(cells, mark, lambda _: None).read(cells)[0]
+                except InvalidFile:
+                    continue
+                if number and np.isclose(list(self._sums.values()), number, rtol=1e-3).any():
+                    return True
+        return False
+
+
+@contextmanager
+def naming_lines(lines: Sequence[int], first_row: int = 0) -> Iterator[None]:
+    """Make an error about a row of a batch name that row's line in the file."""
+    try:
+        yield
+    except InvalidInput as error:
+        if error.row is None or getattr(error, "line", None) is not None:
+            raise
+        reason, fixes = getattr(error, "reason", error.detail), getattr(error, "fixes", ())
+        line, row = int(lines[error.row]), first_row + error.row
+        raise InvalidFile(reason, line=line, row=row, field=error.field, fixes=fixes) from None
+
+
+@dataclass(slots=True)
+class Table:
+    """A whole file. Use its batch inside `naming_lines(table.lines)`."""
+
+    batch: Batch
+    lines: Sequence[int]
+    report: Report
+
+
+def read_table(reader: Reader, max_rows: int | None = None, max_values: int | None = None) -> Table:
+    batches, lines = [], list[int]()
+    for block in reader:
+        rows = reader.report.rows
+        if max_rows is not None and rows > max_rows:
+            raise TooLarge(f"the file has more than {max_rows:,} rows")
+        if max_values is not None and rows * len(reader.report.columns) > max_values:
+            raise TooLarge(f"the file has more than {max_values:,} values")
+        batches.append(block.batch)
+        lines += block.records.lines
+    return Table(batches[0] if len(batches) == 1 else concatenate(batches), lines, reader.report)
+
+
+def read_upload(
+    body: bytes,
+    format: Format | None = None,
+    options: ReadOptions | None = None,
+    config: StreamConfig | None = None,
+    *,
+    fields: Mapping[str, FieldConfig] | None = None,
+    max_size: int | None = None,
+    max_rows: int | None = None,
+    max_values: int | None = None,
+) -> Table:
+    """Like `read_table`, with errors that spell options as a query does."""
+    try:
+        source = io.BytesIO(body)
+        reader = Reader(source, options, config, fields=fields, format=format, max_size=max_size)
+        return read_table(reader, max_rows, max_values)
+    except InvalidFile as error:
+        error.describe("?{}={}")
+        raise

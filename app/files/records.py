@@ -1,0 +1,114 @@
+"""Text to records: the cells of some lines, by column and not yet given any meaning."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import orjson
+
+from bitspike.errors import TooLarge
+from bitspike.files.errors import InvalidFile
+from bitspike.files.layout import MAX_COLUMNS, Layout, split_rows
+from bitspike.files.text import Text
+
+
+@dataclass(slots=True)
+class Records:
+    """At least one row. `lines` gives the line on which each row starts."""
+
+    cells: dict[str, list[Any]]
+    lines: Sequence[int]
+
+    def rows(self, part: slice) -> "Records":
+        return Records({name: cells[part] for name, cells in self.cells.items()}, self.lines[part])
+
+
+def csv_records(text: Text, block: str, layout: Layout) -> Iterator[Records]:
+    """The rows from `block`, which `text` has just given, to the end of the file."""
+    first_line = layout.first_line
+    block = "".join(block.split("\n", first_line - 1)[first_line - 1 :]) or text.block()
+    while block:
+        records = _split_plain(block, first_line, layout) or _split_any(
+            block, first_line, layout, text
+        )
+        if records:
+            yield records
+        first_line, block = text.next_line, text.block()
+
+
+def _split_plain(block: str, first_line: int, layout: Layout) -> Records | None:
+    """The common case, in a few passes over the text: no quotes, and every line a full row."""
+    separator, stride, size = layout.separator, len(layout.names) + 1, block.count("\n")
+    if '"' in block or separator == " " or block.count(separator) != size * (stride - 2):
+        return None
+    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
+    columns = [cells[start:-1:stride] for start in range(stride)]
+    ends_align = columns.pop().count("\n") == size
+    if not ends_align or not all(map(str.strip, columns[0])) or layout.names[0] in columns[0]:
+        return None
+    return Records(
+        dict(zip(layout.names, columns, strict=True)), range(first_line, first_line + size)
+    )
+
+
+def _split_any(block: str, first_line: int, layout: Layout, text: Text) -> Records | None:
+    names, size = layout.names, block.count("\n")
+    width = len(names)
+    # A quoted cell can run on past the block's last line.
+    reader = split_rows(chain(io.StringIO(block), iter(text.line, "")), layout.separator)
+    rows, lines, lines_read = [], [], 0
+    try:
+        for row in reader:
+            line, lines_read = first_line + lines_read, reader.line_num
+            # In a single column, "" is how a missing value is told from a blank line.
+            if ("".join(row).strip() or (width == 1 and row == [""])) and row != names:
+                if len(row) < width or "".join(row[width:]).strip():
+                    raise InvalidFile(_ragged(row, width, layout.separator), line=line)
+                rows.append(row[:width])
+                lines.append(line)
+            if lines_read >= size:
+                break
+    except csv.Error as error:
+        reason = f"a quoted cell is not closed properly, or is too long ({error})"
+        raise InvalidFile(reason, line=first_line + lines_read) from error
+    if not rows:
+        return None
+    return Records(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines)
+
+
+def _ragged(row: list[str], width: int, separator: str) -> str:
+    reason = f"the table has {width} column{'s' * (width > 1)}, but this row has {len(row)}"
+    return reason if len(row) < width else f"{reason}; put quotes around cells with {separator!r}"
+
+
+def json_records(text: Text, block: str) -> Iterator[Records]:
+    """One JSON object to a line. Any other value is the column `value`."""
+    first_line = 1
+    while block:
+        rows, lines = [], []
+        for line, content in enumerate(block.split("\n"), first_line):
+            if content.strip():
+                rows.append(_parse_json(content, line))
+                lines.append(line)
+        if rows:
+            yield _by_column(rows, lines)
+        first_line, block = text.next_line, text.block()
+
+
+def _parse_json(content: str, line: int) -> dict[str, Any]:
+    try:
+        row = orjson.loads(content)
+    except orjson.JSONDecodeError as error:
+        reason = f"not one JSON value: {error.msg} at character {error.pos + 1}"
+        raise InvalidFile(reason, line=line) from error
+    return row if isinstance(row, dict) else {"value": row}
+
+
+def _by_column(rows: list[dict[str, Any]], lines: list[int]) -> Records:
+    names = dict.fromkeys(chain.from_iterable(rows))
+    if len(names) > MAX_COLUMNS:
+        raise TooLarge(f"the rows have more than {MAX_COLUMNS:,} different keys")
+    return Records({name: [row.get(name) for row in rows] for name in names}, lines)

@@ -1,0 +1,98 @@
+"""What a table's columns are for: the options, the stream's fields, then the cells themselves."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from bitspike.files.dates import has_clock, is_clock, is_date
+from bitspike.files.errors import InvalidFile, quote
+from bitspike.files.numbers import count_numbers, take_apart
+from bitspike.files.spellings import is_missing_number, name_key
+
+_SAMPLE_SIZE = 100
+_TIME_NAMES = ("timestamp", "timestamps", "@timestamp", "datetime", "time", "date", "ts", "epoch")
+# Under one of the other names, small numbers may well be durations.
+_ALWAYS_TIME_NAMES = _TIME_NAMES[:4]
+_SMALLEST_EPOCH = 1e8
+_SMALLEST_DAY_NUMBER = 1e4
+
+
+def sample_of(cells: list[Any]) -> list[Any]:
+    """Values from all over a column."""
+    spread = cells[:: len(cells) // _SAMPLE_SIZE + 1]
+    present = [cell for cell in spread if _is_present(cell)]
+    if 2 * len(present) >= len(spread) or len(spread) == len(cells):
+        return present
+    distinct = dict.fromkeys(cell for cell in cells if isinstance(cell, str | int | float))
+    values = [cell for cell in distinct if _is_present(cell)]
+    return values[:: len(values) // _SAMPLE_SIZE + 1] or present
+
+
+def _is_present(cell: Any) -> bool:
+    return not is_missing_number(cell) if isinstance(cell, str) else cell is not None
+
+
+def holds_numbers(sample: list[str]) -> bool:
+    """Half is enough: the other cells are then refused, where a category would hide them."""
+    return 2 * count_numbers(sample) >= len(sample) > 0
+
+
+def holds_dates(sample: list[Any]) -> bool:
+    return 2 * sum(isinstance(cell, str) and is_date(cell) for cell in sample) >= len(sample) > 0
+
+
+def find_time(samples: dict[str, list[Any]]) -> str | None:
+    """A lone column of dates; or else, of the columns that could be times, one named so."""
+    dated = [name for name, sample in samples.items() if holds_dates(sample)]
+    if len(dated) == 1:
+        return dated[0]
+    named = {name_key(name): name for name in dated or samples}
+    for key in _TIME_NAMES:
+        if key in named and (dated or _counts_time(key, samples[named[key]])):
+            return named[key]
+    return None
+
+
+def _counts_time(key: str, sample: list[Any]) -> bool:
+    if not sample or not holds_numbers(list(map(str, sample))):
+        return False
+    if key in _ALWAYS_TIME_NAMES:
+        return True
+    least = _SMALLEST_DAY_NUMBER if key == "date" else _SMALLEST_EPOCH
+    written = filter(None, (take_apart(str(cell)) for cell in sample))
+    whole_parts = (number.digits.replace(",", ".").partition(".")[0] for number in written)
+    return all(whole.isdigit() and int(whole) >= least for whole in whole_parts)
+
+
+def find_clock(time_sample: list[Any], samples: dict[str, list[Any]]) -> str | None:
+    """Beside dates with no time of day, the lone column that gives one."""
+    if not holds_dates(time_sample) or any(has_clock(str(cell)) for cell in time_sample):
+        return None
+    clocks = [
+        name
+        for name, sample in samples.items()
+        if name_key(name) in ("time", "timeofday", "clock", "hour")
+        and 2 * sum(is_clock(str(cell)) for cell in sample) >= len(sample) > 0
+    ]
+    return clocks[0] if len(clocks) == 1 else None
+
+
+def match_name(wanted: str, names: Collection[str]) -> str | None:
+    """The name itself, or else the only one that differs from it in case or spacing alone."""
+    if wanted in names:
+        return wanted
+    key = name_key(wanted)
+    alike = [name for name in names if name_key(name) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def listed_names(lists: Iterable[str], names: Collection[str]) -> list[str]:
+    """The names in an option's values. A comma separates them unless it is part of one."""
+    parts = (text.split(",") if text not in names else [text] for text in lists)
+    return [name.strip() for part in parts for name in part if name.strip()]
+
+
+def require_name(wanted: str, names: Collection[str]) -> str:
+    if (name := match_name(wanted, names)) is not None:
+        return name
+    known = ", ".join(map(quote, list(names)[:12])) + ", ..." * (len(names) > 12)
+    raise InvalidFile(f"there is no column {quote(wanted)}; the file has {known}")
