@@ -17,7 +17,7 @@ MAX_LINE_LENGTH = 1 << 22
 
 # What spreadsheets and Windows save text in. Offering rarer encodings only adds wrong guesses.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"),
 )
 _NOT_TEXT = {
@@ -99,7 +99,8 @@ def _detect_encoding(head: bytes) -> str:
         no_match_encoding="utf-8",
         compat_names=False,
     )
-    return found["encoding"] or "utf-8"
+    # A file that starts as ASCII may not stay so.
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")
 
 
 def _peek(source: Any) -> tuple[bytes, IO[bytes]]:
