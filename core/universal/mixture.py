@@ -15,6 +15,7 @@ from bitspike.core.universal.partition import (
     cells_through,
     edge,
     leaf_of,
+    limit_position,
     position_of,
     share_between,
     value_bits,
@@ -194,7 +195,8 @@ def continuous_law(
             count = table[slot_of(table, depth, key)]["count"]
             chance = kt_probability(count, seen, sizes[level])
             share = cell_share(cells, level, cell)
-            covered = share_between(cells, edge(cells, cell << (depth - level)), position) / share
+            start = edge(cells, cell << (depth - level))
+            covered = min(share_between(cells, start, limit_position(cells, value)) / share, 1.0)
             likelihood += weights[level] * chance / share
             total += weights[level] * (on_left / kt_mass(seen, sizes[level]) + chance * covered)
         densities[row] = np.exp2(-value_bits(cells, value, position, 1 / likelihood))

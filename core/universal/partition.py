@@ -55,8 +55,8 @@ def _derive(partition: Partition) -> None:
     cells = partition[0]
     if cells["integer"]:
         cells["scale"] = max(cells["scale"], _LEAST_INTEGER_SCALE)
-    cells["low"] = _bound_position(cells, cells["least"])
-    cells["high"] = _bound_position(cells, cells["greatest"])
+    cells["low"] = limit_position(cells, cells["least"])
+    cells["high"] = limit_position(cells, cells["greatest"])
     cells["last_leaf"] = _leaf_at(cells, cells["high"])
     first = _leaf_at(cells, cells["low"])
     # Among the reals a cut on the minimum makes no cell of its own.
@@ -71,7 +71,8 @@ def _derive(partition: Partition) -> None:
 
 
 @kernel
-def _bound_position(cells: Record, bound: float) -> float:
+def limit_position(cells: Record, bound: float) -> float:
+    """The position of an interval's end, kept where products of two cannot overflow."""
     if math.isinf(bound):
         return bound
     return min(max(position_of(cells, bound), -_FURTHEST_BOUND), _FURTHEST_BOUND)
@@ -154,7 +155,8 @@ def _integers_mass(scale: float, nearest: float, furthest: float) -> float:
     if not nearest <= furthest:
         return 0.0
     tail = 1 / (1 + nearest / scale)
-    return tail / (1 + (scale + nearest) / (furthest - nearest + 1))
+    count = furthest - nearest + 1
+    return tail if math.isinf(furthest) else tail / (1 + scale / count + nearest / count)
 
 
 @kernel
