@@ -1,7 +1,5 @@
 """Each expert's location and scale for the next value, computed from the past alone."""
 
-import math
-
 import numpy as np
 
 from bitspike.core.adaptive.regression import INPUTS, REGRESSION, accumulate, predict, refit
@@ -35,6 +33,7 @@ FORECAST = layout(
     level="f8",  # a slow, robust mean
     spread="f8",  # the typical distance from it
     noise="f8",  # the typical error of the regression
+    last_deviation="f8",
     before_last="f8",
     quick="f8",
     baseline=("f8", SEASONS + 1),  # what each season expects; the last is the level alone
@@ -64,11 +63,9 @@ def clip(value: float, limit: float) -> float:
 
 
 @inlined
-def _follow_size(size: float, sample: float, rate: float) -> float:
-    """A moving average of a positive quantity that one wild sample can raise only so far."""
-    if size <= _TINY:
-        return max(rate * sample, _TINY)
-    return size + rate * (min(sample, 12.0 * size) - size)
+def _follow_size(size: float, sample: float, rate: float, proven: float) -> float:
+    """A moving average of sizes, which a wild one moves only as far as the last row `proven`."""
+    return max(size + rate * (min(abs(sample), max(12.0 * size, proven)) - size), _TINY)
 
 
 @inlined
@@ -161,7 +158,7 @@ def _settle(forecast: Record, value: float) -> None:
 
 
 @inlined
-def _learn_seasons(forecast: Record, value: float, slow: float) -> None:
+def _learn_seasons(forecast: Record, value: float, slow: float, proven: float) -> None:
     offset = clip(value - forecast.origin, _LARGEST_OFFSET)
     profiles, errors = forecast.profiles, forecast.baseline_error
     record_visit(profiles, DAY, offset)
@@ -170,7 +167,7 @@ def _learn_seasons(forecast: Record, value: float, slow: float) -> None:
     remember(profiles, int(forecast.count) - _SETTLING_ROWS - 1, offset)
     forecast.residual = value - forecast.baseline[forecast.season]
     forecast.drift += 0.125 * (forecast.residual - forecast.drift)
-    limit = 12.0 * errors[NO_SEASON] if errors[NO_SEASON] > _TINY else math.inf
+    limit = max(12.0 * errors[NO_SEASON], proven)
     for season in range(SEASONS + 1):
         error = min(abs(value - forecast.baseline[season]), limit)
         errors[season] += slow * (error - errors[season])
@@ -196,7 +193,8 @@ def _review(forecast: Record, ordered: bool) -> None:
 
 
 @inlined
-def learn(forecast: Record, value: float, ordered: bool) -> None:
+def learn(forecast: Record, value: float, step: float, ordered: bool) -> None:
+    """`step` is the resolution, below which no scale means anything."""
     forecast.count += 1.0
     count = int(forecast.count)
     if count <= _SETTLING_ROWS:
@@ -204,22 +202,28 @@ def learn(forecast: Record, value: float, ordered: bool) -> None:
         return
     slow = max(1.0 / forecast.count, _SLOW)
     location, scale = forecast.location, forecast.scale
+    # One wild value is learned as a milder one, but a second in a row is believed.
+    proven, deviation = forecast.last_deviation, value - forecast.level
+    forecast.last_deviation = abs(deviation)
+    limit = max(1000.0 * (forecast.spread + step), 2.0 * proven)
+    if abs(deviation) > limit:
+        deviation = clip(deviation, limit)
+        value = forecast.level + deviation
+    proven = max(proven, step)
     error = value - location[REGRESSED]
-    if forecast.noise > _TINY:
-        accumulate(forecast.regression, value - forecast.level, error, forecast.noise)
-    forecast.noise = _follow_size(forecast.noise, abs(error), max(slow, 1.0 / 32.0))
-    _learn_seasons(forecast, value, slow)
+    accumulate(forecast.regression, deviation, error, forecast.noise + 0.1 * step)
+    forecast.noise = _follow_size(forecast.noise, error, max(slow, 1.0 / 32.0), proven)
+    _learn_seasons(forecast, value, slow, proven)
 
     scale[LAST] += 0.25 * (abs(value - location[LAST]) - scale[LAST])
-    scale[AVERAGE] = _follow_size(scale[AVERAGE], abs(value - location[AVERAGE]), 1.0 / 16.0)
-    scale[REGRESSED] = _follow_size(scale[REGRESSED], abs(error), 1.0 / 12.0)
-    scale[SEASONAL] = _follow_size(scale[SEASONAL], abs(value - location[SEASONAL]), 1.0 / 32.0)
+    scale[AVERAGE] = _follow_size(scale[AVERAGE], value - location[AVERAGE], 1.0 / 16.0, proven)
+    scale[REGRESSED] = _follow_size(scale[REGRESSED], error, 1.0 / 12.0, proven)
+    scale[SEASONAL] = _follow_size(scale[SEASONAL], value - location[SEASONAL], 1.0 / 32.0, proven)
     forecast.before_last = location[LAST]
     location[LAST] = value
     forecast.quick += 0.25 * (value - forecast.quick)
     location[AVERAGE] += clip(value - location[AVERAGE], 4.0 * scale[AVERAGE]) / 16.0
-    deviation = value - forecast.level
-    forecast.spread = _follow_size(forecast.spread, abs(deviation), slow)
+    forecast.spread = _follow_size(forecast.spread, deviation, slow, proven)
     forecast.level += slow * clip(deviation, 6.0 * forecast.spread)
     if (count - _SETTLING_ROWS) % (8 if count < 256 else 32) == 0:
         _review(forecast, ordered)

@@ -95,7 +95,7 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
         trace[USUAL, row], trace[VIEW, row] = series.detector.level, 0.0
         trace[SCORE, row] = judge(series.detector, value)
-        learn(forecast, value, ordered)
+        learn(forecast, value, grid.step, ordered)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:
             maintain(mixture)
