@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bitspike.client import Client
     from bitspike.errors import BitspikeError, InvalidInput
     from bitspike.model.config import StreamConfig
     from bitspike.model.scores import Scores
     from bitspike.model.stream import Stream
 
-__all__ = ["BitspikeError", "InvalidInput", "Scores", "Stream", "StreamConfig"]
+__all__ = ["BitspikeError", "Client", "InvalidInput", "Scores", "Stream", "StreamConfig"]
 
 # Loaded on first use: importing numba takes longer than `bitspike --help` may.
 _HOMES = {
     "BitspikeError": "errors",
+    "Client": "client",
     "InvalidInput": "errors",
     "Scores": "model.scores",
     "Stream": "model.stream",

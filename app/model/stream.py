@@ -16,7 +16,7 @@ from bitspike.model.field_set import FieldSet
 from bitspike.model.fields.base import Field
 from bitspike.model.incidents import Event, Incident
 from bitspike.model.inputs import to_batch
-from bitspike.model.relations import Pair, Relations
+from bitspike.model.relations import Forest, Pair, Relations
 from bitspike.model.retained import RetainedRows
 from bitspike.model.scores import Scores, join_scores
 from bitspike.model.snapshot import seal, unseal
@@ -182,6 +182,10 @@ class Stream:
     def independence(self, limit: int | None = None) -> list[Pair]:
         """Every pair of fields, the most dependent first."""
         return [] if self.relations is None else self.relations.pairs(limit)
+
+    def forest(self) -> Forest:
+        """The Bayesian Chow-Liu forest of the fields."""
+        return Forest([], 0, 0, []) if self.relations is None else self.relations.forest()
 
     def retained(self) -> Batch:
         """The last `history` rows. They are no part of a snapshot."""

@@ -6,6 +6,8 @@ from bitspike.errors import InvalidInput
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.fields.adaptive import AdaptiveField
 from bitspike.model.fields.base import Field
+from bitspike.model.fields.category import CategoryField
+from bitspike.model.fields.universal import UniversalField
 
 _INFERRED = {"real": FieldConfig(type="real"), "category": FieldConfig(type="category")}
 
@@ -30,15 +32,11 @@ def infer_type(name: str, value: Any, row: int) -> str:
 def make_field(name: str, kind: str, stream: StreamConfig) -> Field:
     config = field_config(name, kind, stream)
     if kind == "category":
-        from bitspike.model.fields.category import CategoryField
-
         return CategoryField(name, config, stream)
     if kind in ("vector", "geo", "text"):
         from bitspike.model.fields.point import PointField
 
         return PointField(name, config, stream)
     if stream.model == "universal":
-        from bitspike.model.fields.universal import UniversalField
-
         return UniversalField(name, config, stream)
     return AdaptiveField(name, config, stream)
