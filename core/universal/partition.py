@@ -229,6 +229,8 @@ def cells_through(cells: Record, level: int, value: float) -> float:
             spanned -= leaf_of(cells, position_of(cells, first)) >> below
             count += last - first + 1 if last - first + 1 < spanned else spanned
             first = last + 1
+        if last == value:
+            break
     return max(count, 1.0)
 
 
