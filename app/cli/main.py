@@ -3,6 +3,8 @@
 Those modules import anything heavy inside `command`, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -53,8 +55,10 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    # Nothing here multiplies large matrices, and starting BLAS's threads takes longer than most files.
+    # Start-up is most of a run. BLAS's threads would go unused, and the imports make no garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="bitspike")
     except BitspikeError as error:

@@ -40,7 +40,7 @@ def load_config(path: Path | None) -> "StreamConfig":
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `options: ReadOptions` with one option for each of its fields."""
+    """Turn a command's parameter `options: ReadOptions` into an option for each of its fields."""
     signature = inspect.signature(command)
     if "options" not in signature.parameters:
         return command

@@ -57,8 +57,8 @@ def command(
     each column, and the latest alerts, go to standard error.
     """
     from bitspike.files.outline import Outline
-    from bitspike.files.reader import Reader, naming_lines
-    from bitspike.files.scored import ScoredCsv
+    from bitspike.files.reader import Reader
+    from bitspike.files.scored import ScoredCsv, score_blocks
     from bitspike.model.stream import Stream
 
     settings = load_config(config).model_dump(exclude_unset=True)
@@ -67,9 +67,7 @@ def command(
     with open_input(file) as source, _writing(output) as write:
         reader = Reader(source, options, stream.config)
         scored = ScoredCsv(reader.report)
-        for block in with_progress(reader, source):
-            with naming_lines(block.records.lines, stream.n):
-                scores = stream.observe_batch(block.batch, pairs=False)
+        for block, scores in score_blocks(stream, with_progress(reader, source)):
             write(scored.rows(block.records, scores))
             latest += (raised := _alert_lines(scores, block.records.lines))
             alerts += len(raised)

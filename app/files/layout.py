@@ -137,39 +137,41 @@ def _typed_columns(rows: list[_Row], width: int) -> list[int]:
 
 
 def _find_header(rows: list[_Row], width: int, typed: list[int]) -> int | None:
-    """The position of the row of names, or None if the table has none.
-
-    Of two rows that could be it the first wins, so that a typo in the first row of data is an
-    error and not a header. Only a blank line, a comment sign or gaps mark a row as a preamble.
-    """
-    table = [(position, row) for position, row in enumerate(rows) if len(row.cells) >= width - 1]
-    table = [(position, row) for position, row in table if _fits(row, rows[-1], width)]
-    if not table:
-        return 0
-    found = None
-    for position, row in table[: _SAMPLE_LINES // 2]:
-        if not _could_name(row.cells, width, typed):
-            continue
-        above = rows[position - 1] if position else row
-        after_gap = above.next_line < row.line or above.cells[0].startswith("#")
-        if position == table[0][0] or (typed and after_gap and _is_new(row, rows[position + 1 :])):
-            found = position
-        elif found is None and not any(
-            _is_data(earlier.cells, typed) for _, earlier in table if earlier.line < row.line
-        ):
-            found = position
+    """The position of the row of names, or None if the table has none."""
+    table = [position for position, row in enumerate(rows) if _fits(row, rows[-1], width)]
+    found, data_above = None, False
+    for position in table[: _SAMPLE_LINES // 2]:
+        if _could_name(rows[position].cells, width, typed):
+            is_first = found is None and not data_above
+            if is_first or _ends_preamble(rows, position, typed, data_above):
+                found = position
+        data_above = data_above or _is_data(rows[position].cells, typed)
     if found is not None:
         return found
-    position, first = table[0]
-    return None if _is_data(first.cells, typed) and not _has_years(first.cells) else position
+    first, *below = rows[table[0] :]
+    if not _is_data(first.cells, typed) or _has_years(first.cells):
+        return table[0]
+    if all(map(_is_value, first.cells)) or is_date(first.cells[0]) or _recurs(first, below):
+        return None
+    fixes = (("header", str(first.line)), ("header", "0"))
+    raise InvalidFile("this row may be names or values", line=first.line, fixes=fixes)
+
+
+def _ends_preamble(rows: list[_Row], position: int, typed: list[int], data_above: bool) -> bool:
+    """Whether the rows above this one are no part of the table, though they are as wide.
+
+    It takes a clear sign, so that a typo in the first row of data is an error and not a header.
+    """
+    above, row, *below = rows[position - 1 :]
+    set_apart = above.next_line < row.line or above.cells[0].startswith("#")
+    names_all = len(typed) > 1 and not data_above and not _is_units(row.cells, typed)
+    names_all = names_all and not any(map(is_missing_number, row.cells))
+    return bool(typed and below) and (set_apart or names_all) and not _recurs(row, below)
 
 
 def _fits(row: _Row, last: _Row, width: int) -> bool:
     """Whether a row is as wide as the table, allowing for a separator at the end of each row."""
-    cells = row.cells
-    if len(cells) < width:
-        return not last.cells[-1].strip() and len(cells) > 1
-    return len(cells) > 1 or width == 1
+    return len(row.cells) >= width or (1 < len(row.cells) == width - 1 and not last.cells[-1].strip())
 
 
 def _could_name(cells: list[str], width: int, typed: list[int]) -> bool:
@@ -184,9 +186,14 @@ def _could_name(cells: list[str], width: int, typed: list[int]) -> bool:
     )
 
 
-def _is_new(row: _Row, below: list[_Row]) -> bool:
+def _recurs(row: _Row, below: list[_Row]) -> bool:
     """Names do not come again as cells, while the labels in a row of data often do."""
-    return bool(below) and not any(set(row.cells) & set(other.cells) - {""} for other in below)
+    labels = {cell for cell in row.cells if not _is_value(cell)}
+    return any(labels.intersection(other.cells) for other in below)
+
+
+def _is_value(cell: str) -> bool:
+    return is_missing_number(cell) or _is_typed(cell)
 
 
 def _is_data(cells: list[str], typed: list[int]) -> bool:
@@ -202,10 +209,13 @@ def _has_years(cells: list[str]) -> bool:
 
 
 def _is_units(cells: list[str], typed: list[int]) -> bool:
+    """A dash means no unit, but only in a row that has no values at all: it may mean missing."""
     units = [tidy(cells[column]) for column in typed if column < len(cells)]
     units = [unit for unit in units if not is_missing_number(unit)]
+    if not units:
+        return len(cells) > 1 and {tidy(cell) for cell in cells} == {"", "-"}
     known = sum(bool(_UNIT.fullmatch(unit)) for unit in units)
-    return 2 * known >= len(units) > 0 and not any(map(_is_typed, units))
+    return 2 * known >= len(units) and not any(map(_is_typed, units))
 
 
 def _skipped(start: int, line: int) -> list[str]:

@@ -11,7 +11,7 @@ _MOST_POINTS = 6000
 
 
 class Outline:
-    """The least and greatest of each series over every stretch of `stride` rows, so no spike is lost.
+    """The least and greatest of each series over every `stride` rows, so that no spike is lost.
 
     A series is named by its kind and, for `value`, `low` and `high`, by its field.
     """

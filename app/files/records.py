@@ -13,6 +13,10 @@ from bitspike.errors import TooLarge
 from bitspike.files.errors import InvalidFile
 from bitspike.files.layout import MAX_COLUMNS, Layout, split_rows
 from bitspike.files.text import Text
+from bitspike.model.inputs import LONE_FIELD
+
+_CODE_FENCE = "```"
+_MOST_JSON_CELLS = 8_000_000
 
 
 @dataclass(slots=True)
@@ -64,7 +68,8 @@ def _split_any(block: str, first_line: int, layout: Layout, text: Text) -> Recor
         for row in reader:
             line, lines_read = first_line + lines_read, reader.line_num
             # In a single column, "" is how a missing value is told from a blank line.
-            if ("".join(row).strip() or (width == 1 and row == [""])) and row != names:
+            is_blank = "".join(row).strip() in ("", _CODE_FENCE) and (width > 1 or row != [""])
+            if not is_blank and row != names:
                 if len(row) < width or "".join(row[width:]).strip():
                     raise InvalidFile(_ragged(row, width, layout.separator), line=line)
                 rows.append(row[:width])
@@ -85,30 +90,35 @@ def _ragged(row: list[str], width: int, separator: str) -> str:
 
 
 def json_records(text: Text, block: str) -> Iterator[Records]:
-    """One JSON object to a line. Any other value is the column `value`."""
+    """One JSON object, or array of them, to a line. Any other value is the column `value`."""
     first_line = 1
     while block:
-        rows, lines = [], []
+        rows: list[dict[str, Any]] = []
+        lines: list[int] = []
         for line, content in enumerate(block.split("\n"), first_line):
             if content.strip():
-                rows.append(_parse_json(content, line))
-                lines.append(line)
+                rows += _parse_json(content, line)
+                lines += [line] * (len(rows) - len(lines))
         if rows:
             yield _by_column(rows, lines)
         first_line, block = text.next_line, text.block()
 
 
-def _parse_json(content: str, line: int) -> dict[str, Any]:
+def _parse_json(content: str, line: int) -> list[dict[str, Any]]:
     try:
-        row = orjson.loads(content)
+        value = orjson.loads(content)
     except orjson.JSONDecodeError as error:
-        reason = f"not one JSON value: {error.msg} at character {error.pos + 1}"
+        reason = f"NDJSON has one whole row to a line, but at character {error.pos + 1}: {error.msg}"
         raise InvalidFile(reason, line=line) from error
-    return row if isinstance(row, dict) else {"value": row}
+    if isinstance(value, dict):
+        return [value]
+    if isinstance(value, list) and all(isinstance(row, dict) for row in value):
+        return value
+    return [{LONE_FIELD: value}]
 
 
 def _by_column(rows: list[dict[str, Any]], lines: list[int]) -> Records:
     names = dict.fromkeys(chain.from_iterable(rows))
-    if len(names) > MAX_COLUMNS:
-        raise TooLarge(f"the rows have more than {MAX_COLUMNS:,} different keys")
+    if len(names) > MAX_COLUMNS or len(names) * len(rows) > _MOST_JSON_CELLS:
+        raise TooLarge(f"lines {lines[0]} to {lines[-1]} have {len(names):,} different keys")
     return Records({name: [row.get(name) for row in rows] for name in names}, lines)

@@ -1,16 +1,21 @@
 """A file's rows with their scores, as CSV."""
 
 import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import orjson
 
 from bitspike.files.decoder import NUMBER_TYPES
+from bitspike.files.reader import Block, naming_lines
 from bitspike.files.records import Records
 from bitspike.files.report import Report
 from bitspike.model.incidents import SEVERITIES
 from bitspike.model.scores import Scores
+from bitspike.model.stream import Stream
 
 SCORE_COLUMNS = ("bits", "total_bits", "score", "alert")
 
@@ -19,6 +24,27 @@ _SIGNED_NUMBER = re.compile(r"\s*[-+][0-9.,' ]*(?:[eE][-+]?[0-9]+)?[\s%]*")
 # A spreadsheet that splits on semicolons or tabs would start a new cell there, so they are quoted.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _PLAIN_FIGURES = str.maketrans("", "", "0123456789.-+:/ eETZ")
+
+
+def score_blocks(stream: Stream, blocks: Iterable[Block]) -> Iterator[tuple[Block, Scores]]:
+    """The model works on one block, outside the GIL, while its neighbours are read and written."""
+
+    def score(block: Block) -> tuple[Block, Scores]:
+        with naming_lines(block.records.lines, stream.n):
+            return block, stream.observe_batch(block.batch, pairs=False)
+
+    blocks = iter(blocks)
+    # Kernels may have to compile for the first, and Ctrl-C interrupts only the main thread.
+    yield from map(score, islice(blocks, 1))
+    with ThreadPoolExecutor(1) as model:
+        pending = None
+        for block in blocks:
+            finished = pending and pending.result()
+            pending = model.submit(score, block)
+            if finished:
+                yield finished
+        if pending:
+            yield pending.result()
 
 
 class ScoredCsv:
