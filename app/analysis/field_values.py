@@ -1,0 +1,74 @@
+"""One field's values, in the two forms that entropies and descriptions are computed from."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bitspike.core.arrays import Floats
+from bitspike.model.batch import Batch, as_list
+from bitspike.model.config import StreamConfig
+from bitspike.model.field_set import FieldSet
+from bitspike.model.fields.base import Field
+from bitspike.model.fields.category import CategoryField, label_of
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The labels that were seen, and how often."""
+
+    labels: list[str]
+    counts: Floats
+    listed: int | None = None
+    """The size of a closed list of labels."""
+    forgotten_labels: int = 0
+    forgotten_rows: int = 0
+
+
+Values: TypeAlias = Tally | Floats
+
+
+def lifetime_tally(field: Field) -> Tally | None:
+    """A copy of a category's counts over all its rows. Other fields keep none."""
+    if not isinstance(field, CategoryField):
+        return None
+    labels, counts = field.model.labels, field.model.counts
+    seen = np.flatnonzero(counts).tolist()
+    listed = len(labels) if field.config.values else None
+    names = [labels[number] for number in seen]
+    return Tally(names, counts[seen].astype(float), listed, *field.model.forgotten)
+
+
+def retained_values(field: Field, rows: Batch) -> Values:
+    """Without the missing ones. A counter gives its increases, and anything but numbers labels."""
+    column, kind = rows.columns.get(field.name, []), field.config.type
+    if kind not in ("real", "integer", "counter"):
+        counts = Counter(label_of(value) for value in as_list(column) if value is not None)
+        listed = field.config.values and len(set(map(label_of, field.config.values)))
+        return Tally(list(counts), np.fromiter(counts.values(), float), listed or None)
+    numbers = np.array(column, dtype=float)
+    numbers = numbers[~np.isnan(numbers)]
+    if kind != "counter":
+        return numbers
+    with np.errstate(over="ignore"):
+        increases = np.diff(numbers)
+    return increases[np.isfinite(increases) & (increases >= 0)]
+
+
+def values_of(field: Field, retained: Callable[[], Batch]) -> Values:
+    return lifetime_tally(field) or retained_values(field, retained())
+
+
+def table_fields(table: Batch, config: StreamConfig) -> tuple[dict[str, Field], Batch]:
+    """A table's fields, untaught, and its columns as a stream would have checked them."""
+    fields = FieldSet(config)
+    columns, newcomers = fields.check(table)
+    known = fields.by_name | {field.name: field for _, field in newcomers}
+    return {name: known[name] for name in columns}, Batch(table.size, columns)
+
+
+def table_values(table: Batch, config: StreamConfig) -> list[tuple[Field, Values]]:
+    fields, checked = table_fields(table, config)
+    return [(field, retained_values(field, checked)) for field in fields.values()]
