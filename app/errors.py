@@ -4,6 +4,7 @@ BitspikeError
 ├── InvalidInput      a bad row, file or request; nothing was changed
 │   └── InvalidConfig
 ├── TooLarge          past a stated limit of size
+├── UnsupportedMedia  a content type or encoding that the route does not take
 ├── Unauthorized      no key, or an unknown one
 ├── Forbidden         a key or an origin that may not do this
 ├── NotFound
@@ -39,6 +40,10 @@ class InvalidConfig(InvalidInput):
 
 
 class TooLarge(BitspikeError):
+    pass
+
+
+class UnsupportedMedia(BitspikeError):
     pass
 
 

@@ -1,0 +1,80 @@
+"""The ASGI application.
+
+Each module in `routes` has a `router`. It may also have `check_settings(settings)`, which is called
+before the server starts, and `warm_up()`, which compiles its kernels.
+"""
+
+import asyncio
+import logging
+import pkgutil
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib import import_module
+from importlib.metadata import version
+from types import ModuleType
+from typing import Any, TypeAlias
+
+from fastapi import FastAPI
+
+from bitspike.http import routes, schemas
+from bitspike.http.access import Access
+from bitspike.http.bodies import Intake
+from bitspike.http.gate import Gate
+from bitspike.http.problems import handle_errors
+from bitspike.model.warm_up import warm_up
+from bitspike.service.lifetime import running_service
+from bitspike.service.service import Service
+from bitspike.service.settings import Settings
+
+Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
+
+_logger = logging.getLogger(__name__)
+
+
+def route_modules() -> list[ModuleType]:
+    """The busiest comes first, since routes are tried in order."""
+    names = [module.name for module in pkgutil.iter_modules(routes.__path__)]
+    names.sort(key=lambda name: name != "observations")
+    return [import_module(f"{routes.__name__}.{name}") for name in names]
+
+
+def _warm_up_all() -> None:
+    warm_up()
+    for module in route_modules():
+        if hasattr(module, "warm_up"):
+            module.warm_up()
+
+
+def create_app(settings: Settings, companion: Companion | None = None) -> FastAPI:
+    """`companion` runs as a task for as long as the app does."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with running_service(settings, _warm_up_all) as service:
+            app.state.service = service
+            task = companion and asyncio.create_task(companion(service))
+            _logger.info("Serving on %s", settings.url)
+            try:
+                yield
+            finally:
+                if task:
+                    task.cancel()
+
+    app = FastAPI(
+        title="bitspike",
+        version=version("bitspike"),
+        summary="Code lengths, alerts and independence scores for live data streams.",
+        lifespan=lifespan,
+        responses=schemas.PROBLEMS,
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+    )
+    app.state.settings = settings
+    app.state.intake = Intake()
+    app.openapi = partial(schemas.describe_api, app)  # type: ignore[method-assign]
+    app.add_middleware(Gate, Access(settings))
+    handle_errors(app)
+    for module in route_modules():
+        app.include_router(module.router)
+    return app

@@ -1,0 +1,28 @@
+"""Parameter types that routes share."""
+
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Path, Request
+from pydantic import AfterValidator
+
+from bitspike.service.names import check_name
+from bitspike.service.service import Service
+
+
+async def _service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def decode_name(segment: str) -> str:
+    """A name is still percent-encoded when it is routed, so that it may hold a slash."""
+    return check_name(unquote(segment, errors="surrogateescape"))
+
+
+ServiceOf = Annotated[Service, Depends(_service_of)]
+StreamName = Annotated[
+    str,
+    Path(description="The stream's name, percent-encoded.", examples=["checkout"]),
+    AfterValidator(decode_name),
+]

@@ -1,0 +1,42 @@
+"""What every request passes before it is routed."""
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from bitspike.errors import BitspikeError
+from bitspike.http.access import Access
+from bitspike.http.problems import problem_of
+from bitspike.service.limits import MAX_SMALL_BODY_BYTES
+
+UNBOUNDED_RECEIVE = "bitspike.receive"
+"""Where in the scope a route finds the body, if it applies a limit of its own."""
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app = app
+        self._access = access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if scope["path"].startswith("/v1/streams/"):
+            scope["path"] = scope["raw_path"].decode("latin-1")
+        try:
+            self._access.check(scope["method"], scope["path"], dict(scope["headers"]))
+        except BitspikeError as error:
+            return await problem_of(error)(scope, receive, send)
+
+        received = 0
+
+        async def receive_bounded() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > MAX_SMALL_BODY_BYTES:
+                # FastAPI lets no other kind of error out of its reading of a body.
+                raise HTTPException(413, f"this body is at most {MAX_SMALL_BODY_BYTES:,} bytes")
+            return message
+
+        scope[UNBOUNDED_RECEIVE] = receive
+        return await self._app(scope, receive_bounded, send)

@@ -1,0 +1,101 @@
+"""Stored incidents, and the windows that mute them."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import ConfigDict, Field
+
+from bitspike.errors import InvalidInput
+from bitspike.http import schemas
+from bitspike.http.dependencies import ServiceOf
+from bitspike.http.replies import JsonReply
+from bitspike.model.incidents import Severity
+from bitspike.model.timestamps import LATEST, to_seconds
+from bitspike.service.names import check_name
+from bitspike.store.contract import Status
+
+router = APIRouter(tags=["incidents"])
+
+
+class IncidentList(schemas.Schema):
+    incidents: list[schemas.StoredIncident]
+    next: str | None
+    """The `before` of the next page, if there may be one."""
+
+
+class NewMute(schemas.Schema):
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        json_schema_extra={"examples": [{"pattern": "db-*", "seconds": 3600, "reason": "upgrade"}]},
+    )
+
+    pattern: str = Field(min_length=1, max_length=1024)
+    """A name, or a glob such as `db-*` or `node_*{instance="a:9100"}`."""
+    starts_at: float | str | None = None
+    """Unix seconds or RFC 3339; now by default."""
+    ends_at: float | str | None = None
+    seconds: float | None = Field(None, gt=0, le=LATEST)
+    """How long it lasts, instead of `ends_at`."""
+    reason: str = Field("", max_length=1024)
+
+
+class Mute(schemas.Schema):
+    id: str
+    pattern: str
+    starts_at: float
+    ends_at: float
+    reason: str
+    created_at: float
+
+
+class MuteList(schemas.Schema):
+    mutes: list[Mute]
+
+
+@router.get("/v1/incidents", response_model=IncidentList)
+async def list_incidents(
+    service: ServiceOf,
+    stream: str | None = None,
+    status: Status | None = None,
+    severity: Severity | None = None,
+    before: Annotated[
+        str | None, Query(pattern="^[0-9a-f]{1,64}$", description="A page's `next`.")
+    ] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Response:
+    """Incidents, the most recently detected first."""
+    stream = None if stream is None else check_name(stream)
+    records = await service.incidents(stream, status, severity, before, limit)
+    following = records[-1].id if len(records) == limit else None
+    return JsonReply({"incidents": [record.to_dict() for record in records], "next": following})
+
+
+@router.get("/v1/mutes", response_model=MuteList)
+async def list_mutes(service: ServiceOf) -> Response:
+    """Every mute window, the earliest first."""
+    return JsonReply({"mutes": await service.mutes.refresh()})
+
+
+@router.post("/v1/mutes", response_model=Mute, status_code=201)
+async def add_mute(mute: NewMute, service: ServiceOf) -> Response:
+    """Rows of matching streams in this window are scored, but neither learned nor alerted on."""
+    if (mute.ends_at is None) == (mute.seconds is None):
+        raise InvalidInput("give either ends_at or seconds")
+    starts_at = time.time() if mute.starts_at is None else _seconds(mute.starts_at, "starts_at")
+    ends_at = starts_at + mute.seconds if mute.seconds else _seconds(mute.ends_at, "ends_at")
+    return JsonReply(await service.mutes.add(mute.pattern, starts_at, ends_at, mute.reason), 201)
+
+
+def _seconds(moment: float | str | None, field: str) -> float:
+    try:
+        return float(to_seconds([moment], 1)[0])
+    except InvalidInput as error:
+        raise InvalidInput(error.detail, field=field) from error
+
+
+@router.delete("/v1/mutes/{id}", status_code=204)
+async def delete_mute(id: str, service: ServiceOf) -> None:
+    """End a mute window now."""
+    await service.mutes.delete(id)

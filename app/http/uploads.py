@@ -1,0 +1,107 @@
+"""A request's rows, from JSON, NDJSON or CSV."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeVar
+
+from fastapi import Request
+
+from bitspike.errors import InvalidInput, NotFound, UnsupportedMedia
+from bitspike.files.options import ReadOptions
+from bitspike.files.reader import Table, read_upload
+from bitspike.http.bodies import body_of
+from bitspike.http.json_rows import decode_rows
+from bitspike.model.batch import Batch
+from bitspike.model.config import FieldConfig, StreamConfig
+from bitspike.model.stream import Stream
+from bitspike.service.limits import MAX_BODY_BYTES, MAX_ROWS, MAX_VALUES
+
+Result = TypeVar("Result")
+
+_INLINE_BYTES = 1 << 16
+_FORMATS: dict[str, Literal["json", "ndjson", "csv"] | None] = {
+    "application/json": "json",
+    "application/x-ndjson": "ndjson",
+    "application/ndjson": "ndjson",
+    "application/jsonl": "ndjson",
+    "application/x-jsonlines": "ndjson",
+    "application/jsonlines": "ndjson",
+    "text/csv": "csv",
+    "application/csv": "csv",
+    "text/tab-separated-values": "csv",
+    # What browsers on Windows call a CSV file.
+    "application/vnd.ms-excel": "csv",
+    # These say nothing of the format. The last is curl's default.
+    "": None,
+    "text/plain": None,
+    "application/octet-stream": None,
+    "application/gzip": None,
+    "application/x-gzip": None,
+    "application/x-www-form-urlencoded": None,
+}
+_JSON_ROWS = re.compile(rb'\s*\{\s*"(values|columns|rows|timestamps)"\s*:\s*[\[{]')
+
+
+@dataclass(slots=True)
+class Upload:
+    batch: Batch
+    table: Table | None = None
+    """For a file: its line numbers, and the role of each column."""
+
+
+async def read_batch(request: Request) -> Batch:
+    async with body_of(request) as body:
+        return (await decode_upload(request, body)).batch
+
+
+async def decode_upload(request: Request, body: bytes, stream: str | None = None) -> Upload:
+    """A file's columns take their types from `stream`, if it exists."""
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type not in _FORMATS:
+        raise UnsupportedMedia(
+            "send the rows as the body itself, with the Content-Type application/json, "
+            f"application/x-ndjson or text/csv, not {media_type!r:.60}"
+        )
+    format = _FORMATS[media_type]
+    if format == "json" or (format is None and _JSON_ROWS.match(body)):
+        if request.scope["query_string"]:
+            _refuse_file_options(request)
+        if len(body) <= _INLINE_BYTES:
+            return Upload(decode_rows(body))
+        return Upload(await _decode_in_thread(request, partial(decode_rows, body)))
+
+    options = ReadOptions.from_query(request.query_params.multi_items())
+    config, fields = None, None
+    if stream is not None:
+        try:
+            config, fields = await request.app.state.service.read(stream, _layout_of)
+        except NotFound:
+            config = request.app.state.service.default_config
+    limits = {"max_size": MAX_BODY_BYTES, "max_rows": MAX_ROWS, "max_values": MAX_VALUES}
+    table = await _decode_in_thread(
+        request, lambda: read_upload(body, format, options, config, fields=fields, **limits)
+    )
+    if not table.batch.size:
+        raise InvalidInput("the file has no rows (curl's -d drops line ends: use --data-binary)")
+    return Upload(table.batch, table)
+
+
+def _refuse_file_options(request: Request) -> None:
+    if ReadOptions.from_query(request.query_params.multi_items()) != ReadOptions():
+        raise InvalidInput(
+            'the query\'s options are for CSV and NDJSON; JSON has "timestamps", '
+            'and a stream\'s config has "ignore"'
+        )
+
+
+def _layout_of(stream: Stream) -> tuple[StreamConfig, dict[str, FieldConfig]]:
+    return stream.config, {name: field.config for name, field in stream.fields.items()}
+
+
+async def _decode_in_thread(request: Request, decode: Callable[[], Result]) -> Result:
+    """One at a time: decoding takes many times a body's size in memory."""
+    async with request.app.state.intake.decoding:
+        return await asyncio.to_thread(decode)

@@ -1,0 +1,125 @@
+"""Starting a service, looking after it while it runs, and stopping it."""
+
+import asyncio
+import gc
+import logging
+import sys
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from bitspike.errors import Unavailable
+from bitspike.service.service import Service
+from bitspike.service.settings import Settings, StoreSettings
+from bitspike.store.contract import Store
+from bitspike.store.sqlite import SqliteStore
+
+KEPT_RESOLVED_INCIDENTS = 100_000
+_LOADING_SECONDS = 4
+"""Kernels that were compiled before load sooner than this."""
+_EXPIRED_AT_ONCE = 500
+
+_logger = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def open_store(settings: StoreSettings) -> AsyncIterator[Store]:
+    store: Store
+    if settings.redis_url is None:
+        store = SqliteStore(settings.data_dir)
+    else:
+        # Importing redis takes a part of the start-up time that a SQLite server can spare.
+        from bitspike.store.redis import RedisStore
+
+        store = await RedisStore.open(
+            settings.redis_url.get_secret_value(), settings.redis_replicas
+        )
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+@asynccontextmanager
+async def running_service(
+    settings: Settings, warm_up: Callable[[], None]
+) -> AsyncIterator[Service]:
+    """On a first run this does not wait for `warm_up`: requests that need a model do."""
+    async with open_store(settings) as store:
+        service = Service(store, settings)
+        await service.mutes.refresh()
+        await _count_streams(service)
+        await _compile(service, warm_up)
+        chores = [
+            (0.5, service.mutes.refresh),
+            (5, partial(_count_streams, service)),
+            (30, partial(_tidy, service)),
+        ]
+        if settings.expire_after is not None:
+            seconds = min(60, settings.expire_after / 2)
+            chores.append((seconds, partial(_expire, service, settings.expire_after, seconds)))
+        tasks = [asyncio.create_task(_repeat(seconds, chore)) for seconds, chore in chores]
+        try:
+            yield service
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            await service.close()
+
+
+async def _compile(service: Service, warm_up: Callable[[], None]) -> None:
+    loop = asyncio.get_running_loop()
+
+    def work() -> None:
+        try:
+            warm_up()
+            _tune_interpreter()
+        finally:
+            with suppress(RuntimeError):  # The server was stopped first.
+                loop.call_soon_threadsafe(service.compiled.set)
+
+    threading.Thread(target=work, name="warm-up", daemon=True).start()
+    try:
+        await asyncio.wait_for(service.compiled.wait(), _LOADING_SECONDS)
+    except TimeoutError:
+        _logger.info("Compiling the models, on this first run only. Requests will wait for it.")
+
+
+def _tune_interpreter() -> None:
+    # A full collection visits every cached model, and would stall requests far more often.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    # The event loop waits this long for each turn at the interpreter while a thread computes.
+    sys.setswitchinterval(0.0002)
+
+
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await chore()
+        except Unavailable:
+            pass  # Requests and /readyz report it.
+        except Exception:
+            _logger.exception("A background task failed")
+
+
+async def _count_streams(service: Service) -> None:
+    service.stream_count = await service.store.count()
+
+
+async def _tidy(service: Service) -> None:
+    if await service.store.lease("tidy", service.worker, 90):
+        await service.store.tidy(await service.feed.droppable_through(), KEPT_RESOLVED_INCIDENTS)
+        await service.mutes.forget_old(time.time())
+
+
+async def _expire(service: Service, idle_seconds: float, period: float) -> None:
+    if await service.store.lease("expire", service.worker, 3 * period):
+        since = time.time() - idle_seconds
+        idle = [summary.name async for summary in service.summaries() if summary.active_at < since]
+        for start in range(0, len(idle), _EXPIRED_AT_ONCE):
+            await service.expire(idle[start : start + _EXPIRED_AT_ONCE], since)

@@ -1,0 +1,286 @@
+"""Everything that can be asked of stored streams. Every entrance to a server comes through here."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+from bitspike.errors import BitspikeError, TooLarge, Unavailable
+from bitspike.model.batch import Batch
+from bitspike.model.config import StreamConfig, parse_config
+from bitspike.model.incidents import Event, Severity
+from bitspike.model.scores import Scores
+from bitspike.model.stream import Stream
+from bitspike.service import listing
+from bitspike.service.draft import Draft
+from bitspike.service.entries import Mask
+from bitspike.service.feed import Feed
+from bitspike.service.history import History, read_history
+from bitspike.service.incidents import IncidentRecord
+from bitspike.service.limits import check_size
+from bitspike.service.live_stream import StreamCache
+from bitspike.service.long_work import LongWork
+from bitspike.service.mutes import Mutes
+from bitspike.service.names import check_name, no_such_stream
+from bitspike.service.scheduler import Scheduler
+from bitspike.service.settings import Settings
+from bitspike.service.sources import Ingested, Series, follow_source, without_resent
+from bitspike.service.summary import Summary
+from bitspike.service.turn import Job
+from bitspike.store.contract import Status, Store
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Service:
+    """A write returns once it is committed. Any worker's service is correct for any stream."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store = store
+        self.settings = settings
+        self.worker = secrets.token_hex(8)
+        self.default_config = StreamConfig(model=settings.model)
+        self.stream_count = 0
+        """As last read from the store, with this worker's changes since."""
+        self.compiled = asyncio.Event()
+        """Work on models waits for this."""
+        self._cache = StreamCache(settings.cache_mb << 20)
+        self._scheduler = Scheduler(store, self._cache, self.worker)
+        self._long_work = LongWork()
+        self._rows = 0
+        self.feed = Feed(store, self._scheduler.published)
+        self.mutes = Mutes(store)
+
+    async def observe(
+        self, name: str, batch: Batch, key: str | None = None, digest: bytes = b""
+    ) -> dict[str, Any]:
+        """Score, learn and store rows. A `key` that was seen before gets its first reply again."""
+
+        def apply(draft: Draft) -> Scores | dict[str, Any]:
+            if key is not None and (reply := draft.earlier_reply(key, digest)) is not None:
+                return reply
+            muted, scores = self._learn(draft, batch, self.default_config, {}, True)
+            if key is None:
+                draft.record_rows(batch, muted, scores)
+            else:
+                draft.record_rows_once(batch, muted, scores, key, digest)
+            return scores
+
+        result = await self._run(Job(name, apply, batch.size * len(batch.columns), key))
+        if isinstance(result, dict):
+            return result
+        self._rows += batch.size
+        return result.to_dict()  # type: ignore[no-any-return]
+
+    async def score(self, name: str, batch: Batch) -> dict[str, Any]:
+        """What `observe` would answer, changing nothing."""
+
+        def apply(draft: Draft) -> dict[str, Any]:
+            stream, summary = draft.open()
+            _check_fits(batch, stream)
+            muted = self.mutes.rows(name, summary.labels, batch, draft.now)
+            return stream.copy().observe_batch(batch, muted).to_dict()
+
+        job = Job(name, apply, batch.size * len(batch.columns), reads=True)
+        return await self._run(job)  # type: ignore[no-any-return]
+
+    async def ingest(self, series: Sequence[Series]) -> Ingested:
+        """Rows for many streams. Each series is atomic; on Unavailable, send them all again."""
+        jobs = [
+            Job(one.source.name, partial(self._ingest, one), one.batch.size if one.batch else 1)
+            for one in series
+        ]
+        await self._run_all(jobs)
+        ingested = Ingested()
+        for job in jobs:
+            if job.error is None:
+                ingested.accepted += job.result[0]
+                ingested.resent += job.result[1]
+            elif isinstance(job.error, BitspikeError) and not isinstance(job.error, Unavailable):
+                ingested.refused.append((job.name, job.error))
+            else:
+                raise job.error
+        self._rows += ingested.accepted
+        return ingested
+
+    def _ingest(self, series: Series, draft: Draft) -> tuple[int, int]:
+        live, source, batch = draft.live, series.source, series.batch
+        if live.source is not source:
+            follow_source(draft, source)
+        carry = None
+        if series.assemble is not None:
+            batch, carry = series.assemble(live.carry)
+        accepted = offered = 0
+        if batch is not None and batch.size:
+            offered = batch.size
+            batch = without_resent(batch, live.summary.timestamp if live.summary else None)
+            if accepted := batch.size:
+                muted, scores = self._learn(draft, batch, source.config, source.labels, False)
+                draft.record_rows(batch, muted, scores)
+        if carry is not None and (draft.exists or not series.stale):
+            if not draft.exists:
+                self._create(draft, Stream(source.config, retain=False), source.labels)
+            draft.record_carry(carry)
+        if series.stale and draft.exists:
+            stream, summary = draft.open()
+            if events := stream.close_incident(summary.timestamp, "stale"):
+                draft.record_change(events)
+        return accepted, offered - accepted
+
+    def _learn(
+        self, draft: Draft, batch: Batch, config: StreamConfig, labels: dict[str, str], pairs: bool
+    ) -> tuple[Mask | None, Scores]:
+        """An absent stream is made from `config` and `labels`, unless the rows are refused."""
+        if exists := draft.exists:
+            stream, summary = draft.open()
+            labels = summary.labels
+        else:
+            stream = Stream(config, retain=False)
+        if batch.size > 1:
+            _check_fits(batch, stream)
+        muted = self.mutes.rows(draft.live.name, labels, batch, draft.now)
+        scores = stream.observe_batch(batch, muted, pairs)
+        if not exists:
+            self._create(draft, stream, labels)
+        return muted, scores
+
+    def _create(self, draft: Draft, stream: Stream, labels: dict[str, str]) -> None:
+        check_name(draft.live.name)
+        if self.stream_count >= self.settings.max_streams:
+            raise TooLarge(f"this server is limited to {self.settings.max_streams} streams")
+        self.stream_count += 1
+        draft.create(stream, labels)
+
+    async def configure(
+        self, name: str, options: Mapping[str, Any], *, reset: bool = False, merge: bool = False
+    ) -> tuple[bool, dict[str, Any]]:
+        """Whether the stream is new, and its description. `merge` keeps settings not given."""
+
+        def apply(draft: Draft) -> tuple[bool, dict[str, Any]]:
+            base = draft.open()[0].config.model_dump() if merge else {"model": self.settings.model}
+            config = parse_config(base | dict(options))
+            if created := not draft.exists:
+                self._create(draft, Stream(config, retain=False), {})
+            elif reset:
+                draft.reset(config)
+            else:
+                draft.reconfigure(config)
+            return created, _describe(draft)
+
+        return await self._run(Job(name, apply, reads=True))  # type: ignore[no-any-return]
+
+    async def describe(self, name: str) -> dict[str, Any]:
+        return await self._run(Job(name, _describe, reads=True))  # type: ignore[no-any-return]
+
+    async def delete(self, name: str) -> None:
+        def apply(draft: Draft) -> None:
+            if not draft.exists:
+                raise no_such_stream(name)
+            draft.delete("deleted")
+
+        await self._run(Job(name, apply, reads=True))
+        self.stream_count -= 1
+
+    async def expire(self, names: Iterable[str], idle_since: float) -> None:
+        """Delete those of the streams that have still had no row since that time."""
+
+        def apply(draft: Draft) -> None:
+            if (summary := draft.live.summary) and summary.active_at < idle_since:
+                draft.delete("expired")
+
+        await self._run_each(names, apply)
+
+    async def change(
+        self, names: Iterable[str], change: Callable[[Stream, Summary], list[Event]]
+    ) -> None:
+        """Apply a change to each of the streams that exists. It returns no events for none."""
+
+        def apply(draft: Draft) -> None:
+            if draft.live.stream is not None and (events := change(*draft.open())):
+                draft.record_change(events)
+
+        await self._run_each(names, apply)
+
+    async def read(self, name: str, question: Callable[[Stream], Result]) -> Result:
+        """Ask a quick question of the current model. The answer must share no memory with it."""
+        job = Job(name, lambda draft: question(draft.open()[0]), reads=True)
+        return await self._run(job)  # type: ignore[no-any-return]
+
+    async def model(self, name: str) -> Stream:
+        """A private copy of the current model."""
+        return await self.read(name, Stream.copy)
+
+    async def history(self, name: str, limit: int | None = None, since_row: int = 0) -> History:
+        return await read_history(self.store, name, limit, since_row)
+
+    def summaries(self) -> AsyncIterator[Summary]:
+        """Every stream's, in no order."""
+        return listing.summaries(self.store)
+
+    async def incidents(
+        self,
+        stream: str | None = None,
+        status: Status | None = None,
+        severity: Severity | None = None,
+        before: str | None = None,
+        limit: int = 100,
+    ) -> list[IncidentRecord]:
+        """Newest first. For the next page, give the last one's id as `before`."""
+        return await listing.find_incidents(self.store, stream, status, severity, before, limit)
+
+    async def run_long(
+        self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        await self.compiled.wait()
+        return await self._long_work.run(partial(work, *args, **kwargs))
+
+    def statistics(self) -> dict[str, int]:
+        """This worker's counters, which end in `_total`, and gauges."""
+        return {
+            "rows_total": self._rows,
+            "commits_total": self._scheduler.commits,
+            "conflicts_total": self._scheduler.conflicts,
+            "cache_evictions_total": self._cache.evictions,
+            "cached_streams": len(self._cache),
+            "cache_bytes": self._cache.nbytes,
+            "queued_values": self._scheduler.queued_weight,
+        }
+
+    async def close(self) -> None:
+        await self._scheduler.drain()
+        self._long_work.close()
+
+    async def _run(self, job: Job) -> Any:
+        await self._run_all((job,))
+        if job.error is not None:
+            raise job.error
+        return job.result
+
+    async def _run_each(self, names: Iterable[str], apply: Callable[[Draft], None]) -> None:
+        jobs = [Job(name, apply, reads=True) for name in names]
+        await self._run_all(jobs)
+        for job in jobs:
+            if job.error is not None:
+                raise job.error
+
+    async def _run_all(self, jobs: Sequence[Job]) -> None:
+        if not self.compiled.is_set():
+            await self.compiled.wait()
+        await self._scheduler.submit(jobs)
+
+
+def _check_fits(batch: Batch, stream: Stream) -> None:
+    """A field that the batch lacks still takes room in the results."""
+    check_size(batch.size, len(stream.fields.keys() | batch.columns.keys()))
+
+
+def _describe(draft: Draft) -> dict[str, Any]:
+    stream, summary = draft.open()
+    config = stream.config.model_dump(mode="json", exclude={"fields"})
+    config["fields"] = {
+        name: {"type": field.type} | field.model_dump(mode="json", exclude_defaults=True)
+        for name, field in stream.config.fields.items()
+    }
+    return summary.to_dict(draft.now) | stream.summary() | {"config": config}

@@ -1,0 +1,73 @@
+"""Samples from the metric protocols: many streams at once, where a resent sample counts once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from bitspike.errors import BitspikeError, Conflict
+from bitspike.model.batch import Batch
+from bitspike.model.config import StreamConfig
+from bitspike.service.draft import Draft
+
+
+@dataclass(slots=True, frozen=True, eq=False)
+class Source:
+    """A series' stream. Keep one for as long as it holds: the same object is not checked twice."""
+
+    name: str
+    labels: dict[str, str]
+    config: StreamConfig
+
+
+@dataclass(slots=True)
+class Series:
+    source: Source
+    batch: Batch | None = None
+    """Every row has a timestamp."""
+    assemble: Callable[[bytes | None], tuple[Batch, bytes]] | None = None
+    """Instead of `batch`: from the stream's stored carry, the rows and the next carry."""
+    stale: bool = False
+    """The series has ended, so its incident is closed after these rows."""
+
+
+@dataclass(slots=True)
+class Ingested:
+    accepted: int = 0
+    resent: int = 0
+    refused: list[tuple[str, BitspikeError]] = field(default_factory=list)
+
+
+def follow_source(draft: Draft, source: Source) -> None:
+    """Take a source's config only when it changes, so that one set by hand lasts until then."""
+    live = draft.live
+    asked = source.config.model_dump_json(exclude_defaults=True)
+    if not draft.exists:
+        live.source_config = asked
+        return
+    summary = draft.open()[1]
+    earlier, live.source_config = live.source_config, asked
+    if (earlier, summary.labels) != (asked, source.labels):
+        summary.labels = source.labels
+        draft.record_change([])
+    if earlier not in (None, asked):
+        try:
+            draft.reconfigure(source.config)
+        except Conflict:
+            draft.reset(source.config)
+    live.source = source
+
+
+def without_resent(batch: Batch, latest: float | None) -> Batch:
+    """The rows that are later than `latest`, and than every row before them."""
+    times = batch.timestamps
+    if times is None or (batch.size == 1 and (latest is None or times.item() > latest)):
+        return batch
+    reached = np.fmax.accumulate(np.concatenate(([-np.inf if latest is None else latest], times)))
+    new = times > reached[:-1]
+    columns = {
+        name: list(compress(column, new)) if isinstance(column, list) else column[new]
+        for name, column in batch.columns.items()
+    }
+    return Batch(int(new.sum()), columns, times[new])
