@@ -23,12 +23,16 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _ALERTS_SHOWN = 10
 
 
-def _check_plot(path: Path | None) -> Path | None:
-    if path is not None and path.suffix.lower() not in _PLOT_SUFFIXES:
-        raise typer.BadParameter(f"the name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+def _check_folder(path: Path | None) -> Path | None:
     if path is not None and not path.parent.is_dir():
         raise typer.BadParameter(f"there is no folder {str(path.parent)!r}")
     return path
+
+
+def _check_plot(path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise typer.BadParameter(f"the name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+    return _check_folder(path)
 
 
 def command(
@@ -47,7 +51,7 @@ def command(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="Write here, whole or not at all."),
+        typer.Option("--output", "-o", metavar="OUT.csv", help="Write here, whole or not at all.", callback=_check_folder),
     ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print no summary.")] = False,
 ) -> None:

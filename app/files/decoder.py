@@ -56,6 +56,7 @@ class Decoder:
         self._columns: dict[str, _Column] = {}
         self._time: str | None = None
         self._clock: str | None = None
+        self._marks: dict[int, str | None] = {}
         self._missing = {text.strip() for text in options.missing}
         self._missing_numbers = []
         for text in self._missing:
@@ -93,14 +94,16 @@ class Decoder:
         """Give a role to whatever the options and the stream's fields say nothing against."""
         first = not self._columns
         new = [name for name in cells if name not in self._columns]
-        field_of = self._match_fields(new)
-        ignored = self._listed(self._options.ignore, cells)
-        ignored |= {roles.match_name(name, cells) for name in self._ignore}
-        labelled = self._listed(self._options.category, cells)
-        free = [name for name in new if name not in ignored | labelled and name not in field_of]
-        samples = {name: roles.sample_of(cells[name]) for name in free}
+        names = roles.Names(new)
+        field_of = self._match_fields(names)
+        # A key of JSON rows may be yet to appear.
+        find = names.require if self._is_csv else names.find
+        ignored = {*map(find, names.split(self._options.ignore)), *map(names.find, self._ignore)}
+        labelled = set(map(find, names.split(self._options.category)))
         if first:
-            self._choose_time(cells, samples)
+            taken = ignored | labelled | field_of.keys()
+            samples = {name: roles.sample_of(cells[name]) for name in new if name not in taken}
+            self._choose_time(names, cells, samples)
         for name in new:
             column = _Column(
                 ColumnReport(name, missing=self._report.rows), field_of.get(name, name)
@@ -118,24 +121,21 @@ class Decoder:
             elif name in self._unnamed and name == new[0]:
                 column.report.role, column.report.detail = "ignored", "row names"
 
-    def _match_fields(self, names: list[str]) -> dict[str, str]:
-        matches = ((roles.match_name(field, names), field) for field in self._fields)
+    def _match_fields(self, names: roles.Names) -> dict[str, str]:
+        matches = ((names.find(field), field) for field in self._fields)
         return {
             name: field
             for name, field in matches
             if name == field or (name is not None and name not in self._fields and self._is_csv)
         }
 
-    def _listed(self, lists: tuple[str, ...], names: Mapping[str, Any]) -> set[str | None]:
-        # A key of JSON rows may be yet to appear.
-        find = roles.require_name if self._is_csv else roles.match_name
-        return {find(name, names) for name in roles.listed_names(lists, names)}
-
-    def _choose_time(self, cells: dict[str, list[Any]], samples: dict[str, list[Any]]) -> None:
+    def _choose_time(
+        self, names: roles.Names, cells: dict[str, list[Any]], samples: dict[str, list[Any]]
+    ) -> None:
         if self._options.time is None:
             self._time = roles.find_time(samples)
         else:
-            self._time = roles.require_name(self._options.time, cells)
+            self._time = names.require(self._options.time)
         if self._time is not None and self._is_csv:
             self._clock = roles.find_clock(roles.sample_of(cells[self._time]), samples)
 
@@ -219,14 +219,19 @@ class Decoder:
     def _find_mark(self, name: str, text: str) -> str | None:
         """For a column like 1,234 or 1.234: what the other columns, or later rows, show."""
         for rest in self._ahead():
-            samples = map(roles.sample_of, rest.cells.values())
-            others = chain.from_iterable(filter(roles.holds_numbers, samples))
-            if mark := shown_mark(rest.cells[name]) or shown_mark(others):
+            if mark := shown_mark(rest.cells[name]) or self._table_mark(rest):
                 return mark
             # Where the decimal mark is a comma, spreadsheets put semicolons between cells.
             if "," not in text and self._report.separator != ";":
                 return "."
         return None
+
+    def _table_mark(self, records: Records) -> str | None:
+        line = records.lines[0]
+        if line not in self._marks:
+            samples = filter(roles.holds_numbers, map(roles.sample_of, records.cells.values()))
+            self._marks[line] = shown_mark(chain.from_iterable(samples))
+        return self._marks[line]
 
 
 def _count_missing(values: Column) -> int:

@@ -151,6 +151,8 @@ def _find_header(rows: list[_Row], width: int, typed: list[int]) -> int | None:
     first, *below = rows[table[0] :]
     if not _is_data(first.cells, typed) or _has_years(first.cells):
         return table[0]
+    if table[0] and not _is_set_apart(first, rows[table[0] - 1]):
+        return table[0] - 1  # Too few names, rather than a title above none.
     if all(map(_is_value, first.cells)) or is_date(first.cells[0]) or _recurs(first, below):
         return None
     fixes = (("header", str(first.line)), ("header", "0"))
@@ -163,10 +165,14 @@ def _ends_preamble(rows: list[_Row], position: int, typed: list[int], data_above
     It takes a clear sign, so that a typo in the first row of data is an error and not a header.
     """
     above, row, *below = rows[position - 1 :]
-    set_apart = above.next_line < row.line or above.cells[0].startswith("#")
     names_all = len(typed) > 1 and not data_above and not _is_units(row.cells, typed)
     names_all = names_all and not any(map(is_missing_number, row.cells))
-    return bool(typed and below) and (set_apart or names_all) and not _recurs(row, below)
+    is_marked = names_all or _is_set_apart(row, above)
+    return bool(typed and below) and is_marked and not _recurs(row, below)
+
+
+def _is_set_apart(row: _Row, above: _Row) -> bool:
+    return above.next_line < row.line or above.cells[0].startswith(("#", "```"))
 
 
 def _fits(row: _Row, last: _Row, width: int) -> bool:

@@ -1,6 +1,6 @@
 """What a table's columns are for: the options, the stream's fields, then the cells themselves."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from bitspike.files.dates import has_clock, is_clock, is_date
@@ -76,23 +76,28 @@ def find_clock(time_sample: list[Any], samples: dict[str, list[Any]]) -> str | N
     return clocks[0] if len(clocks) == 1 else None
 
 
-def match_name(wanted: str, names: Collection[str]) -> str | None:
-    """The name itself, or else the only one that differs from it in case or spacing alone."""
-    if wanted in names:
-        return wanted
-    key = name_key(wanted)
-    alike = [name for name in names if name_key(name) == key]
-    return alike[0] if len(alike) == 1 else None
+class Names:
+    """A file's columns, to be found by a name that may differ in letter case or spacing."""
 
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+        self._alike: dict[str, list[str]] = {}
+        for name in self._names:
+            self._alike.setdefault(name_key(name), []).append(name)
 
-def listed_names(lists: Iterable[str], names: Collection[str]) -> list[str]:
-    """The names in an option's values. A comma separates them unless it is part of one."""
-    parts = (text.split(",") if text not in names else [text] for text in lists)
-    return [name.strip() for part in parts for name in part if name.strip()]
+    def find(self, wanted: str) -> str | None:
+        if wanted in self._names:
+            return wanted
+        alike = self._alike.get(name_key(wanted), ())
+        return alike[0] if len(alike) == 1 else None
 
+    def require(self, wanted: str) -> str:
+        if (name := self.find(wanted)) is not None:
+            return name
+        known = ", ".join(map(quote, list(self._names)[:12])) + ", ..." * (len(self._names) > 12)
+        raise InvalidFile(f"there is no column {quote(wanted)}; the file has {known}")
 
-def require_name(wanted: str, names: Collection[str]) -> str:
-    if (name := match_name(wanted, names)) is not None:
-        return name
-    known = ", ".join(map(quote, list(names)[:12])) + ", ..." * (len(names) > 12)
-    raise InvalidFile(f"there is no column {quote(wanted)}; the file has {known}")
+    def split(self, lists: Iterable[str]) -> list[str]:
+        """The names in an option's values. A comma separates them unless it is part of one."""
+        parts = ([text] if text in self._names else text.split(",") for text in lists)
+        return [name.strip() for part in parts for name in part if name.strip()]
