@@ -50,7 +50,7 @@ def build_app() -> typer.Typer:
     found = [module.name for module in pkgutil.iter_modules(cli.__path__)]
     for name in sorted(found, key=lambda name: (*_FIRST_IN_HELP, name).index(name)):
         if command := getattr(import_module(f"{cli.__name__}.{name}"), "command", None):
-            app.command(name.rstrip("_"))(with_read_options(command))
+            app.command(name.rstrip("_").replace("_", "-"))(with_read_options(command))
     return app
 
 

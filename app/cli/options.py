@@ -15,6 +15,8 @@ from bitspike.files.options import ReadOptions
 if TYPE_CHECKING:
     from bitspike.model.config import StreamConfig
 
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
 InputFile = Annotated[
     Path,
     typer.Argument(metavar="FILE", help="CSV or NDJSON, plain or gzipped; - is standard input."),
@@ -23,6 +25,18 @@ ConfigFile = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="A stream's config, as JSON or YAML."),
 ]
+
+
+def check_folder(path: Path | None) -> Path | None:
+    if path is not None and not path.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {str(path.parent)!r}")
+    return path
+
+
+def check_plot(path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise typer.BadParameter(f"the name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+    return check_folder(path)
 
 
 def load_config(path: Path | None) -> "StreamConfig":

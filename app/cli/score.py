@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from bitspike.cli.input import open_input, with_progress
-from bitspike.cli.options import ConfigFile, InputFile, load_config
+from bitspike.cli.options import ConfigFile, InputFile, check_folder, check_plot, load_config
 from bitspike.cli.terminal import printable, say
 from bitspike.files.options import ReadOptions
 
@@ -19,20 +19,7 @@ if TYPE_CHECKING:
     from bitspike.model.scores import Scores
     from bitspike.model.stream import Stream
 
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _ALERTS_SHOWN = 10
-
-
-def _check_folder(path: Path | None) -> Path | None:
-    if path is not None and not path.parent.is_dir():
-        raise typer.BadParameter(f"there is no folder {str(path.parent)!r}")
-    return path
-
-
-def _check_plot(path: Path | None) -> Path | None:
-    if path is not None and path.suffix.lower() not in _PLOT_SUFFIXES:
-        raise typer.BadParameter(f"the name must end in one of {', '.join(_PLOT_SUFFIXES)}")
-    return _check_folder(path)
 
 
 def command(
@@ -46,12 +33,18 @@ def command(
     plot: Annotated[
         Path | None,
         typer.Option(
-            metavar="OUT.png", help="Draw values, band, bits and incidents.", callback=_check_plot
+            metavar="OUT.png", help="Draw values, band, bits and incidents.", callback=check_plot
         ),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="Write here, whole or not at all.", callback=_check_folder),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUT.csv",
+            help="Write here, whole or not at all.",
+            callback=check_folder,
+        ),
     ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print no summary.")] = False,
 ) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import lru_cache
+from operator import add
 
 import numpy as np
 
@@ -78,6 +79,8 @@ class Dates:
 
     def read(self, cells: list[str]) -> Floats:
         seconds = self._read_uniform_iso(cells)
+        if seconds is None:
+            seconds = self._read_by_halves(cells)
         return read_each(cells, self._read_one) if seconds is None else seconds
 
     def _read_uniform_iso(self, cells: list[str]) -> Floats | None:
@@ -98,6 +101,17 @@ class Dates:
         except ValueError:
             return None
         return (microseconds + (first - microseconds[0])) / _MICROSECONDS  # type: ignore[no-any-return]
+
+    def _read_by_halves(self, cells: list[str]) -> Floats | None:
+        """Cells like `1/31/2024 9:05` all differ, but their days and their clocks repeat."""
+        days, _, clocks = zip(*(cell.partition(" ") for cell in cells), strict=True)
+        try:
+            day_starts = {day: self._microseconds(day) for day in set(days) if ":" not in day}
+            offsets = {clock: self._microseconds(f"1970-01-01 {clock}") for clock in set(clocks)}
+            sums = map(add, map(day_starts.__getitem__, days), map(offsets.__getitem__, clocks))
+            return np.fromiter(sums, np.int64, len(cells)) / _MICROSECONDS
+        except (InvalidFile, KeyError):
+            return None
 
     def _read_one(self, cell: str) -> float:
         return float(self._microseconds(cell)) / _MICROSECONDS

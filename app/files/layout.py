@@ -20,6 +20,7 @@ MAX_COLUMNS = 4096
 _SAMPLE_LINES = 120
 _SAMPLE_CHARACTERS = 1 << 16
 _PROFILE_ROWS = 15
+_PREAMBLE_ROWS = 40
 # A tie goes to the earlier one, since commas also stand inside numbers and sentences.
 _SEPARATORS = "\t;,|"
 _UNIT = re.compile(rf"\[.*\]|\(.*\)|{KNOWN_UNIT.pattern}|(?i:units?|utc|[ymdhs:/. -]{{6,}})")
@@ -104,7 +105,8 @@ def _usual_width(rows: list[_Row]) -> tuple[int, int]:
 
 def _find_separator(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip()]
-    shapes = {separator: _usual_width(_parse(lines, separator)) for separator in _SEPARATORS}
+    used = filter(("".join(lines) + ",").__contains__, _SEPARATORS)
+    shapes = {separator: _usual_width(_parse(lines, separator)) for separator in used}
     agreeing = {separator: rows * (width > 1) for separator, (width, rows) in shapes.items()}
     best = max(agreeing, key=agreeing.__getitem__)
     named = bool(filled) and "," not in filled[0] and not _is_typed(filled[0])
@@ -140,7 +142,7 @@ def _find_header(rows: list[_Row], width: int, typed: list[int]) -> int | None:
     """The position of the row of names, or None if the table has none."""
     table = [position for position, row in enumerate(rows) if _fits(row, rows[-1], width)]
     found, data_above = None, False
-    for position in table[: _SAMPLE_LINES // 2]:
+    for position in table[:_PREAMBLE_ROWS]:
         if _could_name(rows[position].cells, width, typed):
             is_first = found is None and not data_above
             if is_first or _ends_preamble(rows, position, typed, data_above):
@@ -177,7 +179,9 @@ def _is_set_apart(row: _Row, above: _Row) -> bool:
 
 def _fits(row: _Row, last: _Row, width: int) -> bool:
     """Whether a row is as wide as the table, allowing for a separator at the end of each row."""
-    return len(row.cells) >= width or (1 < len(row.cells) == width - 1 and not last.cells[-1].strip())
+    return len(row.cells) >= width or (
+        1 < len(row.cells) == width - 1 and not last.cells[-1].strip()
+    )
 
 
 def _could_name(cells: list[str], width: int, typed: list[int]) -> bool:

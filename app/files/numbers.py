@@ -25,13 +25,14 @@ KNOWN_UNIT = re.compile(
     r"|[kM]?Wh?|[hk]?Pa|m/s|km/h|mph|USD|EUR|GBP"
 )
 _LONGEST_NUMBER = 400
-_DIGITS_BY_MARK = {
-    mark: re.compile(
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_WITH_POINT, _WITH_COMMA = (
+    re.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{groups}][0-9]{{2}})*(?:[{groups}][0-9]{{3}})+)"
         rf"(?:[{mark}][0-9]*)?"
     )
     for mark, groups in ((".", ",' "), (",", ".' "))
-}
+)
 _NOT_DIGITS = {
     ".": str.maketrans("", "", ",' "),
     ",": str.maketrans(",", ".", ".' "),
@@ -50,15 +51,16 @@ class Written(NamedTuple):
 
 def take_apart(cell: str) -> Written | None:
     """None unless the cell is a number, perhaps with a unit."""
-    text = unicodedata.normalize("NFKC", tidy(cell)).replace("\N{MINUS SIGN}", "-")
-    text = text.replace("\N{EN DASH}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = tidy(cell)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     bracketed = text.startswith("(") and text.endswith(")")
     match = len(text) <= _LONGEST_NUMBER and _NUMBER.fullmatch(text[1:-1] if bracketed else text)
     if not match:
         return None
     sign, currency, inner_sign, digits, exponent, last_sign, unit = match.groups("")
     signs = sign + inner_sign + last_sign + "-" * bracketed
-    marks = "".join(mark for mark, form in _DIGITS_BY_MARK.items() if form.fullmatch(digits))
+    marks = "." * bool(_WITH_POINT.fullmatch(digits)) + "," * bool(_WITH_COMMA.fullmatch(digits))
     is_unit = not unit or unit.startswith(" ") or KNOWN_UNIT.fullmatch(unit)
     if len(signs) > 1 or not marks or not is_unit:
         return None

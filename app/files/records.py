@@ -44,8 +44,9 @@ def csv_records(text: Text, block: str, layout: Layout) -> Iterator[Records]:
 
 
 def _split_plain(block: str, first_line: int, layout: Layout) -> Records | None:
-    """The common case, in a few passes over the text: no quotes, and every line a full row."""
+    """The common case, in a few passes over the text: every line a full row of simple cells."""
     separator, stride, size = layout.separator, len(layout.names) + 1, block.count("\n")
+    block = _without_idle_quotes(block, separator)
     if '"' in block or separator == " " or block.count(separator) != size * (stride - 2):
         return None
     cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
@@ -55,6 +56,20 @@ def _split_plain(block: str, first_line: int, layout: Layout) -> Records | None:
         return None
     return Records(
         dict(zip(layout.names, columns, strict=True)), range(first_line, first_line + size)
+    )
+
+
+def _without_idle_quotes(block: str, separator: str) -> str:
+    """The block unchanged, unless each pair of quotes is around a whole cell that needs none."""
+    if '"' not in block:
+        return block
+    parts = block.split('"')
+    quoted, flat = "".join(parts[1::2]), separator + block.replace("\n", separator)
+    around_cells = (
+        flat.count(f'{separator}"') == flat.count(f'"{separator}') == (len(parts) - 1) / 2
+    )
+    return (
+        "".join(parts) if around_cells and separator not in quoted and "\n" not in quoted else block
     )
 
 
@@ -108,7 +123,9 @@ def _parse_json(content: str, line: int) -> list[dict[str, Any]]:
     try:
         value = orjson.loads(content)
     except orjson.JSONDecodeError as error:
-        reason = f"NDJSON has one whole row to a line, but at character {error.pos + 1}: {error.msg}"
+        reason = (
+            f"NDJSON has one whole row to a line, but at character {error.pos + 1}: {error.msg}"
+        )
         raise InvalidFile(reason, line=line) from error
     if isinstance(value, dict):
         return [value]

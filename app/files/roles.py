@@ -8,7 +8,7 @@ from bitspike.files.errors import InvalidFile, quote
 from bitspike.files.numbers import count_numbers, take_apart
 from bitspike.files.spellings import is_missing_number, name_key
 
-_SAMPLE_SIZE = 100
+_SAMPLE_SIZE = 60
 _TIME_NAMES = ("timestamp", "timestamps", "@timestamp", "datetime", "time", "date", "ts", "epoch")
 # Under one of the other names, small numbers may well be durations.
 _ALWAYS_TIME_NAMES = _TIME_NAMES[:4]

@@ -62,7 +62,7 @@ class ScoredCsv:
         for name in self._names or ():
             cells = records.cells.get(name, absent)
             if self._report.format != "csv":
-                cells = list(map(_json_text, cells))
+                cells = _json_texts(cells)
             columns.append(_escaped(cells, roles[name] in (*NUMBER_TYPES, "time")))
         return header + "".join(_interleave(columns, _score_cells(scores)))
 
@@ -108,10 +108,21 @@ def _score_cells(scores: Scores) -> list[str]:
     return endings
 
 
+def _json_texts(values: list[Any]) -> list[str]:
+    if set(map(type, values)) <= {int, float, bool, type(None)}:
+        return orjson.dumps(values)[1:-1].decode().replace("null", "").split(",")
+    return [
+        value if isinstance(value, str) else "" if value is None else _json_text(value)
+        for value in values
+    ]
+
+
 def _json_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return orjson.dumps(value).decode()
+    # orjson reads deeper nesting than it writes.
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:
+        return "(nested too deeply)"
 
 
 def _escaped(cells: list[str], were_parsed: bool) -> list[str]:

@@ -74,7 +74,10 @@ def test_saved_forms_give_the_clean_result(form):
         ("city\nNew York\nSan Jose\n", {"city": ["New York", "San Jose"]}),
         ('a\n1\n""\n\n2\n', {"a": [1, None, 2]}),
         ("from,to\na,b\n\nc,d\ne,f\n", {"from": ["a", "c", "e"], "to": ["b", "d", "f"]}),
-        ("cpu,load\nuser,1\nidle,2\ntotal,9\n", {"cpu": ["user", "idle", "total"], "load": [1, 2, 9]}),
+        (
+            "cpu,load\nuser,1\nidle,2\ntotal,9\n",
+            {"cpu": ["user", "idle", "total"], "load": [1, 2, 9]},
+        ),
         ("a,b\n", {}),
     ],
 )
@@ -129,8 +132,11 @@ def test_a_late_byte_of_another_encoding_names_its_line(monkeypatch):
 cell = st.text('ab ,;"\n\t', max_size=6).map(lambda middle: f"x{middle}x")
 
 
-@given(st.lists(st.tuples(cell, st.floats(allow_nan=False, allow_infinity=False)), min_size=1),
-       st.sampled_from(",;\t"), st.integers(16, 200))
+@given(
+    st.lists(st.tuples(cell, st.floats(allow_nan=False, allow_infinity=False)), min_size=1),
+    st.sampled_from(",;\t"),
+    st.integers(16, 200),
+)
 def test_reads_what_the_csv_module_writes_wherever_blocks_end(rows, separator, block_size):
     file = io.StringIO()
     csv.writer(file, delimiter=separator).writerows([("label", "x"), *rows])

@@ -13,7 +13,9 @@ def test_a_long_run_is_thinned_without_losing_its_spike():
     for part in np.split(values, [10, 30_001, 90_000]):
         outline.add(stream.observe(part), None)
     assert 3000 <= len(outline.rows) <= 6000
-    assert np.array_equal(outline.least["value", "value"], np.minimum.reduceat(values, outline.rows))
+    assert np.array_equal(
+        outline.least["value", "value"], np.minimum.reduceat(values, outline.rows)
+    )
     panel = draw(outline, "title").axes[0]
     assert panel.lines[0].get_ydata().max() == 40
     marked = [line[0, 0] for line in panel.collections[-1].get_segments()]
