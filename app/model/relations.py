@@ -4,7 +4,6 @@ import math
 
 import msgspec
 import numpy as np
-from scipy.special import expit
 
 from bitspike.core.arrays import Floats, Ints, State
 from bitspike.core.dependence.bets import Bets
@@ -54,7 +53,8 @@ class Forest(msgspec.Struct, frozen=True):
 
 
 def independence_chance(log2_bayes_factor: float, prior: float) -> float:
-    return float(expit(math.log(prior / (1 - prior)) - log2_bayes_factor * math.log(2)))
+    log2_odds_against = log2_bayes_factor + math.log2((1 - prior) / prior)
+    return float(2 ** -np.logaddexp2(0, log2_odds_against))
 
 
 class Relations:

@@ -6,11 +6,11 @@ likely, so the mean wealth over the bets passes 1/alpha with chance at most alph
 """
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from bitspike.core.arrays import Bytes, Floats, Ints, Record, State
 from bitspike.core.compiled import inlined, kernel
@@ -19,16 +19,18 @@ from bitspike.core.records import layout
 EPOCH = 512
 """Recent evidence covers a pair's last whole epoch of rows, and the one under way."""
 
-_SIDE = 16
-_ABSENT = 255
 _BLOCK = 4
 _FOLD_EVERY = 128
 _STAKE = 0.99
 """No bet loses everything, so the gains between two folds stay within a float's range."""
-_SCORE_LIMIT = 3.0
+_STEP_BITS = 10
+_STEPS = 2**_STEP_BITS
+"""Ranks are rounded to this many steps."""
+_SCORES = np.array([NormalDist().inv_cdf((step + 0.5) / _STEPS) for step in range(_STEPS)])
 
 # Count tables on the unit square. The last two forget, so that a new shape is learned at once.
-_SIDES = np.array([2, 4, 8, 16, 4, 8])
+_DEPTHS = np.array([1, 2, 3, 4, 2, 3])
+_SIDES = 2**_DEPTHS
 _LASTING_TABLES = 4
 _LASTING_HALF_LIFE = 2**22
 """Keeps counts where a float32 can still add one."""
@@ -37,9 +39,6 @@ _STARTS = np.append(0, np.cumsum(_SIDES**2))
 _LASTING_CELLS = int(_STARTS[_LASTING_TABLES])
 _CELLS = int(_STARTS[-1])
 _TABLES = len(_SIDES)
-_COARSE = np.arange(_SIDE)[:, None] * _SIDES // _SIDE
-_LINE_OF = (_STARTS[:-1] + _COARSE * _SIDES).astype(np.uint64)
-_COLUMN_OF = _COARSE.astype(np.uint64)
 
 _SLOPES = np.array([0.12, 0.25, 0.6])
 _GRID_BETS = _PSEUDO_COUNTS.size
@@ -54,8 +53,7 @@ _PAIR = layout(
     shares=("f8", (3, _BETS)),  # of each span's wealth, at that fold
     log2_wealth=("f8", 3),
     moments=("f8", 5),
-    scores=("f8", (2, _BLOCK)),  # of the block being gathered
-    cells=("u1", (2, _BLOCK)),
+    steps=("u2", (2, _BLOCK)),  # of the block being gathered
     counts=("f4", _CELLS),
 )
 
@@ -72,62 +70,59 @@ class Bets:
 
     def __init__(self, fields: int = 0) -> None:
         self._fields = fields
-        self._played = np.zeros(0, _PAIR)
+        self._played: Bytes = np.zeros(0, np.uint8)
 
     def add_field(self) -> None:
         self._fields += 1
 
     @property
-    def _pairs(self) -> NDArray[np.void]:
+    def _memory(self) -> Bytes:
         # Grown here, since 64 fields added at once would copy the pairs 64 times.
-        if missing := self._fields * (self._fields - 1) // 2 - len(self._played):
-            grown = np.zeros(len(self._played) + missing, _PAIR)
-            grown["gain"], grown["shares"] = 1.0, _PRIOR
-            grown[:-missing] = self._played
-            self._played = grown
+        pairs = self._fields * (self._fields - 1) // 2
+        if missing := pairs - len(self._played) // _PAIR.itemsize:
+            fresh = np.zeros(missing, _PAIR)
+            fresh["gain"], fresh["shares"] = 1.0, _PRIOR
+            self._played = np.append(self._played, fresh.view(np.uint8))
         return self._played
 
     def observe(self, ranks: Floats) -> None:
         """Play the rows of a (fields, rows) array, with NaN for missing."""
-        ranks = np.ascontiguousarray(ranks)
-        cells = np.where(np.isnan(ranks), _ABSENT, np.minimum(ranks * _SIDE, _SIDE - 1))
-        _play(cells.astype(np.uint8), ndtri(ranks).clip(-_SCORE_LIMIT, _SCORE_LIMIT), self._pairs)
+        _play(self._memory, np.fmax(ranks * _STEPS, -1).astype(np.int16, order="C"))
 
     @property
     def rows(self) -> Ints:
         """For each pair, the rows in which both fields were present."""
-        return self._pairs["rows"]
+        return self._memory.view(_PAIR)["rows"]
 
     def evidence_bits(self, *, recent: bool = False) -> Floats:
         """log2 of each pair's wealth."""
-        bits = np.empty(len(self._pairs))
-        _read_wealth(self._pairs, _RECENT if recent else _LIFETIME, bits)
-        return bits
+        return _read_wealth(self._memory, _RECENT if recent else _LIFETIME)
 
     def information(self, pair: int) -> Information:
-        return Information(*_information(self._pairs, pair))
+        return Information(*_information(self._memory, pair))
 
     def state(self) -> State:
-        return {"pairs": self._pairs.view(np.uint8)}
+        return {"pairs": self._memory}
 
     def restore(self, state: State) -> None:
-        self._played = state["pairs"].view(_PAIR)
+        self._played = state["pairs"]
 
 
 @kernel
-def _play(cells: Bytes, scores: Floats, pairs: NDArray[np.void]) -> None:
+def _play(memory: Bytes, steps: NDArray[np.int16]) -> None:
+    pairs = memory.view(_PAIR)
     number = 0
-    for y in range(len(cells)):
+    for y in range(len(steps)):
         for x in range(y):
             pair: Record = pairs[number]
             number += 1
             rows = pair.rows
-            for row in range(np.uint64(cells.shape[1])):
-                if cells[x, row] == _ABSENT or cells[y, row] == _ABSENT:
+            for row in range(np.uint64(steps.shape[1])):
+                if steps[x, row] | steps[y, row] < 0:
                     continue
                 place = np.uint64(rows & (_BLOCK - 1))
-                pair.cells[0, place], pair.cells[1, place] = cells[x, row], cells[y, row]
-                pair.scores[0, place], pair.scores[1, place] = scores[x, row], scores[y, row]
+                pair.steps[0, place] = steps[x, row] & (_STEPS - 1)
+                pair.steps[1, place] = steps[y, row] & (_STEPS - 1)
                 rows += 1
                 if place == _BLOCK - 1:
                     _bet_on_grids(pair)
@@ -142,11 +137,14 @@ def _bet_on_grids(pair: Record) -> None:
     """Each table stakes on the pairing that its Dirichlet predictive finds likelier."""
     counts = pair.counts
     for first in range(0, _BLOCK, 2):
-        x1, x2 = pair.cells[0, first], pair.cells[0, first + 1]
-        y1, y2 = pair.cells[1, first], pair.cells[1, first + 1]
+        x1, x2 = pair.steps[0, first], pair.steps[0, first + 1]
+        y1, y2 = pair.steps[1, first], pair.steps[1, first + 1]
         for table in range(_TABLES):
-            line1, line2 = _LINE_OF[x1, table], _LINE_OF[x2, table]
-            column1, column2 = _COLUMN_OF[y1, table], _COLUMN_OF[y2, table]
+            start, depth = _STARTS[table], _DEPTHS[table]
+            shift = _STEP_BITS - depth
+            line1 = np.uint64(start + (x1 >> shift << depth))
+            line2 = np.uint64(start + (x2 >> shift << depth))
+            column1, column2 = np.uint64(y1 >> shift), np.uint64(y2 >> shift)
             seen1, seen2 = counts[line1 + column1], counts[line2 + column2]
             swapped1, swapped2 = counts[line1 + column2], counts[line2 + column1]
             counts[line1 + column1] += np.float32(1)
@@ -164,8 +162,8 @@ def _bet_on_slopes(pair: Record) -> None:
 
     The last swap leaves the first two as they were, so the three payoffs multiply fairly.
     """
-    x1, x2, x3, x4 = pair.scores[0, 0], pair.scores[0, 1], pair.scores[0, 2], pair.scores[0, 3]
-    y1, y2, y3, y4 = pair.scores[1, 0], pair.scores[1, 1], pair.scores[1, 2], pair.scores[1, 3]
+    x1, x2, x3, x4 = _scores(pair, 0)
+    y1, y2, y3, y4 = _scores(pair, 1)
     first, second = (x1 - x2) * (y1 - y2), (x3 - x4) * (y3 - y4)
     between = 0.5 * (x1 + x2 - x3 - x4) * (y1 + y2 - y3 - y4)
     for choice in range(len(_SLOPES)):
@@ -178,6 +176,13 @@ def _bet_on_slopes(pair: Record) -> None:
     pair.moments[2] += x1 * x1 + x2 * x2 + x3 * x3 + x4 * x4
     pair.moments[3] += y1 * y1 + y2 * y2 + y3 * y3 + y4 * y4
     pair.moments[4] += x1 * y1 + x2 * y2 + x3 * y3 + x4 * y4
+
+
+@inlined
+def _scores(pair: Record, field: int) -> tuple[float, float, float, float]:
+    steps = pair.steps
+    first, second = _SCORES[steps[field, 0]], _SCORES[steps[field, 1]]
+    return first, second, _SCORES[steps[field, 2]], _SCORES[steps[field, 3]]
 
 
 @inlined
@@ -214,16 +219,19 @@ def _fold(pair: Record, rows: int) -> None:
 
 
 @kernel
-def _read_wealth(pairs: NDArray[np.void], span: int, bits: Floats) -> None:
+def _read_wealth(memory: Bytes, span: int) -> Floats:
+    pairs = memory.view(_PAIR)
+    bits = np.empty(len(pairs))
     for number in range(len(pairs)):
         pair: Record = pairs[number]
         bits[number] = pair.log2_wealth[span] + math.log2(_growth(pair, span))
+    return bits
 
 
 @kernel
-def _information(pairs: NDArray[np.void], number: int) -> tuple[float, float]:
+def _information(memory: Bytes, number: int) -> tuple[float, float]:
     """The best of several lower bounds: each lasting grid's, and a Gaussian's."""
-    pair: Record = pairs[number]
+    pair: Record = memory.view(_PAIR)[number]
     n = pair.rows - pair.rows % _BLOCK
     if n == 0:
         return 0.0, 0.0
@@ -240,24 +248,21 @@ def _information(pairs: NDArray[np.void], number: int) -> tuple[float, float]:
 @kernel
 def _grid_information(pair: Record, start: int, side: int) -> float:
     """The plug-in estimate in nats, less its bias and one standard error under independence."""
-    total = plug_in = 0.0
-    freedom = 1
-    for line in range(side):
-        across = down = 0.0
-        for column in range(side):
-            count = float(pair.counts[start + line * side + column])
-            across += count
-            down += pair.counts[start + column * side + line]
-            if count > 0:
-                plug_in += count * math.log(count)
-                freedom += 1
-        total += across
-        for margin in (across, down):
-            if margin > 0:
-                plug_in -= margin * math.log(margin)
-                freedom -= 1
+    across, down = np.zeros(side), np.zeros(side)
+    total = 0.0
+    for cell in range(side * side):
+        count = float(pair.counts[start + cell])
+        across[cell // side] += count
+        down[cell % side] += count
+        total += count
     if total < side * side:
         return 0.0
-    freedom = max(freedom, 0)
-    bias = 0.6 * freedom + math.sqrt(freedom / 2)
-    return (plug_in - bias) / total + math.log(total)
+    plug_in, freedom = 0.0, (side - 1) ** 2
+    for cell in range(side * side):
+        count = float(pair.counts[start + cell])
+        expected = across[cell // side] * down[cell % side] / total
+        if count > 0:
+            plug_in += count * math.log(count / expected)
+        elif expected > 3:  # Empty by law, not by chance, so it adds no bias.
+            freedom = max(freedom - 1, 0)
+    return (plug_in - 0.6 * freedom - math.sqrt(freedom / 2)) / total

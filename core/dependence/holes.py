@@ -18,17 +18,18 @@ from bitspike.core.records import layout
 SIDE = 64
 ABSENT = 255
 import os
-P=lambda k,d:type(d)(os.environ.get(k,d))
-_STRAYS = P("STRAYS",2)
+
+P = lambda k, d: type(d)(os.environ.get(k, d))
+_STRAYS = P("STRAYS", 2)
 """A box may hold this many rows, so that one break does not hide the next."""
 _RUN_WEIGHT = 1 / 16
-_RUN_CAP = P("CAP",8.0)
+_RUN_CAP = P("CAP", 8.0)
 """One deep row cannot make a run."""
 _BLOCK = 16
 """Tails are fitted to the greatest depth in each block of rows, so a burst counts once."""
-_PEAKS = P("PEAKS",12)
-_PRIOR_PEAKS = P("PP",4)
-_PRIOR_EXCESS = np.array([P("E0",1.0), P("E1",0.3)])
+_PEAKS = P("PEAKS", 12)
+_PRIOR_PEAKS = P("PP", 4)
+_PRIOR_EXCESS = np.array([P("E0", 1.0), P("E1", 0.3)])
 
 _ROW, _RUN = range(2)
 EDGE = layout(

@@ -9,7 +9,7 @@ from bitspike.core.trace import CELL, RANK
 
 _REFERENCE_ROWS = 4096
 _REFIT_EVERY = 256
-_LEAST_EVIDENCE_BITS = P("LEAST",40.0)
+_LEAST_EVIDENCE_BITS = P("LEAST", 40.0)
 """A weaker relation leaves no holes, and watching it would only dilute the others' scores."""
 
 

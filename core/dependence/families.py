@@ -1,0 +1,49 @@
+"""The bits saved by coding a variable given others: the terms of -log g(data | model)."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bitspike.core.dependence.cell_code import cell_savings
+from bitspike.core.dependence.regression_code import Regressions
+from bitspike.core.dependence.variable import Variable
+
+
+def mixture_saving(savings: Sequence[float]) -> float:
+    """What a mixture of codes, with equal weights, saves."""
+    return float(np.logaddexp2.reduce(savings)) - math.log2(len(savings))
+
+
+class Families:
+    """Variables are known by their places in the list. Rows must be exchangeable."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self.variables = variables
+        self.edge_bits = 2 + math.log2(max(len(variables), 1))
+        """What the prior over structures charges for an edge."""
+        self._regressions = Regressions(variables)
+        self._savings: dict[tuple[int, frozenset[int]], float] = {}
+
+    def saving(self, child: int, parents: Iterable[int]) -> float:
+        family = child, frozenset(parents)
+        if family not in self._savings:
+            self._savings[family] = self._measure(child, sorted(family[1]))
+        return self._savings[family]
+
+    def _measure(self, child: int, parents: list[int]) -> float:
+        variable = self.variables[child]
+        if not parents or not variable.count:
+            return 0.0
+        savings = cell_savings(variable, [self.variables[parent] for parent in parents])
+        if not variable.is_label:
+            savings = [mixture_saving(savings), *self._regressions.savings(child, parents)]
+        return mixture_saving(savings)
+
+    def conditional_saving(self, x: int, y: int, given: Sequence[int]) -> float:
+        """log2 of the Bayes factor against the independence of x and y given the others."""
+        either_way = [
+            self.saving(child, [*given, parent]) - self.saving(child, given)
+            for child, parent in ((x, y), (y, x))
+        ]
+        return mixture_saving(either_way)
