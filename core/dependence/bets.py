@@ -23,27 +23,40 @@ _BLOCK = 4
 _FOLD_EVERY = 128
 _STAKE = 0.99
 """No bet loses everything, so the gains between two folds stay within a float's range."""
-_STEP_BITS = 10
-_STEPS = 2**_STEP_BITS
+_STEPS = 1024
 """Ranks are rounded to this many steps."""
-_SCORES = np.array([NormalDist().inv_cdf((step + 0.5) / _STEPS) for step in range(_STEPS)])
+_MIDDLES = (np.arange(_STEPS) + 0.5) / _STEPS
+_SCORES = np.array([NormalDist().inv_cdf(middle) for middle in _MIDDLES.tolist()])
 
-# Count tables on the unit square. The last two forget, so that a new shape is learned at once.
-_DEPTHS = np.array([1, 2, 3, 4, 2, 3])
-_SIDES = 2**_DEPTHS
-_LASTING_TABLES = 4
+
+
+def _even_cuts(cells: int) -> Floats:
+    return np.arange(1, cells) / cells
+
+
+# Grids on the unit square: their cuts, and the pseudo-count of each cell.
+_LASTING_GRIDS = [
+    (_even_cuts(4), 12),
+    (_even_cuts(8), 4),
+    (_even_cuts(16), 1),
+    (np.array([1, 8, 32, 56, 63]) / 64, 3),  # For rare labels, and spikes that come together.
+]
+_FORGETTING_GRIDS = [(_even_cuts(4), 1), (_even_cuts(8), 0.75)]
+"""Halved at each epoch, so that a new shape is learned at once."""
 _LASTING_HALF_LIFE = 2**22
 """Keeps counts where a float32 can still add one."""
-_PSEUDO_COUNTS = np.array([[2, 32], [1, 16], [0.5, 4], [0.5, 4], [1, 16], [0.5, 4]], dtype=float)
+
+_CUTS, _PSEUDO_COUNTS = zip(*_LASTING_GRIDS, *_FORGETTING_GRIDS, strict=True)
+_GRIDS, _LASTING = len(_CUTS), len(_LASTING_GRIDS)
+_PSEUDO_COUNT = np.array(_PSEUDO_COUNTS, np.float32)
+_SIDES = np.array([len(cuts) + 1 for cuts in _CUTS])
 _STARTS = np.append(0, np.cumsum(_SIDES**2))
-_LASTING_CELLS = int(_STARTS[_LASTING_TABLES])
-_CELLS = int(_STARTS[-1])
-_TABLES = len(_SIDES)
+_COLUMN = np.array([np.digitize(_MIDDLES, cuts) for cuts in _CUTS], np.uint16).T.copy()
+_LINE = (_STARTS[:-1] + _COLUMN * _SIDES).astype(np.uint16)
 
 _SLOPES = np.array([0.12, 0.25, 0.6])
-_GRID_BETS = _PSEUDO_COUNTS.size
-_BETS = _GRID_BETS + 2 * len(_SLOPES)
-_PRIOR = np.where(np.arange(_BETS) < _GRID_BETS, 0.5 / _GRID_BETS, 0.25 / len(_SLOPES))
+_BETS = _GRIDS + 2 * len(_SLOPES)
+_PRIOR = np.where(np.arange(_BETS) < _GRIDS, 0.5 / _GRIDS, 0.25 / len(_SLOPES))
 _LEAST_SHARE = 1e-100
 
 _LIFETIME, _RECENT, _THIS_EPOCH = range(3)
@@ -54,7 +67,7 @@ _PAIR = layout(
     log2_wealth=("f8", 3),
     moments=("f8", 5),
     steps=("u2", (2, _BLOCK)),  # of the block being gathered
-    counts=("f4", _CELLS),
+    counts=("f4", _STARTS[-1]),
 )
 
 
@@ -134,26 +147,20 @@ def _play(memory: Bytes, steps: NDArray[np.int16]) -> None:
 
 @inlined
 def _bet_on_grids(pair: Record) -> None:
-    """Each table stakes on the pairing that its Dirichlet predictive finds likelier."""
+    """Each grid stakes on the pairing that its Dirichlet predictive finds likelier."""
     counts = pair.counts
     for first in range(0, _BLOCK, 2):
         x1, x2 = pair.steps[0, first], pair.steps[0, first + 1]
         y1, y2 = pair.steps[1, first], pair.steps[1, first + 1]
-        for table in range(_TABLES):
-            start, depth = _STARTS[table], _DEPTHS[table]
-            shift = _STEP_BITS - depth
-            line1 = np.uint64(start + (x1 >> shift << depth))
-            line2 = np.uint64(start + (x2 >> shift << depth))
-            column1, column2 = np.uint64(y1 >> shift), np.uint64(y2 >> shift)
-            seen1, seen2 = counts[line1 + column1], counts[line2 + column2]
-            swapped1, swapped2 = counts[line1 + column2], counts[line2 + column1]
+        for grid in range(_GRIDS):
+            line1, line2 = _LINE[x1, grid], _LINE[x2, grid]
+            column1, column2 = _COLUMN[y1, grid], _COLUMN[y2, grid]
+            prior = _PSEUDO_COUNT[grid]
+            seen = (counts[line1 + column1] + prior) * (counts[line2 + column2] + prior)
+            swapped = (counts[line1 + column2] + prior) * (counts[line2 + column1] + prior)
+            pair.gain[grid] *= 1 + _STAKE * ((seen - swapped) / (seen + swapped))
             counts[line1 + column1] += np.float32(1)
             counts[line2 + column2] += np.float32(1)
-            for choice in range(2):
-                pseudo_count = _PSEUDO_COUNTS[table, choice]
-                seen = (seen1 + pseudo_count) * (seen2 + pseudo_count)
-                swapped = (swapped1 + pseudo_count) * (swapped2 + pseudo_count)
-                pair.gain[2 * table + choice] *= 1 + _STAKE * (seen - swapped) / (seen + swapped)
 
 
 @inlined
@@ -169,8 +176,8 @@ def _bet_on_slopes(pair: Record) -> None:
     for choice in range(len(_SLOPES)):
         slope = _SLOPES[choice]
         a, b, c = _stake(slope * first), _stake(slope * second), _stake(slope * between)
-        pair.gain[_GRID_BETS + 2 * choice] *= (1 + a) * (1 + b) * (1 + c)
-        pair.gain[_GRID_BETS + 2 * choice + 1] *= (1 - a) * (1 - b) * (1 - c)
+        pair.gain[_GRIDS + 2 * choice] *= (1 + a) * (1 + b) * (1 + c)
+        pair.gain[_GRIDS + 2 * choice + 1] *= (1 - a) * (1 - b) * (1 - c)
     pair.moments[0] += x1 + x2 + x3 + x4
     pair.moments[1] += y1 + y2 + y3 + y4
     pair.moments[2] += x1 * x1 + x2 * x2 + x3 * x3 + x4 * x4
@@ -214,7 +221,7 @@ def _fold(pair: Record, rows: int) -> None:
         for bet in range(_BETS):
             pair.shares[_RECENT, bet] = pair.shares[_THIS_EPOCH, bet]
             pair.shares[_THIS_EPOCH, bet] = _PRIOR[bet]
-        for cell in range(_LASTING_CELLS if rows % _LASTING_HALF_LIFE else 0, _CELLS):
+        for cell in range(_STARTS[_LASTING if rows % _LASTING_HALF_LIFE else 0], _STARTS[-1]):
             pair.counts[cell] *= np.float32(0.5)
 
 
@@ -240,8 +247,8 @@ def _information(memory: Bytes, number: int) -> tuple[float, float]:
     covariance = pair.moments[4] - sum_x * sum_y / n
     correlation = min(max(covariance / math.sqrt(spread), -1.0), 1.0) if spread > 0 else 0.0
     nats = -0.5 * math.log(max(1 - correlation**2, 1 / n)) - 1 / n
-    for table in range(_LASTING_TABLES):
-        nats = max(nats, _grid_information(pair, _STARTS[table], _SIDES[table]))
+    for grid in range(_LASTING):
+        nats = max(nats, _grid_information(pair, _STARTS[grid], _SIDES[grid]))
     return max(nats, 0.0) / math.log(2), correlation
 
 
