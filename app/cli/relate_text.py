@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _PAIRS_SHOWN = 30
 
 
-def _aligned(rows: Sequence[Sequence[str]], texts: int) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], texts: int) -> list[str]:
     """The first `texts` columns stand to the left, and the numbers after them to the right."""
     from rich.cells import cell_len
 
@@ -46,7 +46,7 @@ def as_tables(found: "Relationships", every_pair: bool) -> str:
         )
         for pair in shown
     ]
-    lines += _aligned([heading, *rows], 3)
+    lines += aligned([heading, *rows], 3)
     if len(shown) < len(pairs):
         lines.append(f"  and {len(pairs) - len(shown):,} more; --all lists them")
 
@@ -56,7 +56,7 @@ def as_tables(found: "Relationships", every_pair: bool) -> str:
         (pair.x, "--", pair.y, f"{pair.mutual_information_bits:.3f} bits a row")
         for pair in forest.pairs
     ]
-    lines += _aligned(edges, 3)
+    lines += aligned(edges, 3)
 
     saving = f"saves {network.saving_bits:,.0f} bits; -- marks a direction that is not settled"
     lines += ["", f"Network: {saving if network.edges else 'no edges'}"]
@@ -64,7 +64,7 @@ def as_tables(found: "Relationships", every_pair: bool) -> str:
         (arc.parent, "->" if arc.directed else "--", arc.child, f"{arc.saving_bits:,.0f} bits")
         for arc in network.arcs
     ]
-    return "\n".join(lines + _aligned(edges, 3))
+    return "\n".join(lines + aligned(edges, 3))
 
 
 def as_verdict(test: "Conditional") -> str:

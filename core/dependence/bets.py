@@ -55,8 +55,9 @@ _COLUMN = np.array([np.digitize(_MIDDLES, cuts) for cuts in _CUTS], np.uint16).T
 _LINE = (_STARTS[:-1] + _COLUMN * _SIDES).astype(np.uint16)
 
 _SLOPES = np.array([0.12, 0.25, 0.6])
-_BETS = _GRIDS + 2 * len(_SLOPES)
-_PRIOR = np.where(np.arange(_BETS) < _GRIDS, 0.5 / _GRIDS, 0.25 / len(_SLOPES))
+# The last share is never staked, which leaves room for ranks that are only nearly exchangeable.
+_PRIOR = np.repeat([0.4 / _GRIDS, 0.2 / len(_SLOPES), 0.2], [_GRIDS, 2 * len(_SLOPES), 1])
+_BETS = len(_PRIOR)
 _LEAST_SHARE = 1e-100
 
 _LIFETIME, _RECENT, _THIS_EPOCH = range(3)
