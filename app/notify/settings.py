@@ -1,5 +1,6 @@
 """Where notifications go. Only the operator's configuration can name a destination."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -14,7 +15,7 @@ from pydantic import (
 )
 
 from bitspike.notify.signing import signing_key
-from bitspike.protocols.patterns import Pattern, PatternSetting
+from bitspike.service.patterns import METRIC_LABEL, Pattern, PatternSetting, any_match
 
 
 def _check_secret(secret: SecretStr) -> SecretStr:
@@ -48,6 +49,14 @@ class Destination(_Settings):
     include: list[PatternSetting] = [Pattern("*")]
     exclude: list[PatternSetting] = []
 
+    def wants(self, stream: str, labels: Mapping[str, str], severity: str) -> bool:
+        names = [labels.get(METRIC_LABEL, stream)]
+        return (
+            severity in (self.severity, "critical")
+            and any_match(self.include, names, labels)
+            and not any_match(self.exclude, names, labels)
+        )
+
 
 class Webhook(Destination):
     type: Literal["webhook", "slack"]
@@ -77,8 +86,8 @@ class NotifySettings(_Settings):
     destinations: list[Annotated[Webhook | Alertmanager, Field(discriminator="type")]] = []
     public_url: HttpUrl | None = None
     """Where people reach the dashboard, for links in notifications."""
-    exported_streams: int = Field(1000, ge=0)
-    """How many streams `/metrics` describes."""
+    max_series: int = Field(20_000, ge=0)
+    """How many series `/metrics` may spend on streams."""
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bitspike.model.config import StreamConfig
-from bitspike.protocols.patterns import Pattern, PatternSetting
+from bitspike.service.patterns import Pattern, PatternSetting
 
 Aggregate = Literal["sum", "mean", "min", "max"]
 

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from bitspike.errors import InvalidInput, NotFound, TooLarge
 from bitspike.model.batch import Batch
-from bitspike.protocols.patterns import Pattern
 from bitspike.service.entries import Mask
+from bitspike.service.patterns import Pattern
 from bitspike.service.records import Unsealer, seal
 from bitspike.store.contract import Store
 

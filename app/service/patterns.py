@@ -2,11 +2,14 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated
 
 from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
+
+METRIC_LABEL = "__name__"
+"""Every stream that a metric protocol made has this label."""
 
 _CONDITION = re.compile(r'\s*([^\s=!,{}"]+)\s*(!?=)\s*"([^"]*)"\s*,?\s*')
 _PATTERN = re.compile(rf"([^{{}}]*)(?:\{{((?:{_CONDITION.pattern})*+)\}})?")
@@ -34,6 +37,12 @@ class Pattern:
             bool(value.match(labels.get(label, ""))) == wanted
             for label, value, wanted in self._conditions
         )
+
+
+def any_match(
+    patterns: Iterable[Pattern], names: Collection[str], labels: Mapping[str, str]
+) -> bool:
+    return any(pattern.matches(name, labels) for pattern in patterns for name in names)
 
 
 PatternSetting = Annotated[

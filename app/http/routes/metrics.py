@@ -1,0 +1,36 @@
+"""What Prometheus scrapes."""
+
+import asyncio
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from bitspike.errors import Unavailable
+from bitspike.http.config_file import load_config_file
+from bitspike.http.dependencies import ServiceOf
+from bitspike.http.monitoring import MonitoringOf, lifespan
+from bitspike.notify import exposition
+from bitspike.service.settings import Settings
+
+router = APIRouter(lifespan=lifespan, tags=["monitoring"])
+
+
+def check_settings(settings: Settings) -> None:
+    load_config_file(settings.config)
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(service: ServiceOf, monitoring: MonitoringOf) -> Response:
+    """The service's health and each stream's latest figures, in Prometheus's text format."""
+    page = exposition.Page()
+    exposition.add_worker(page, service)
+    try:
+        exposition.add_tally(page, await monitoring.tally.totals())
+        await exposition.add_backlog(page, service)
+        await exposition.add_streams(page, service, monitoring.config.notify.max_series)
+    except Unavailable:
+        page.add("store_up", 0, {})
+    else:
+        page.add("store_up", 1, {})
+    text = await asyncio.to_thread(generate_latest, page)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,42 @@
+"""Starts and stops the work that goes on between requests."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from bitspike.notify.alertmanager import AlertmanagerOutbox
+from bitspike.notify.courier import Courier
+from bitspike.notify.duties import keep_duty
+from bitspike.notify.outbox import Outbox
+from bitspike.notify.settings import Alertmanager, NotifySettings, Webhook
+from bitspike.notify.silence import SilenceWatch
+from bitspike.notify.webhooks import WebhookOutbox
+from bitspike.protocols.tally import Tally
+from bitspike.service.service import Service
+
+
+@asynccontextmanager
+async def background_work(
+    service: Service, settings: NotifySettings, idle_after: float, tally: Tally
+) -> AsyncIterator[None]:
+    def open_outbox(destination: Webhook | Alertmanager, state: bytes) -> Outbox:
+        if isinstance(destination, Webhook):
+            return WebhookOutbox(destination, settings.public_url, state)
+        return AlertmanagerOutbox(destination, settings.public_url, state)
+
+    duties = {"silence": SilenceWatch(service, idle_after).run}
+    for destination in settings.destinations:
+        courier = Courier(service, destination, partial(open_outbox, destination), tally)
+        # Before the first request, so that no event can come ahead of a new destination's start.
+        await courier.enrol()
+        duties[f"notify-{destination.name}"] = courier.run
+    tasks = [asyncio.create_task(keep_duty(service, *duty)) for duty in duties.items()]
+    tasks.append(asyncio.create_task(tally.run()))
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await tally.flush()

@@ -1,0 +1,122 @@
+"""Carries the feed's events to one destination, at least once each, from one worker at a time."""
+
+import asyncio
+import logging
+import math
+import random
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+
+import httpx
+
+from bitspike.notify.outbox import Message, Outbox
+from bitspike.notify.settings import Destination
+from bitspike.protocols.tally import Tally
+from bitspike.service.service import Service
+
+ATTEMPTS = "notification_attempts"
+"""In the tally, followed by the destination and the outcome."""
+
+_TIMEOUT = 20
+_MAX_BACKOFF = 60
+_MAX_RETRY_AFTER = 600
+_LONGEST_WAIT = 30
+_PAUSE = 0.2
+"""Between rounds, so that a burst of events costs few checkpoints."""
+
+logger = logging.getLogger("bitspike.notify")
+# httpx logs each request's URL, and a Slack URL is a secret.
+logging.getLogger("httpx").setLevel(logging.WARNING)
+
+
+class Courier:
+    def __init__(
+        self,
+        service: Service,
+        destination: Destination,
+        open_outbox: Callable[[bytes], Outbox],
+        tally: Tally,
+    ) -> None:
+        self._feed = service.feed
+        self._destination = destination
+        self._open_outbox = open_outbox
+        self._tally = tally
+        self._failures = 0
+        self._not_before = 0.0
+
+    async def enrol(self) -> tuple[int, bytes]:
+        """The stored place. A new destination starts from now, and is not paged for the past."""
+        name = self._destination.name
+        self._feed.consumers.add(name)
+        checkpoint = await self._feed.checkpoint(name)
+        if checkpoint is None:
+            checkpoint = await self._feed.latest(), b""
+            await self._feed.save_checkpoint(name, *checkpoint)
+        return checkpoint
+
+    async def run(self) -> None:
+        cursor, state = await self.enrol()
+        outbox = self._open_outbox(state)
+
+        async def save() -> None:
+            await self._feed.save_checkpoint(self._destination.name, cursor, outbox.state())
+
+        async with httpx.AsyncClient(timeout=_TIMEOUT) as http:
+            while True:
+                delay = min(max(self._due(outbox) - time.time(), 0), _LONGEST_WAIT)
+                if outbox.room() <= 0:
+                    await asyncio.sleep(delay)
+                elif entries := await self._feed.wait(cursor, outbox.room(), delay):
+                    for _, notice in entries:
+                        outbox.take(notice, time.time())
+                    cursor = entries[-1][0]
+                    await save()
+                if self._due(outbox) <= time.time():
+                    message = outbox.message(time.time())
+                    # Saved first, so that after a crash the same message is sent again.
+                    await save()
+                    if await self._attempt(http, outbox, message):
+                        await save()
+                await asyncio.sleep(_PAUSE)
+
+    def _due(self, outbox: Outbox) -> float:
+        return max(outbox.due(), self._not_before)
+
+    async def _attempt(self, http: httpx.AsyncClient, outbox: Outbox, message: Message) -> bool:
+        destination = self._destination
+        headers = httpx.Headers({"content-type": "application/json", "user-agent": "bitspike"})
+        headers.update({key: each.get_secret_value() for key, each in destination.headers.items()})
+        headers.update(message.headers)
+        url = str(destination.url.get_secret_value())
+        try:
+            # Streamed, so that the reply's body is never read.
+            request = http.stream("POST", url, content=message.body, headers=headers)
+            async with asyncio.timeout(_TIMEOUT), request as reply:
+                pass
+        except (httpx.HTTPError, TimeoutError) as error:
+            self._record(type(error).__name__)
+            self._back_off("")
+            return False
+        self._record(None if reply.is_success else f"HTTP {reply.status_code}")
+        if outbox.answered(reply.status_code, time.time()):
+            self._failures = 0
+            return True
+        self._back_off(reply.headers.get("retry-after", ""))
+        if reply.status_code == HTTPStatus.GONE:
+            logger.error("%s is gone: nothing more is sent until a restart", destination.name)
+            self._not_before = math.inf
+        return False
+
+    def _record(self, failure: str | None) -> None:
+        name = self._destination.name
+        self._tally.add((ATTEMPTS, name, "failed" if failure else "delivered"))
+        if failure:
+            logger.warning("could not notify %s: %s", name, failure)
+
+    def _back_off(self, retry_after: str) -> None:
+        delay = min(2 ** min(self._failures, 16), _MAX_BACKOFF) * random.uniform(0.5, 1)
+        if retry_after.isdecimal():
+            delay = max(delay, min(float(retry_after), _MAX_RETRY_AFTER))
+        self._failures += 1
+        self._not_before = time.time() + delay

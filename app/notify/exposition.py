@@ -1,0 +1,136 @@
+"""The page at `/metrics`.
+
+No name says `bits`, though lengths and scores are in bits: promtool would ask for bytes.
+"""
+
+import heapq
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from prometheus_client import Metric
+
+from bitspike.model.incidents import SEVERITIES
+from bitspike.notify.courier import ATTEMPTS
+from bitspike.notify.events import prometheus_labels
+from bitspike.protocols.ingestion import ACCEPTED, SKIPPED
+from bitspike.protocols.tally import Key
+from bitspike.service.service import Service
+from bitspike.service.summary import Summary
+
+_HELP = {
+    "store_up": "Whether the store answered. If not, the series that it holds are absent.",
+    "streams": "Stored streams.",
+    "streams_omitted": "Streams left off this page by the limit on its series.",
+    "open_incidents": "Open incidents in all streams.",
+    f"{ACCEPTED}_total": "Samples taken from the metric protocols.",
+    f"{SKIPPED}_total": "Samples from the metric protocols that reached no stream.",
+    f"{ATTEMPTS}_total": "Messages sent to each destination.",
+    "notification_backlog": "Events that a destination has yet to pick up.",
+    "stream_rows_total": "Rows that the stream has seen.",
+    "stream_code_length": "The last row's code length, in bits.",
+    "stream_total_code_length": "The running code length of all rows, in bits.",
+    "stream_recent_max_score": "The highest score of the last five to ten minutes.",
+    "stream_ready": "Whether the stream has seen enough rows to alert.",
+    "stream_open_incident": "0 with no open incident, 1 for a warning and 2 for a critical one.",
+    "field_observed": "The field's value in the last row; for a counter, its rate.",
+    "field_expected": "The value that was expected in the last row.",
+    "field_expected_low": "The bottom of the band that was expected in the last row.",
+    "field_expected_high": "The top of the band that was expected in the last row.",
+}
+_TALLY_LABELS = {
+    ACCEPTED: ["protocol"],
+    SKIPPED: ["protocol", "reason"],
+    ATTEMPTS: ["destination", "outcome"],
+}
+_LEAST_SERIES = 5
+"""That any stream takes."""
+_NOTABLE_SCORE = 16
+
+
+class Page:
+    """A collector, in prometheus_client's sense."""
+
+    def __init__(self) -> None:
+        self._families: dict[str, Metric] = {}
+
+    def add(self, name: str, value: float, labels: dict[str, str], help_text: str = "") -> None:
+        if name not in self._families:
+            family = f"bitspike_{name.removesuffix('_total')}"
+            kind = "counter" if name.endswith("_total") else "gauge"
+            self._families[name] = Metric(family, help_text or _HELP[name], kind)
+        self._families[name].add_sample(f"bitspike_{name}", labels, value)
+
+    def collect(self) -> Iterable[Metric]:
+        return self._families.values()
+
+
+def add_worker(page: Page, service: Service) -> None:
+    for name, value in service.statistics().items():
+        words = name.removesuffix("_total").replace("_", " ")
+        help_text = f"The {words} of the worker that answered."
+        page.add(f"worker_{name}", value, {"worker": service.worker}, help_text)
+
+
+def add_tally(page: Page, totals: dict[Key, int]) -> None:
+    for (name, *values), total in totals.items():
+        page.add(f"{name}_total", total, dict(zip(_TALLY_LABELS[name], values, strict=True)))
+
+
+async def add_backlog(page: Page, service: Service) -> None:
+    for name in sorted(service.feed.consumers):
+        if checkpoint := await service.feed.checkpoint(name):
+            backlog = await service.feed.latest() - checkpoint[0]
+            page.add("notification_backlog", backlog, {"destination": name})
+
+
+async def add_streams(page: Page, service: Service, max_series: int) -> None:
+    """Past the limit, incidents and surprises come first, and the rest by name, which is stable."""
+    now, most = time.time(), max_series // _LEAST_SERIES
+
+    def rank(summary: Summary) -> tuple[bool, float, str]:
+        return summary.incident is None, -max(summary.surprise(now), _NOTABLE_SCORE), summary.name
+
+    best: list[Summary] = []
+    severities: Counter[str | None] = Counter()
+    async for summary in service.summaries():
+        severities[summary.incident.incident.severity if summary.incident else None] += 1
+        best.append(summary)
+        if len(best) > 2 * most:
+            best = heapq.nsmallest(most, best, key=rank)
+
+    shown = 0
+    for summary in sorted(best, key=rank):
+        series = list(_series_of(summary, now))
+        max_series -= len(series)
+        if max_series < 0:
+            break
+        shown += 1
+        for name, value, labels in series:
+            page.add(name, value, labels)
+    page.add("streams", severities.total(), {})
+    page.add("streams_omitted", severities.total() - shown, {})
+    for severity in ("warning", "critical"):
+        page.add("open_incidents", severities[severity], {"severity": severity})
+
+
+def _series_of(summary: Summary, now: float) -> Iterator[tuple[str, float, dict[str, str]]]:
+    labels = prometheus_labels(summary.name, summary.labels)
+    severity = summary.incident.incident.severity if summary.incident else None
+    yield "stream_rows_total", summary.n, labels
+    yield "stream_total_code_length", summary.total_bits, labels
+    yield "stream_recent_max_score", summary.surprise(now), labels
+    yield "stream_ready", summary.ready, labels
+    yield "stream_open_incident", SEVERITIES.index(severity), labels
+    if summary.bits is not None:
+        yield "stream_code_length", summary.bits, labels
+    for field, latest in summary.fields.items():
+        values = {
+            "field_observed": latest.observed,
+            "field_expected": latest.expected,
+            "field_expected_low": latest.low,
+            "field_expected_high": latest.high,
+        }
+        field_labels = {**labels, "field": field}
+        yield from ((name, x, field_labels) for name, x in values.items() if math.isfinite(x))

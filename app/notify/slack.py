@@ -1,0 +1,34 @@
+"""A group of events as the body of a Slack incoming webhook."""
+
+import html
+from collections import Counter
+from typing import Any
+
+_LISTED = 10
+_LINE_LENGTH = 500
+
+
+def slack_body(events: list[dict[str, Any]]) -> dict[str, Any]:
+    """Lists open incidents first, the highest scores at the top, and counts the rest."""
+    counts = Counter(event["kind"] for event in events)
+    lines = ["Incidents: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.items())]
+    latest = {event["incident"]["uid"]: event for event in events}.values()
+    opened = {event["incident"]["uid"] for event in events if event["kind"] != "resolved"}
+    ranked = sorted(
+        latest, key=lambda each: (each["kind"] == "resolved", -each["incident"]["score"])
+    )
+    lines += [_line(event, event["incident"]["uid"] in opened) for event in ranked[:_LISTED]]
+    if len(ranked) > _LISTED:
+        lines.append(f"and {len(ranked) - _LISTED:,} more")
+    # Names and labels come from users: unescaped, one could mention a whole channel.
+    text = html.escape("\n".join(lines), quote=False)
+    return {"text": text, "mrkdwn": False, "unfurl_links": False}
+
+
+def _line(event: dict[str, Any], is_news: bool) -> str:
+    incident = event["incident"]
+    state = incident["severity"]
+    if event["kind"] == "resolved":
+        state = f"{state}, {incident['resolution']}" if is_news else incident["resolution"]
+    line = " ".join(f"[{state}] {incident['stream']}: {incident['explanation']}".split())
+    return " ".join(filter(None, [line[:_LINE_LENGTH], event["url"]]))

@@ -1,0 +1,91 @@
+"""Groups events into signed webhook messages."""
+
+import hashlib
+import math
+from collections import Counter
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+import orjson
+from pydantic import HttpUrl
+
+from bitspike.notify.events import event_of, rfc3339, stream_page
+from bitspike.notify.outbox import Message, Outbox
+from bitspike.notify.settings import Webhook
+from bitspike.notify.signing import webhook_headers
+from bitspike.notify.slack import slack_body
+from bitspike.service.incidents import Notice
+
+MAX_EVENTS = {"webhook": 1000, "slack": 10_000}
+"""In one message. A webhook lists them all, and Slack only counts most."""
+
+
+class _Group(msgspec.Struct, tag=1):
+    """The tag is the format's version."""
+
+    events: list[dict[str, Any]] = []
+    sealed: int = 0
+    """How many of them make the message that is being tried; its id and body no longer change."""
+    last_sent: float = 0.0
+
+
+class WebhookOutbox(Outbox):
+    def __init__(self, destination: Webhook, public_url: HttpUrl | None, state: bytes) -> None:
+        self._destination = destination
+        self._public_url = public_url
+        self._group = msgspec.msgpack.decode(state, type=_Group) if state else _Group()
+
+    def state(self) -> bytes:
+        return msgspec.msgpack.encode(self._group)
+
+    def room(self) -> int:
+        group = self._group
+        return 0 if group.sealed else MAX_EVENTS[self._destination.type] - len(group.events)
+
+    def take(self, notice: Notice, now: float) -> None:
+        record = notice.record
+        if self._destination.wants(record.stream, record.labels, record.incident.severity):
+            url = stream_page(self._public_url, record.stream)
+            self._group.events.append({**event_of(notice), "url": url})
+
+    def due(self) -> float:
+        group, destination = self._group, self._destination
+        if not group.events:
+            return math.inf
+        if self.room() <= 0:
+            return 0.0
+        first: float = group.events[0]["at"]
+        return max(first + destination.group_wait, group.last_sent + destination.group_interval)
+
+    def message(self, now: float) -> Message:
+        group = self._group
+        group.sealed = group.sealed or len(group.events)
+        events = group.events[: group.sealed]
+        body = orjson.dumps(
+            slack_body(events) if self._destination.type == "slack" else _body(events)
+        )
+        digest = hashlib.sha256(orjson.dumps([event["id"] for event in events])).hexdigest()
+        secrets = [secret.get_secret_value() for secret in self._destination.secrets]
+        return Message(body, webhook_headers(f"msg_{digest[:32]}", body, secrets, now))
+
+    def answered(self, status: int, now: float) -> bool:
+        group = self._group
+        if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and group.sealed > 1:
+            group.sealed //= 2
+            return True
+        if not 200 <= status < 300:
+            return False
+        del group.events[: group.sealed]
+        group.sealed, group.last_sent = min(group.sealed, len(group.events)), now
+        return True
+
+
+def _body(events: list[dict[str, Any]]) -> dict[str, Any]:
+    counts = Counter(event["kind"] for event in events)
+    totals = {kind: counts[kind] for kind in ("opened", "escalated", "resolved")}
+    return {
+        "type": "incidents.changed",
+        "timestamp": rfc3339(events[0]["at"]),
+        "data": {**totals, "events": events},
+    }

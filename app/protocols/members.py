@@ -1,0 +1,43 @@
+"""One series inside a derived stream, and how its readings become levels: values or rates."""
+
+from typing import Any
+
+import msgspec
+
+from bitspike.protocols.histograms import Histogram
+from bitspike.protocols.samples import DELTAS, Kind
+
+Amount = float | Histogram
+
+
+class Member(msgspec.Struct, array_like=True):
+    kind: Kind
+    time: float
+    reading: Amount | None
+    """None once the series has ended."""
+    level: Amount | None = None
+    """Between its last two readings."""
+    interval: float = 0.0
+    """The seconds between them."""
+
+    @property
+    def overhang(self) -> float:
+        """How long it probably lived before its first reading, and after its last."""
+        return 0.0 if self.kind in DELTAS else self.interval / 2
+
+    def advance(self, time: float, reading: Amount) -> Amount | None:
+        """The level since the last reading; None after a reset or an end, where it is unknown."""
+        previous: Any = self.reading
+        self.interval, self.time, self.reading = time - self.time, time, reading
+        if previous is None:
+            return None
+        if self.kind == "gauge":
+            return reading
+        if self.kind in DELTAS:
+            return reading * (1 / self.interval)
+        increase: Amount = reading - previous
+        return None if count_of(increase) < 0 else increase * (1 / self.interval)
+
+
+def count_of(amount: Amount) -> float:
+    return amount.count if isinstance(amount, Histogram) else amount
