@@ -17,7 +17,7 @@ from bitspike.core.adaptive.seasons import (
 )
 from bitspike.core.arrays import Record
 from bitspike.core.compiled import inlined, kernel
-from bitspike.core.records import layout
+from bitspike.core.records import clip, layout
 
 EXPERT_NAMES = ("constant", "recent", "last", "average", "regression", "season")
 CONSTANT, RECENT_LEVEL, LAST, AVERAGE, REGRESSED, SEASONAL = range(6)
@@ -55,11 +55,6 @@ _ANCHOR_ROWS = 65
 _SLOW = 1.0 / 256.0
 _LARGEST_OFFSET = 1e37
 _TINY = 1e-145
-
-
-@inlined
-def clip(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
 
 
 @inlined

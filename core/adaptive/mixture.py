@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from bitspike.core.adaptive.expert import COUNT_LIMIT, EXPERT, cdf, code, counted_quantile, forget
-from bitspike.core.adaptive.forecast import CONSTANT, EXPERTS, clip
+from bitspike.core.adaptive.forecast import CONSTANT, EXPERTS
 from bitspike.core.arrays import Record
 from bitspike.core.compiled import inlined, kernel
-from bitspike.core.records import layout
+from bitspike.core.records import clip, layout
 
 MIXTURE = layout(
     size="i8",  # how many of the experts take part

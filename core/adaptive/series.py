@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from bitspike.core.adaptive.expert import LEVELS
 from bitspike.core.adaptive.forecast import (
+    AVERAGE,
     CONSTANT,
     EXPERT_NAMES,
     EXPERTS,
     FORECAST,
     ORDER_FREE_EXPERTS,
-    clip,
+    REGRESSED,
     learn,
     prepare,
 )
@@ -24,12 +25,19 @@ from bitspike.core.adaptive.mixture import (
     mix,
     mixture_cdf,
 )
-from bitspike.core.adaptive.resolution import GRID, choose_step, first_value_bits, follow_spread
-from bitspike.core.alerts.detector import DETECTOR, WARM_UP_ROWS, judge
+from bitspike.core.alerts.detector import DETECTOR, judge, read_in_order, start_detector
+from bitspike.core.alerts.limits import VIEWS
 from bitspike.core.arrays import Bytes, Floats, Record
 from bitspike.core.compiled import inlined, kernel
 from bitspike.core.draws import uniform_draw
-from bitspike.core.records import layout
+from bitspike.core.records import clip, layout
+from bitspike.core.resolution import (
+    GRID,
+    LARGEST_VALUE,
+    choose_step,
+    first_value_bits,
+    follow_spread,
+)
 from bitspike.core.trace import BITS, EXPECTED, HIGH, LOW, OBSERVED, RANK, SCORE, USUAL, VIEW
 
 SERIES = layout(
@@ -45,8 +53,13 @@ SERIES = layout(
     detector=DETECTOR,
 )
 
-_LARGEST_VALUE = 1e140
-"""Beyond this, squares overflow. Such values are spelled out, and learned as this one."""
+
+@inlined
+def _rounded(value: float, step: float) -> float:
+    """Dividing by a whole number gives exactly the double that a decimal is read as."""
+    cells = np.floor(value / step + 0.5)
+    per_unit = np.floor(1.0 / step + 0.5)
+    return float(cells / per_unit if abs(per_unit * step - 1.0) < 1e-12 else cells * step)
 
 
 @inlined
@@ -61,14 +74,14 @@ def _pay_constant(series: Record, probability: float) -> None:
 def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
     series = memory.view(SERIES)[0]
     grid, forecast, mixture = series.grid, series.forecast, series.mixture
-    ordered = series.ordered != 0
+    detector, ordered = series.detector, series.ordered != 0
     ranked = trace.shape[0] > RANK
     for row in range(len(values)):
         if math.isnan(values[row]):
             for line in range(trace.shape[0]):
                 trace[line, row] = 0.0 if line <= SCORE else math.nan
             continue
-        value = clip(values[row], _LARGEST_VALUE)
+        value = clip(values[row], LARGEST_VALUE)
         time = times[row] if ordered and len(times) else math.nan
         if time > series.time:
             series.interval = time - series.time
@@ -81,8 +94,9 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             rank = draw
         else:
             low, expected, high = expected_band(mixture, forecast, grid.step)
+            low, high = _rounded(low, grid.step), _rounded(high, grid.step)
             paid = choose_step(grid, value, forecast.count)
-            cell = np.floor(value / grid.step + 0.5) * grid.step
+            cell = _rounded(value, grid.step)
             point = cell + (draw - 0.5) * grid.step
             rank = mixture_cdf(mixture, forecast, point, grid.step, 0.01) if ranked else 0.0
             probability = mix(mixture, forecast, cell, grid.step)
@@ -93,8 +107,13 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
         trace[LOW, row], trace[EXPECTED, row], trace[HIGH, row] = low, expected, high
         if ranked:
             trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
-        trace[USUAL, row], trace[VIEW, row] = series.detector.level, 0.0
-        trace[SCORE, row] = judge(series.detector, value)
+        if ordered:
+            regressed, average = forecast.location[REGRESSED], forecast.location[AVERAGE]
+            baseline, noise = forecast.baseline[forecast.season], forecast.noise + grid.step
+            read_in_order(detector, value, regressed, average, baseline, noise)
+        score, view = judge(detector, value, time, grid.step)
+        trace[SCORE, row], trace[VIEW, row] = score, view
+        trace[USUAL, row] = detector.views[min(view, VIEWS - 1)].usual
         learn(forecast, value, grid.step, ordered)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:
@@ -125,6 +144,7 @@ class AdaptiveSeries:
         record["mixture"]["size"] = size
         record["mixture"]["weights"][:size] = 1 / size
         record["mixture"]["experts"]["weights"] = 1 / LEVELS
+        start_detector(record["detector"], ordered)
 
     @property
     def record(self) -> Record:
@@ -134,10 +154,6 @@ class AdaptiveSeries:
     def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
         _observe(self.memory, values, times, first_row, trace)
-
-    def limit_alerts(self, direction: float, min_deviation: float) -> None:
-        detector = self.record["detector"]
-        detector["direction"], detector["min_deviation"] = direction, min_deviation
 
     def cdf(self, values: Floats) -> Floats:
         """The law of the next value, supposing that it comes at the usual interval."""
@@ -157,12 +173,8 @@ class AdaptiveSeries:
         return quantiles
 
     @property
-    def count(self) -> int:
-        return int(self.record["forecast"]["count"])
-
-    @property
-    def warm_up(self) -> float:
-        return min(self.count / WARM_UP_ROWS, 1.0)
+    def detector(self) -> Record:
+        return self.record["detector"]
 
     @property
     def period(self) -> int | None:

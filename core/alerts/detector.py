@@ -1,38 +1,240 @@
-"""How rare a number is, given the values before it."""
+"""The code length of a number's tail event: how rare it is in the view where it is rarest.
+
+Each view is a reading of the series. Its peaks, block by block and on each side of its centre,
+set a limit, which is where the score reaches a warning.
+"""
 
 import math
 
-from bitspike.core.arrays import Record
-from bitspike.core.compiled import inlined
-from bitspike.core.records import layout
+import numpy as np
 
-VIEW_NAMES = ("value",)
+from bitspike.core.alerts.incidents import THRESHOLDS
+from bitspike.core.alerts.limits import (
+    DRIFT,
+    FITTED,
+    FORECAST,
+    RELATIVE,
+    SIDE,
+    STEP,
+    TUNING,
+    VALUE,
+    VIEWS,
+    VOLATILITY,
+    set_limit,
+    usual_peak,
+)
+from bitspike.core.alerts.peaks import WINDOW, add_to_records, add_to_window, window_quantile
+from bitspike.core.alerts.schedule import SCHEDULE, note_value, unscheduled_share
+from bitspike.core.arrays import Record
+from bitspike.core.compiled import inlined, kernel
+from bitspike.core.records import clip, layout
+
 WARM_UP_ROWS = 24
+
+VIEW = layout(
+    reading="f8",
+    shown="f8",  # the reading's distance from its centre, as far as this row itself bears it out
+    usual="f8",  # the value that this view would find unremarkable
+    centre="f8",
+    sides=(SIDE, 2),
+)
 
 DETECTOR = layout(
     count="f8",
-    level="f8",
-    spread="f8",
-    highest="f8",
-    direction="f8",  # 1 for up, -1 for down, 0 for both
+    size="i8",  # how many views are in use
+    direction="f8",  # 1 if only rises can alert, -1 if only falls, 0 for both
     min_deviation="f8",
+    origin="f8",  # values are kept as offsets from this, in single precision
+    grain="f8",
+    blocks="i8",  # how many have been learned
+    block_rows="f8",
+    block_filled="f8",
+    block_time="f8",
+    slowness="f8",  # 0 for rows five minutes apart or less, 1 for an hour or more
+    crest="f8",  # the mean of ln(largest / mean) over runs of 16 deviations
+    crest_peak="f8",
+    crest_sum="f8",
+    low="f8",  # the usual peaks of the value
+    high="f8",
+    last="f8",
+    last_tamed="f8",
+    sums=("f8", 2),  # of the value and the volatility, over the present block
+    means=(WINDOW, 2),
+    tuning=TUNING,
+    views=(VIEW, VIEWS),
+    schedule=SCHEDULE,
 )
+
+_GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25])
+_RELATIVE_GRAIN = 0.2
+_LARGEST = 1e37
+_WARNING = THRESHOLDS["normal"][0]
+_WARM_UP_CEILING = 10.0
+
+
+def start_detector(detector: Record, ordered: bool) -> None:
+    """Make a zeroed record ready for its first value."""
+    detector["size"] = VIEWS if ordered else 1
+    detector["block_rows"], detector["crest"] = 4, 1
+    detector["low"], detector["high"] = -np.inf, np.inf
+    detector["tuning"] = tuple(FITTED.values())
+    sides = detector["views"]["sides"]
+    sides["peaks"] = sides["records"]["values"] = sides["records"]["rows"] = -np.inf
 
 
 @inlined
-def judge(detector: Record, value: float) -> float:
-    deviation = value - detector.level
-    distance = abs(deviation) / (detector.spread + 1e-140)
-    score = 8.0 * math.log2(1.0 + distance * distance / 12.0)
-    if deviation * detector.direction < 0.0 or abs(deviation) < detector.min_deviation:
-        score = 0.0
-    if detector.count < WARM_UP_ROWS:
-        score = min(score, 2.0 * math.log2(detector.count + 1.0))
+def _agreed(first: float, second: float) -> float:
+    """The smaller of two deviations, or 0 if they differ in sign."""
+    return max(min(first, second), 0.0) + min(max(first, second), 0.0)
+
+
+@inlined
+def _read(view: Record, reading: float, borne_out: float, usual: float) -> None:
+    view.reading, view.usual = reading, usual
+    view.shown = _agreed(reading - view.centre, borne_out)
+
+
+@inlined
+def read_in_order(
+    detector: Record, value: float, forecast: float, average: float, baseline: float, noise: float
+) -> None:
+    """The views that depend on row order. `noise` is the forecast's typical error."""
+    views = detector.views
+    if detector.count == 0.0:
+        detector.last = detector.last_tamed = forecast = average = baseline = value
+    # A return to the average is no anomaly, however large the step or the forecast's error.
+    departure = value - average
+    error = _agreed(value - forecast, departure)
+    _read(views[FORECAST], error, error, value - error)
+    _read(views[STEP], value - detector.last, 2.0 * departure, detector.last)
+    _read(views[RELATIVE], error / noise, error / noise, value - error)
+
+    # Averages take in only so much of a spike, so that they speak of what lasts.
+    centre = detector.origin + views[VALUE].centre
+    tamed = min(max(value, 2.0 * detector.low - centre), 2.0 * detector.high - centre)
+    drift, volatility = views[DRIFT], views[VOLATILITY]
+    residual = tamed - baseline
+    _read(drift, drift.reading + (residual - drift.reading) / 8.0, 2.0 * residual, baseline)
+    rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
+    swing = volatility.reading + rate * (abs(tamed - detector.last_tamed) - volatility.reading)
+    _read(volatility, swing, abs(departure) if swing > volatility.centre else -math.inf, average)
+    detector.last, detector.last_tamed = value, tamed
+
+
+@kernel
+def _set_limits(detector: Record) -> None:
+    for index in range(detector.size):
+        view = detector.views[index]
+        grain = _RELATIVE_GRAIN if index == RELATIVE else detector.grain * _GRAINS[index]
+        grain += 1e-6 * abs(view.centre)
+        set_limit(detector, index, view.sides[0], view.sides[1], view.centre, grain)
+        set_limit(detector, index, view.sides[1], view.sides[0], -view.centre, grain)
+    view = detector.views[VALUE]
+    high = max(usual_peak(view.sides[0], detector.blocks), view.centre + 0.3 * view.sides[0].limit)
+    low = max(usual_peak(view.sides[1], detector.blocks), 0.3 * view.sides[1].limit - view.centre)
+    detector.low, detector.high = detector.origin - low, detector.origin + high
+
+
+@kernel
+def _end_block(detector: Record, time: float) -> None:
+    """Peaks are learned a block or two late, so that a slow rise cannot raise its own limit."""
+    interval = (time - detector.block_time) / (detector.block_rows - 1.0)
+    detector.slowness = 0.0
+    if interval > 300.0:
+        detector.slowness = min(math.log(interval / 300.0) / math.log(12.0), 1.0)
+    block = detector.blocks
+    if detector.views[VALUE].sides[0].peaks[1] > -math.inf:
+        detector.blocks += 1
+        for index in range(detector.size):
+            view = detector.views[index]
+            for which in range(2):
+                side = view.sides[which]
+                add_to_window(side.window, block, clip(side.peaks[1], _LARGEST))
+                add_to_records(side.records, detector.count, min(side.peaks[2], _LARGEST))
+            if index in (VALUE, VOLATILITY):
+                which = min(index, 1)
+                mean = clip(detector.sums[which] / detector.block_rows, _LARGEST)
+                add_to_window(detector.means[which], block, mean)
+                view.centre = window_quantile(detector.means[which], detector.blocks, 0.5)
+        _set_limits(detector)
+    for index in range(detector.size):
+        for which in range(2):
+            peaks = detector.views[index].sides[which].peaks
+            peaks[0], peaks[1], peaks[2] = -math.inf, peaks[0], peaks[1]
+    detector.sums[0] = detector.sums[1] = detector.block_filled = 0.0
+    detector.block_rows = np.floor(min(max(detector.count / 32.0, 4.0), 32.0))
+
+
+@inlined
+def _learn(detector: Record, deviation: float, time: float) -> None:
+    for index in range(detector.size):
+        view = detector.views[index]
+        view.sides[0].peaks[0] = max(view.sides[0].peaks[0], view.reading)
+        view.sides[1].peaks[0] = max(view.sides[1].peaks[0], -view.reading)
+    detector.sums[0] += detector.views[VALUE].reading
+    detector.sums[1] += detector.views[VOLATILITY].reading
     detector.count += 1.0
-    rate = max(1.0 / detector.count, 1.0 / 256.0)
-    if detector.count > 4.0 and detector.spread > 0.0:
-        deviation = min(max(deviation, -8.0 * detector.spread), 8.0 * detector.spread)
-    detector.level += rate * deviation
-    if detector.count > 1.0:
-        detector.spread += rate * (abs(deviation) - detector.spread)
-    return min(score, 200.0)
+    detector.crest_peak = max(detector.crest_peak, abs(deviation))
+    detector.crest_sum += abs(deviation)
+    if int(detector.count) % 16 == 0:
+        grain = detector.grain
+        crest = math.log((detector.crest_peak + grain) / (detector.crest_sum / 16.0 + grain))
+        detector.crest += (crest - detector.crest) / min(detector.count / 16.0 + 4.0, 64.0)
+        detector.crest_peak = detector.crest_sum = 0.0
+    if detector.block_filled == 0.0:
+        detector.block_time = time
+    detector.block_filled += 1.0
+    if detector.block_filled == detector.block_rows:
+        _end_block(detector, time)
+
+
+@inlined
+def _may_alert(detector: Record, value: float, usual: float, baseline: float) -> bool:
+    deviation = value - usual
+    wrong_way = min(deviation * detector.direction, (value - baseline) * detector.direction) < 0.0
+    return not wrong_way and abs(deviation) >= detector.min_deviation
+
+
+@inlined
+def judge(detector: Record, value: float, time: float, grain: float) -> tuple[float, int]:
+    """The value's score and the view that gave it; the value is then learned.
+
+    Where order counts, `read_in_order` comes first. `grain` is the value's resolution.
+    """
+    views, ordered = detector.views, detector.size > 1
+    if detector.count == 0.0 and abs(value) < 1e15:
+        detector.origin = value
+    offset = clip(value - detector.origin, _LARGEST)
+    centre = detector.origin + views[VALUE].centre
+    _read(views[VALUE], offset, value - centre, centre)
+    finer, detector.grain = grain < 0.5 * detector.grain, grain
+    if finer and detector.blocks:
+        _set_limits(detector)
+
+    baseline = views[DRIFT].usual if ordered else centre
+    highest, blamed = 0.0, 0
+    for index in range(detector.size):
+        view = views[index]
+        ratio = max(view.shown * view.sides[0].per_limit, -view.shown * view.sides[1].per_limit)
+        if ratio > highest and _may_alert(detector, value, view.usual, baseline):
+            if ratio > 0.7 and time == time:
+                usual = view.usual - detector.origin
+                ratio *= unscheduled_share(detector.schedule, time, offset, usual)
+            if ratio > highest:
+                highest, blamed = ratio, index
+
+    tail_index = views[blamed].sides[int(views[blamed].shown < 0.0)].tail_index
+    if highest >= 1.0:
+        score = _WARNING + math.log2(highest) / tail_index
+    else:
+        # Falls to 0 at the centre: as the square for a Gaussian tail, slowly for a heavy one.
+        bend = 0.12 / max(tail_index, 0.06)
+        score = _WARNING * highest * highest / (highest + bend * (1.0 - highest))
+    if detector.count < WARM_UP_ROWS:
+        score *= _WARM_UP_CEILING / (score + _WARM_UP_CEILING)
+
+    if time == time:
+        note_value(detector.schedule, time, offset)
+    average = views[VOLATILITY].usual if ordered and detector.count else centre
+    _learn(detector, value - average, time)
+    return score, blamed + int(blamed == VOLATILITY and views[blamed].shown < 0.0)

@@ -21,7 +21,10 @@ OPENED, ESCALATED, RESOLVED = 1, 2, 3
 THRESHOLDS = {"low": (18.0, 30.0), "normal": (14.0, 24.0), "high": (11.0, 20.0)}
 """The scores at which a row is a warning, and critical, at each sensitivity."""
 
-_QUIET_ROWS_TO_RESOLVE = 24
+# An incident resolves after this many ordinary rows, or this long if a few have come.
+_QUIET_ROWS = 60
+_QUIET_SECONDS = 5 * 3600.0
+_FEWEST_QUIET_ROWS = 5
 
 
 @kernel
@@ -55,9 +58,12 @@ def watch_rows(
                 change = ESCALATED if watch[OPEN_SEVERITY] else OPENED
                 watch[OPEN_SEVERITY] = severity
             watch[QUIET_ROWS] = 0.0
+            watch[LAST_ALARM_TIME] = times[row] if len(times) else math.nan
         elif watch[OPEN_SEVERITY] and not muted:
             watch[QUIET_ROWS] += 1.0
-            if watch[QUIET_ROWS] >= _QUIET_ROWS_TO_RESOLVE:
+            quiet_seconds = times[row] - watch[LAST_ALARM_TIME] if len(times) else 0.0
+            needed = _FEWEST_QUIET_ROWS if quiet_seconds >= _QUIET_SECONDS else _QUIET_ROWS
+            if watch[QUIET_ROWS] >= needed:
                 change = RESOLVED
                 watch[OPEN_SEVERITY] = 0.0
         marks[SEVERITY, row], marks[CHANGE, row] = severity, change

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bitspike.core.arrays import Floats, State
+from bitspike.core.arrays import Floats, Record, State
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.fields.number import NumberField
 
@@ -13,9 +13,9 @@ class AdaptiveField(NumberField):
         self.series = self._new_series()
         self.configure(config, stream)
 
-    def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
-        super().configure(config, stream)
-        self.series.limit_alerts(*self._alert_limits(stream))
+    @property
+    def _detector(self) -> Record:
+        return self.series.detector
 
     def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         self.series.observe(values, times, first_row, trace)
@@ -26,14 +26,9 @@ class AdaptiveField(NumberField):
     def _quantiles(self, shares: Floats) -> Floats:
         return self.series.quantiles(shares)
 
-    @property
-    def warm_up(self) -> float:
-        return self.series.warm_up
-
     def summary(self) -> dict[str, Any]:
         series = self.series
-        return {
-            "n": series.count,
+        return super().summary() | {
             "resolution": series.resolution,
             "period": series.period,
             "weights": series.expert_weights(),

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from bitspike.core.adaptive.series import AdaptiveSeries
-from bitspike.core.alerts.detector import VIEW_NAMES
-from bitspike.core.arrays import Floats, State
+from bitspike.core.alerts.detector import WARM_UP_ROWS
+from bitspike.core.alerts.limits import VIEW_NAMES
+from bitspike.core.arrays import Floats, Record, State
 from bitspike.core.draws import seed_of
 from bitspike.core.ranges import first_illegal
 from bitspike.core.rates import counter_rates
@@ -36,6 +37,10 @@ class NumberField(Field):
         self._counter = np.array([np.nan, np.nan, 1.0]) if config.type == "counter" else None
         self._pair_cells: PairCells | None = None
 
+    @property
+    @abstractmethod
+    def _detector(self) -> Record: ...
+
     @abstractmethod
     def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many."""
@@ -62,11 +67,18 @@ class NumberField(Field):
         resolution = 1.0 if self.config.type == "integer" else self.config.resolution
         return AdaptiveSeries(seed_of(self.name), ordered=self._ordered, resolution=resolution)
 
-    def _alert_limits(self, stream: StreamConfig) -> tuple[float, float]:
-        """The direction, as a sign, and the least deviation that can alert."""
-        config = self.config
+    def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
+        super().configure(config, stream)
         least = stream.min_deviation if config.min_deviation is None else config.min_deviation
-        return _DIRECTIONS[config.direction or stream.direction], least
+        self._detector["direction"] = _DIRECTIONS[config.direction or stream.direction]
+        self._detector["min_deviation"] = least
+
+    @property
+    def warm_up(self) -> float:
+        return min(float(self._detector["count"]) / WARM_UP_ROWS, 1.0)
+
+    def summary(self) -> dict[str, Any]:
+        return {"n": int(self._detector["count"])}
 
     def _cells(self) -> PairCells:
         """Made on first use, since a field that stands alone has no pairs."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from bitspike.core.adaptive.series import AdaptiveSeries
 from bitspike.core.alerts.order_free import OrderFreeDetector
-from bitspike.core.arrays import Floats, State
+from bitspike.core.arrays import Floats, Record, State
 from bitspike.core.trace import BITS, LONE_LINES, RANK
 from bitspike.core.universal.measure import UniversalMeasure
 from bitspike.model.config import FieldConfig, StreamConfig
@@ -17,17 +17,17 @@ class UniversalField(NumberField):
     def __init__(self, name: str, config: FieldConfig, stream: StreamConfig) -> None:
         super().__init__(name, config, stream)
         self.measure = UniversalMeasure(self._domain(), config.levels, config.weights)
-        self._detector = OrderFreeDetector()
+        self._alerts = OrderFreeDetector()
         self._ranker: AdaptiveSeries | None = None
         self.configure(config, stream)
 
-    def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
-        super().configure(config, stream)
-        self._detector.limit_alerts(*self._alert_limits(stream))
+    @property
+    def _detector(self) -> Record:
+        return self._alerts.detector
 
     def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         self.measure.observe(values, trace[BITS])
-        self._detector.observe(values, trace)
+        self._alerts.observe(values, trace)
         if len(trace) > LONE_LINES:
             # Ranks under a law that assumes no trend would make any two trends look dependent.
             self._ranker = self._ranker or self._new_series()
@@ -41,13 +41,8 @@ class UniversalField(NumberField):
     def _quantiles(self, shares: Floats) -> Floats:
         return self.measure.quantiles(shares)
 
-    @property
-    def warm_up(self) -> float:
-        return self._detector.warm_up
-
     def summary(self) -> dict[str, Any]:
-        return {
-            "n": self._detector.count,
+        return super().summary() | {
             "center": self.measure.center,
             "scale": self.measure.scale,
             "weights": np.asarray(self.measure.level_weights()).tolist(),
@@ -56,14 +51,14 @@ class UniversalField(NumberField):
     def state(self) -> State:
         return super().state() | {
             "measure": self.measure.state(),
-            "detector": self._detector.memory,
+            "detector": self._alerts.memory,
             "ranker": self._ranker and self._ranker.memory,
         }
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.measure.restore(state["measure"])
-        self._detector.memory = state["detector"]
+        self._alerts.memory = state["detector"]
         if state["ranker"] is not None:
             self._ranker = self._new_series()
             self._ranker.memory = state["ranker"]

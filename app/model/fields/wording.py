@@ -2,8 +2,27 @@
 
 import math
 
+from bitspike.core.alerts.limits import (
+    DRIFT,
+    FORECAST,
+    RELATIVE,
+    STEP,
+    STILLNESS,
+    VALUE,
+    VOLATILITY,
+)
 from bitspike.core.arrays import Floats
-from bitspike.core.trace import OBSERVED, USUAL
+from bitspike.core.trace import OBSERVED, USUAL, VIEW
+
+_SENTENCES = {
+    VALUE: "{subject} was {observed}, far {side} its usual {usual}",
+    FORECAST: "{subject} was {observed}, far {side} the {usual} that was expected",
+    STEP: "{subject} jumped from {usual} to {observed}",
+    RELATIVE: "{subject} was {observed}, far {side} the {usual} expected after so calm a spell",
+    DRIFT: "{subject} has been staying {side} its usual {usual}, and is now {observed}",
+    VOLATILITY: "{subject} is swinging much more than usual around {usual}, and is now {observed}",
+    STILLNESS: "{subject} has become much steadier than usual, at {observed}",
+}
 
 
 def _tell_apart(first: float, second: float) -> tuple[str, str]:
@@ -22,4 +41,6 @@ def _tell_apart(first: float, second: float) -> tuple[str, str]:
 def explain_number(subject: str, row_trace: Floats) -> str:
     observed, usual = _tell_apart(float(row_trace[OBSERVED]), float(row_trace[USUAL]))
     side = "above" if row_trace[OBSERVED] > row_trace[USUAL] else "below"
-    return f"{subject} was {observed}, far {side} its usual {usual}"
+    return _SENTENCES[int(row_trace[VIEW])].format(
+        subject=subject, observed=observed, usual=usual, side=side
+    )

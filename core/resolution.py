@@ -16,6 +16,9 @@ GRID = layout(
     step="f8",  # the resolution of the value being coded
 )
 
+LARGEST_VALUE = 1e140
+"""Beyond this, squares overflow. Such values are spelled out, and learned as this one."""
+
 _FINEST_SHARE = 2.0**-12
 _SMALLEST_STEP = 1e-140
 _COARSEN_AFTER = 64
