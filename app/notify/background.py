@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from bitspike.notify.alertmanager import AlertmanagerOutbox
-from bitspike.notify.courier import Courier
+from bitspike.notify.courier import ATTEMPTS, Courier
 from bitspike.notify.duties import keep_duty
 from bitspike.notify.outbox import Outbox
 from bitspike.notify.settings import Alertmanager, NotifySettings, Webhook
@@ -30,6 +30,9 @@ async def background_work(
         courier = Courier(service, destination, partial(open_outbox, destination), tally)
         # Before the first request, so that no event can come ahead of a new destination's start.
         await courier.enrol()
+        for outcome in ("delivered", "failed"):
+            # A counter that first shows as 1 has no increase in Prometheus.
+            tally.add((ATTEMPTS, destination.name, outcome), 0)
         duties[f"notify-{destination.name}"] = courier.run
     tasks = [asyncio.create_task(keep_duty(service, *duty)) for duty in duties.items()]
     tasks.append(asyncio.create_task(tally.run()))

@@ -1,0 +1,153 @@
+"""From a row that is posted to a real server, to a receiver on loopback."""
+
+import time
+
+import pytest
+from standardwebhooks import Webhook as Verifier
+
+from tests.notify.receivers import (
+    NOISE,
+    SECRET,
+    SPIKE,
+    Receiver,
+    configured,
+    metric,
+    observe,
+    webhook,
+)
+from tests.programs import wait_until
+from tests.protocols.wire import remote_write
+from tests.servers import STORES, store_arguments, stream_path
+
+
+def kinds(receiver, stream):
+    return [event["kind"] for event in receiver.events() if event["incident"]["stream"] == stream]
+
+
+def failures(server):
+    return metric(server, "bitspike_notification_attempts_total", outcome="failed")
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_a_receiver_that_is_down_across_a_restart_gets_everything(store, tmp_path):
+    receiver = Receiver()
+    notify = {"destinations": [webhook(receiver)]}
+    with (
+        store_arguments(store, tmp_path) as arguments,
+        configured(tmp_path, *arguments, notify=notify) as server,
+    ):
+        observe(server, "before", [*NOISE, SPIKE, *NOISE])
+        wait_until(lambda: failures(server))
+        observe(server, "at the end", [*NOISE, SPIKE])
+        server.kill()
+        server.start()
+        observe(server, "at the end", NOISE)
+        observe(server, "after", [*NOISE, SPIKE, *NOISE])
+        with receiver:
+            wait_until(lambda: len(receiver.events()) >= 6)
+        assert receiver.url not in server.log.read_text()
+    for stream in ("before", "at the end", "after"):
+        assert kinds(receiver, stream) == ["opened", "resolved"]
+    for delivery in receiver.deliveries:
+        assert Verifier(SECRET).verify(delivery.body, delivery.headers) == delivery.json
+
+
+def test_a_retry_keeps_its_id_and_holds_up_no_other_destination(tmp_path):
+    with (
+        Receiver(lambda body: 500) as failing,
+        Receiver() as working,
+        Receiver(lambda body: 410) as gone,
+    ):
+        destinations = [
+            webhook(failing, headers={"X-Team": "ops"}),
+            webhook(working, name="other"),
+            webhook(gone, name="gone"),
+        ]
+        with configured(tmp_path, notify={"destinations": destinations}) as server:
+            observe(server, "a", [*NOISE, SPIKE])
+            wait_until(lambda: failing.deliveries and working.deliveries and gone.deliveries)
+            observe(server, "b", [*NOISE, SPIKE])
+            wait_until(lambda: len(failing.deliveries) >= 3 and kinds(working, "b"))
+            assert metric(server, "bitspike_notification_backlog", destination="ops") == 1
+            failing.answer = lambda body: 200
+            wait_until(lambda: kinds(failing, "b"))
+    *tries, last = failing.deliveries
+    assert len({(each.headers["webhook-id"], each.body) for each in tries}) == 1
+    assert last.headers["webhook-id"] != tries[0].headers["webhook-id"]
+    assert last.headers["X-Team"] == "ops"
+    assert len(gone.deliveries) == 1
+
+
+def test_a_new_destination_is_not_told_of_the_past(tmp_path):
+    with configured(tmp_path) as server:
+        observe(server, "old", [*NOISE, SPIKE])
+    with (
+        Receiver() as receiver,
+        configured(tmp_path, notify={"destinations": [webhook(receiver)]}) as server,
+    ):
+        observe(server, "new", [*NOISE, SPIKE])
+        [event] = wait_until(receiver.events)
+    assert event["incident"]["stream"] == "new"
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    """Two workers, of which only one may deliver."""
+    with Receiver() as receiver:
+        notify = {"destinations": [webhook(receiver, group_wait=1)]}
+        with configured(
+            tmp_path_factory.mktemp("watched"), "--workers", 2, notify=notify
+        ) as server:
+            yield server, receiver
+
+
+def settle(server, receiver):
+    """Events keep their order, so once this one has arrived, so have all before it."""
+    name = f"marker-{time.time_ns()}"
+    observe(server, name, [*NOISE, SPIKE])
+    wait_until(lambda: kinds(receiver, name))
+
+
+def test_fifteen_outliers_in_a_row_are_one_notification(watched):
+    server, receiver = watched
+    observe(server, "run", NOISE)
+    for _ in range(15):
+        observe(server, "run", [SPIKE])
+    settle(server, receiver)
+    assert kinds(receiver, "run").count("opened") == 1
+    assert "escalated" not in kinds(receiver, "run")
+
+
+def test_series_that_spike_together_share_a_message(watched):
+    server, receiver = watched
+    points = list(enumerate([*NOISE, SPIKE], 1_700_000_000))
+    series = [("load", {"host": str(host)}, points) for host in range(200)]
+    remote_write(server.http, series).raise_for_status()
+    settle(server, receiver)
+    messages = [each for each in receiver.deliveries if b"load" in each.body]
+    assert len(messages) == 1 and messages[0].json["data"]["opened"] >= 200
+
+
+def test_a_stream_that_stops_has_one_incident_until_data_returns(watched):
+    server, receiver = watched
+    for name in ("pulse", "muted", "unused"):
+        server.http.put(stream_path(name), json={"silence_after": 2}).raise_for_status()
+    server.http.post("/v1/mutes", json={"pattern": "muted", "seconds": 600}).raise_for_status()
+    observe(server, "muted", [1])
+    observe(server, "pulse", NOISE)
+    wait_until(lambda: kinds(receiver, "pulse"))
+    settle(server, receiver)
+    [incident] = server.http.get("/v1/incidents?stream=pulse").json()["incidents"]
+    assert incident["state"] == "open" and "No row has arrived" in incident["explanation"]
+    assert observe(server, "pulse", [100])["incidents"][0]["resolution"] == "recovered"
+    settle(server, receiver)
+    assert kinds(receiver, "pulse")[:2] == ["opened", "resolved"]
+    assert kinds(receiver, "muted") == kinds(receiver, "unused") == []
+
+
+def test_deleting_a_stream_resolves_its_incident(watched):
+    server, receiver = watched
+    observe(server, "deleted", [*NOISE, SPIKE])
+    server.http.delete(stream_path("deleted"))
+    settle(server, receiver)
+    assert kinds(receiver, "deleted") == ["opened", "resolved"]

@@ -1,0 +1,184 @@
+"""The example in docker/monitoring, run on loopback with real Prometheus and Alertmanager."""
+
+import itertools
+import json
+import time
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import prometheus_client
+import pytest
+import yaml
+
+from tests.notify.receivers import NOISE, SPIKE, Receiver, configured
+from tests.programs import free_port, require, running, wait_until
+from tests.protocols.wire import remote_write
+from tests.servers import stream_path
+
+EXAMPLE = Path(__file__).parents[2] / "docker" / "monitoring"
+KEY = "example-key"
+
+
+class Shop:
+    """An application to scrape."""
+
+    def __init__(self):
+        registry, noise = prometheus_client.CollectorRegistry(), itertools.cycle(NOISE)
+        self.is_spiking = False
+        waits = prometheus_client.Histogram("wait_seconds", "", registry=registry)
+        orders = prometheus_client.Counter("orders", "", registry=registry)
+        prometheus_client.Gauge("thread_count", "", registry=registry).set(8)
+
+        def queue_depth():
+            waits.observe(0.2)
+            orders.inc()
+            return SPIKE if self.is_spiking else next(noise)
+
+        prometheus_client.Gauge("queue_depth", "", registry=registry).set_function(queue_depth)
+        self.server, _ = prometheus_client.start_http_server(0, "127.0.0.1", registry)
+        self.address = f"127.0.0.1:{self.server.server_port}"
+
+    def stream(self, metric):
+        return f'{metric}{{instance="{self.address}",job="example"}}'
+
+
+def example(name, replacements):
+    text = (EXAMPLE / name).read_text()
+    for old, new in replacements.items():
+        assert old in text
+        text = text.replace(old, str(new))
+    return yaml.safe_load(text)
+
+
+def start_alertmanager(stack, folder, pager):
+    config = example("alertmanager.yml", {"15s": "100ms", "30s": "500ms"})
+    config["receivers"][0]["webhook_configs"] = [{"url": pager.url}]
+    (folder / "alertmanager.yml").write_text(yaml.dump(config))
+    port = free_port()
+    command = [
+        require("prometheus-alertmanager"),
+        f"--config.file={folder}/alertmanager.yml",
+        f"--storage.path={folder}/alertmanager",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--cluster.listen-address=",
+    ]
+    stack.enter_context(running(command, port))
+    return f"127.0.0.1:{port}"
+
+
+def start_prometheus(stack, folder, server, shop):
+    (folder / "key").write_text(KEY)
+    replacements = {
+        "15s": "1s",
+        "bitspike:8000": f"127.0.0.1:{server.port}",
+        "alertmanager:9093": shop.address,
+        "/run/secrets/bitspike_key": folder / "key",
+    }
+    config = example("prometheus.yml", replacements)
+    # Several shards and tiny requests, so that a histogram's parts really do come apart.
+    queue = {"batch_send_deadline": "200ms", "min_shards": 3, "max_samples_per_send": 8}
+    config["remote_write"][0] |= {"queue_config": queue, "metadata_config": {"send_interval": "1s"}}
+    (folder / "prometheus.yml").write_text(yaml.dump(config))
+    port = free_port()
+    command = [
+        require("prometheus"),
+        f"--config.file={folder}/prometheus.yml",
+        f"--storage.tsdb.path={folder}/prometheus",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--storage.remote.flush-deadline=1s",
+    ]
+    stack.enter_context(running(command, port))
+    return f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder, shop = tmp_path_factory.mktemp("site"), Shop()
+    with ExitStack() as stack:
+        stack.callback(shop.server.shutdown)
+        pager = stack.enter_context(Receiver(lambda body: 200))
+        config = example(
+            "bitspike.yaml", {"alertmanager:9093": start_alertmanager(stack, folder, pager)}
+        )
+        config["notify"]["destinations"][0]["hold"] = 3
+        server = stack.enter_context(configured(folder, env={"BITSPIKE_API_KEY": KEY}, **config))
+        server.http.headers["Authorization"] = f"Bearer {KEY}"
+        # A past for the gauge, so that the test need not wait for it to warm up.
+        past = list(enumerate(NOISE, int(time.time()) - len(NOISE)))
+        remote_write(
+            server.http, [("queue_depth", {"instance": shop.address, "job": "example"}, past)]
+        )
+        prometheus = start_prometheus(stack, folder, server, shop)
+        yield SimpleNamespace(shop=shop, server=server, pager=pager, prometheus=prometheus)
+
+
+def history(site, metric):
+    return site.server.http.get(stream_path(site.shop.stream(metric), "/history")).json()
+
+
+def query(site, expression):
+    reply = httpx.get(
+        f"{site.prometheus}/api/v1/query", params={"query": expression}, trust_env=False
+    )
+    return reply.json()["data"]["result"] if reply.status_code == 200 else None
+
+
+def test_every_kind_of_series_arrives(site):
+    wait_until(
+        lambda: all(
+            history(site, name).get("n", 0) >= 4
+            for name in ("wait_seconds:histogram", "orders_total", "thread_count")
+        )
+    )
+    waits = history(site, "wait_seconds:histogram")["columns"]
+    assert (waits["mean"][-1], waits["p99"][-1]) == (0.2, 0.1 + 0.99 * 0.15)
+    assert 0 < history(site, "orders_total")["fields"]["value"]["observed"][-1] < 3
+    assert history(site, "thread_count")["columns"]["value"][-1] == 8
+
+
+def test_a_spike_fires_and_resolves_in_alertmanager(site):
+    stream = site.shop.stream("queue_depth")
+
+    def paged(status):
+        alerts = [alert for each in site.pager.deliveries for alert in each.json["alerts"]]
+        return [
+            each
+            for each in alerts
+            if (each["labels"]["stream"], each["status"]) == (stream, status)
+        ]
+
+    wait_until(lambda: history(site, "queue_depth")["n"] > len(NOISE) + 2)
+    assert not paged("firing")
+    site.shop.is_spiking = True
+    alert = wait_until(lambda: paged("firing"))[0]
+    site.shop.is_spiking = False
+    assert alert["labels"] == {
+        "alertname": "BitspikeIncident",
+        "severity": "critical",
+        "stream": stream,
+        "metric": "queue_depth",
+        "job": "example",
+        "instance": site.shop.address,
+    }
+    assert float(alert["annotations"]["observed"]) == SPIKE
+    wait_until(lambda: paged("resolved"), 180)
+    assert query(site, 'bitspike_stream_recent_max_score{job="example",metric="queue_depth"} > 20')
+    assert site.server.http.get("/v1/streams?search=bitspike_").json()["total"] == 0
+
+
+def test_every_query_of_the_grafana_dashboard_finds_series(site):
+    dashboard = json.loads((EXAMPLE / "grafana" / "dashboard.json").read_text())
+    variables = {
+        "$stream": site.shop.stream("queue_depth").replace('"', r"\""),
+        "$field": "value",
+        "$__rate_interval": "1m",
+    }
+    for panel in dashboard["panels"]:
+        for target in panel["targets"]:
+            expression = target["expr"]
+            for variable, value in variables.items():
+                expression = expression.replace(variable, value)
+            wait_until(partial(query, site, expression), what=expression)
