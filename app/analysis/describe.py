@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from bitspike.core.description.methods import METHODS
 from bitspike.core.description.ranking import Description, rank_labels, rank_numbers
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch
-from bitspike.model.config import FieldConfig, parse_config
+from bitspike.model.config import parse_config
+from bitspike.model.fields.base import Field
 from bitspike.model.inputs import LONE_FIELD, from_columns
 
 if TYPE_CHECKING:
     from bitspike.model.stream import Stream
 
-DEFAULT_METHOD = "wallace-freeman"
+DEFAULT_METHOD: Final = "wallace-freeman"
 
 
 def _rank_tally(tally: Tally) -> list[Description]:
@@ -37,16 +38,17 @@ def _check_resolution(numbers: Floats, resolution: float) -> None:
         raise InvalidInput(f"resolution must be {finest:.3g} or more here, not {resolution}")
 
 
+def is_describable(field: Field) -> bool:
+    return field.config.type not in ("vector", "geo")
+
+
 def description_of(
-    name: str,
-    config: FieldConfig,
-    values: Values,
-    method: str = DEFAULT_METHOD,
-    resolution: float | None = None,
+    field: Field, values: Values, method: str = DEFAULT_METHOD, resolution: float | None = None
 ) -> dict[str, Any]:
+    name, config = field.name, field.config
     if method not in METHODS:
         raise InvalidInput(f"method must be one of {', '.join(METHODS)}, not {method!r:.60}")
-    if config.type in ("vector", "geo"):
+    if not is_describable(field):
         raise InvalidInput(f"a {config.type} field has no description", field=name)
     n = (
         int(values.counts.sum()) + values.forgotten_rows
@@ -80,7 +82,7 @@ def describe_values(values: Any, **options: Any) -> dict[str, Any]:
     'poisson'
     """
     for field, found in table_values(from_columns({LONE_FIELD: values}), parse_config(None)):
-        return description_of(field.name, field.config, found, **options)
+        return description_of(field, found, **options)
     raise InvalidInput("there are no values to describe")
 
 
@@ -88,4 +90,4 @@ def stream_description(
     stream: "Stream", retained: Callable[[], Batch], field: str | None, **options: Any
 ) -> dict[str, Any]:
     chosen = stream.field(field)
-    return description_of(chosen.name, chosen.config, values_of(chosen, retained), **options)
+    return description_of(chosen, values_of(chosen, retained), **options)

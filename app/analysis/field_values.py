@@ -1,13 +1,14 @@
 """One field's values, in the two forms that entropies and descriptions are computed from."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from bitspike.core.arrays import Floats
+from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch, as_list
 from bitspike.model.config import StreamConfig
 from bitspike.model.field_set import FieldSet
@@ -61,14 +62,23 @@ def values_of(field: Field, retained: Callable[[], Batch]) -> Values:
     return lifetime_tally(field) or retained_values(field, retained())
 
 
-def table_fields(table: Batch, config: StreamConfig) -> tuple[dict[str, Field], Batch]:
-    """A table's fields, untaught, and its columns as a stream would have checked them."""
-    fields = FieldSet(config)
-    columns, newcomers = fields.check(table)
-    known = fields.by_name | {field.name: field for _, field in newcomers}
-    return {name: known[name] for name in columns}, Batch(table.size, columns)
+def require_columns(table: Batch, names: Sequence[str]) -> None:
+    for name in names:
+        if name not in table.columns:
+            known = ", ".join(map(repr, table.columns))
+            raise InvalidInput(f"no such column among {known}", field=name)
 
 
-def table_values(table: Batch, config: StreamConfig) -> list[tuple[Field, Values]]:
-    fields, checked = table_fields(table, config)
-    return [(field, retained_values(field, checked)) for field in fields.values()]
+def table_values(
+    table: Batch, config: StreamConfig, names: Sequence[str] | None = None
+) -> list[tuple[Field, Values]]:
+    """Each column that has values, checked as a stream would check it, with its untaught field."""
+    require_columns(table, names or ())
+    found = []
+    for name in names or table.columns:
+        fields = FieldSet(config)
+        columns, newcomers = fields.check(Batch(table.size, {name: table.columns[name]}))
+        if columns:
+            field = newcomers[0][1] if newcomers else fields.by_name[name]
+            found.append((field, retained_values(field, Batch(table.size, columns))))
+    return found

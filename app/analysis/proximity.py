@@ -121,9 +121,20 @@ def _read_query(field: PointField, name: str, query: Any) -> tuple[Points, bool]
     return stacked(points), is_many
 
 
-def _as_json(numbers: Floats, is_many: bool) -> Any:
-    listed = [number if math.isfinite(number) else None for number in numbers.tolist()]
-    return listed if is_many else listed[0]
+def ratio_figures(log2_ratios: Floats, is_many: bool) -> dict[str, Any]:
+    """As JSON values, with None for a figure that is not finite."""
+
+    def written(numbers: Floats) -> Any:
+        listed = [number if math.isfinite(number) else None for number in numbers.tolist()]
+        return listed if is_many else listed[0]
+
+    return {"ratio": written(_ratios(log2_ratios)), "log2_ratio": written(log2_ratios)}
+
+
+def likeliest_labels(chances: dict[str, Floats]) -> dict[str, float]:
+    """At the first point, leaving out labels that have no chance there."""
+    possible = [(label, float(chance[0])) for label, chance in chances.items() if chance[0] > 0]
+    return dict(sorted(possible, key=lambda pair: -pair[1])[:_LABELS_LISTED])
 
 
 def relative_density(
@@ -134,7 +145,7 @@ def relative_density(
     bandwidth: float | None = None,
     max_distances: float = math.inf,
 ) -> dict[str, Any]:
-    """R(x, y) over a field's sample. A figure that is not finite is None."""
+    """R(x, y) over a field's sample, where each of x and y is a point or a list of them."""
     field = _point_field(field)
     kernel = kernel or field.config.kernel
     _check_kernel(kernel, bandwidth)
@@ -144,11 +155,9 @@ def relative_density(
         raise TooLarge(f"at most {int(most):,} points can be compared at once", field=field.name)
     bandwidth = bandwidth or reservoir.bandwidth(kernel)
     estimate = KernelEstimate(reservoir.sample, reservoir.metric, kernel, bandwidth)
-    log2_ratios = _log2_ratios(estimate, x, y)
     return {
         "field": field.name,
-        "ratio": _as_json(_ratios(log2_ratios), many_x or many_y),
-        "log2_ratio": _as_json(log2_ratios, many_x or many_y),
+        **ratio_figures(_log2_ratios(estimate, x, y), many_x or many_y),
         "kernel": kernel,
         "bandwidth": bandwidth,
         "sample_size": len(reservoir.sample),
@@ -178,11 +187,10 @@ def conditional(field: Field, category: Field, rows: Batch, x: Any) -> dict[str,
     bandwidth = field.config.bandwidth or fit_neighbourhood(sample, metric).bandwidth(kernel)
     estimate = KernelEstimate(sample, metric, kernel, bandwidth)
     chances = _label_chances(estimate, point, list(map(label_of, labels)))
-    possible = [(label, float(chance[0])) for label, chance in chances.items() if chance[0] > 0]
     return {
         "field": field.name,
         "category": category.name,
         "n": len(sample),
         "bandwidth": bandwidth,
-        "probabilities": dict(sorted(possible, key=lambda pair: -pair[1])[:_LABELS_LISTED]),
+        "probabilities": likeliest_labels(chances),
     }

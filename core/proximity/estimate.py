@@ -10,7 +10,7 @@ from bitspike.core.proximity.kernels import Neighbourhood, log_sums, log_weights
 from bitspike.core.proximity.metrics import Metric, Points
 
 _DISTANCES_AT_ONCE = 2**15
-_PROBES = 64
+_PROBED_DISTANCES = 2**22
 
 
 def spread_evenly(size: int, wanted: int) -> Ints:
@@ -23,7 +23,8 @@ def block_rows(sample_size: int) -> int:
 
 
 def fit_neighbourhood(sample: Points, metric: Metric) -> Neighbourhood:
-    return neighbourhood_of(metric(sample[spread_evenly(len(sample), _PROBES)], sample))
+    probes = min(max(_PROBED_DISTANCES // len(sample), 8), 64)
+    return neighbourhood_of(metric(sample[spread_evenly(len(sample), probes)], sample))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from bitspike.model.fields.point_forms import read_points, stacked
 from bitspike.model.fields.text import quoted
 
 MAX_SAMPLE_NUMBERS = 2**22
+COMPARED_CHARACTERS = 256
+"""Edit distance takes time as the square of the length, so a text counts by its start."""
 
 _USUAL_METRICS = {"vector": "euclidean", "geo": "great_circle", "text": "edit"}
 _WARM_UP_POINTS = 64
@@ -56,6 +58,8 @@ class PointField(Field):
         if first is not None and callable(self.config.metric):
             # A function that cannot take these points should fail before anything has changed.
             self.reservoir.metric(stacked([first]), stacked([first]))
+        elif isinstance(first, str):
+            return [text and text[:COMPARED_CHARACTERS] for text in points]
         return points
 
     def observe(self, column: Any, times: Floats, first_row: int, trace: Floats) -> None:

@@ -10,8 +10,6 @@ from bitspike.errors import InvalidInput
 from bitspike.model.fields.text import check_text
 
 MAX_DIMENSIONS = 4096
-MAX_TEXT_LENGTH = 1024
-"""Edit distance takes time as the square of the length."""
 
 _PLACE_KEYS = (("lat", "lon"), ("lat", "lng"), ("latitude", "longitude"))
 
@@ -60,7 +58,7 @@ def read_place(value: Any) -> list[float]:
 def read_text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("a text field takes strings")
-    if fault := check_text(value, MAX_TEXT_LENGTH):
+    if fault := check_text(value):
         raise ValueError(fault)
     return value
 

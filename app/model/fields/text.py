@@ -5,10 +5,10 @@ from bitspike.model.limits import MAX_LABEL_LENGTH
 _LONGEST_QUOTE = 60
 
 
-def check_text(text: str, longest: int = MAX_LABEL_LENGTH) -> str | None:
+def check_text(text: str) -> str | None:
     """What is wrong with the string, if anything."""
-    if len(text) > longest:
-        return f"{len(text):,} characters are more than the limit of {longest:,}"
+    if len(text) > MAX_LABEL_LENGTH:
+        return f"{len(text):,} characters are more than the limit of {MAX_LABEL_LENGTH:,}"
     try:
         text.encode()
     except UnicodeEncodeError:
