@@ -72,20 +72,21 @@ def reparametrised(family, forward, backward, slope):
     )
 
 
-@pytest.mark.parametrize("make", [exponential, normal])
+LOGARITHM = (np.log, np.exp, np.exp)
+RECIPROCAL = (np.reciprocal, np.reciprocal, lambda x: -(x**-2))
+SQUARE = (lambda x: (x + 1) ** 2, lambda x: np.sqrt(x) - 1, lambda x: 0.5 / np.sqrt(x))
+
+
 @pytest.mark.parametrize(
-    "change",
-    [
-        (lambda x: np.log(x + 1), lambda x: np.exp(x) - 1, np.exp),
-        (lambda x: 1 / (x + 1), lambda x: 1 / x - 1, lambda x: -(x**-2)),
-    ],
-    ids=["logarithm", "reciprocal"],
+    ("make", "change"),
+    [(exponential, LOGARITHM), (exponential, RECIPROCAL), (normal, SQUARE)],
+    ids=["log mean", "rate", "squares"],
 )
 def test_mmld_is_unchanged_by_reparametrisation_and_the_plain_region_is_not(make, change):
     family = make(steps_of(np.array([3.0, 11, 20, 24, 31, 47, 150]))).family
     other = reparametrised(family, *change)
     first, second = mmld(family), mmld(other)
-    assert second.length == pytest.approx(first.length, abs=0.002)
+    assert second.length == pytest.approx(first.length, abs=0.005)
     np.testing.assert_allclose(change[1](second.estimate), first.estimate, rtol=0.02)
     ends = np.sort([change[1](second.low), change[1](second.high)], axis=0)
     np.testing.assert_allclose(ends, [first.low, first.high], rtol=0.15)

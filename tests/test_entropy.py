@@ -59,7 +59,7 @@ def integral(counts, figure):
         chance /= math.prod(a + row for row in range(1, sum(counts)))
         return math.exp(10 - 10 / (1 - share)) * chance * figure(d, a)
 
-    return integrate.dblquad(integrand, 0, 1, 0, np.inf, epsabs=0, epsrel=1e-5)[0]
+    return integrate.dblquad(integrand, 0, 1, 0, np.inf, epsabs=1e-16, epsrel=1e-5)[0]
 
 
 @pytest.mark.parametrize("counts", [[1, 2, 2, 4], [12], [1] * 8 + [2, 3]])

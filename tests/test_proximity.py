@@ -12,6 +12,7 @@ from bitspike.analysis.proximity import RelativeDensity
 from bitspike.core.proximity.kernels import KERNELS
 from bitspike.core.proximity.metrics import METRICS, as_objects
 from bitspike.core.trace import OBSERVED
+from bitspike.packing import pack
 
 SIZES = (500, 5000, 100_000)
 
@@ -142,7 +143,9 @@ def test_a_points_figure_is_its_ratio_to_a_typical_point():
     stream.observe(np.random.default_rng(6).normal(size=(500, 2)))
     near, far = (stream.score([x]).traces["value"][OBSERVED, 0] for x in ([0, 0], [3, 3]))
     assert near < 0 < far
-    assert near - far == pytest.approx(stream.relative_density([3, 3], [0, 0])["log2_ratio"])
+    half = stream.summary()["fields"]["value"]["bandwidth"] / 2
+    between = stream.relative_density([3, 3], [0, 0], bandwidth=half)
+    assert near - far == pytest.approx(between["log2_ratio"])
 
 
 def test_conditional_probabilities_approach_bayes_rule():
@@ -204,7 +207,7 @@ def test_batches_and_restarts_change_nothing(kind, stops):
         parts.append(stream.observe({"value": points[start:stop]}).traces["value"])
         stream = Stream.restore(stream.snapshot())
     np.testing.assert_array_equal(np.hstack(parts), reference)
-    assert stream.snapshot() == whole.snapshot()
+    assert pack(stream.field().state()) == pack(whole.field().state())
 
 
 @pytest.mark.filterwarnings("error")

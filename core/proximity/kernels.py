@@ -66,7 +66,8 @@ def neighbourhood_of(distances: Floats) -> Neighbourhood:
     converges fastest. D comes from how much further four times as many neighbours reach.
     """
     n = distances.shape[1]
-    radii = np.median(np.sort(distances, axis=1), axis=0)
+    # Not the median, which jumps between the parts of a sample that is half in a thin ridge.
+    radii = np.quantile(np.sort(distances, axis=1), 0.75, axis=0, method="higher")
 
     def radius_of(neighbours: float) -> float:
         return float(radii[min(math.ceil(neighbours), n - 1)])

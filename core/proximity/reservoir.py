@@ -21,7 +21,7 @@ _MEMORY_IN_SAMPLES = 16
 _LONGEST_BLOCK = 64
 _MEMBERS_SCORED = 512
 _EDGE_SHARE = 0.01
-_BITS_PER_DOUBLING = 4.0
+_BITS_PER_DOUBLING = 3.0
 
 
 class Reservoir:
@@ -49,6 +49,11 @@ class Reservoir:
 
     def bandwidth(self, kernel: str) -> float:
         return self._bandwidth or self.neighbourhood.bandwidth(kernel)
+
+    @property
+    def scoring_bandwidth(self) -> float:
+        """Half of the one that estimates best, which smooths over the gaps that should alert."""
+        return self._bandwidth or self.neighbourhood.bandwidth(_SCORING_KERNEL) / 2
 
     def observe(self, points: Points) -> tuple[Floats, Floats]:
         """Each point's -log2 R against a typical point (NaN for the first two), and its score."""
@@ -88,7 +93,7 @@ class Reservoir:
         for row, slot in slots.items():
             self._points[slot] = block[row]
         self.count += len(block)
-        logs = log_weights(distances, _SCORING_KERNEL, self.bandwidth(_SCORING_KERNEL))
+        logs = log_weights(distances, _SCORING_KERNEL, self.scoring_bandwidth)
         if held[0] < len(self._points):
             logs[np.arange(len(self._points)) >= held[:, None]] = -np.inf
         return log_sums(logs) - np.log(np.maximum(held, 1))
@@ -106,8 +111,7 @@ class Reservoir:
         sample = self.sample
         self._refit_at += min(self.count // 2, 4 * self._size)
         self.neighbourhood = fit_neighbourhood(sample, self.metric)
-        bandwidth = self.bandwidth(_SCORING_KERNEL)
-        estimate = KernelEstimate(sample, self.metric, _SCORING_KERNEL, bandwidth)
+        estimate = KernelEstimate(sample, self.metric, _SCORING_KERNEL, self.scoring_bandwidth)
         members = spread_evenly(len(sample), _MEMBERS_SCORED)
         logs = np.sort(estimate.log_sums_of_members(members)) - math.log(len(sample) - 1)
         outermost = max(int(_EDGE_SHARE * len(logs)), 1)
