@@ -1,0 +1,69 @@
+// One uPlot chart that follows its box's size and the theme.
+
+import { el } from "../dom.js";
+import { tick } from "../format.js";
+import { colour } from "../theme.js";
+
+const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
+const TICK_SPACE = { x: 80, y: 30 };
+
+export const paint = (name) => () => colour(name);
+
+function roundTicks(low, high, most) {
+  const rough = (high / 2 - low / 2) / (Math.max(most, 2) / 2);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((size) => size * power >= rough) ?? 10);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: most + 3 }, (_, at) => (first + at) * step + 0).filter((x) => x <= high);
+}
+
+export function axis(options) {
+  const grid = { stroke: paint("grid"), width: 1 };
+  return { font: FONT, stroke: paint("dim"), grid, ticks: { show: false }, ...options };
+}
+
+/** uPlot's own ticks fail on a narrow range of vast numbers, so these are counted out. */
+export function numberAxis(side, options) {
+  const room = (plot) => (side === "x" ? plot.bbox.width : plot.bbox.height) / devicePixelRatio;
+  return axis({
+    incrs: (_plot, _axis, low, high) => [high - low],
+    space: 1,
+    splits: (plot, _axis, low, high) => roundTicks(low, high, Math.floor(room(plot) / TICK_SPACE[side])),
+    values: (_plot, ticks) => ticks.map((x) => tick(x, ticks[1] - ticks[0] || Math.abs(x) / 100 || 1)),
+    ...options,
+  });
+}
+
+export function padded(low, high) {
+  if (!(low <= high)) return [0, 1];
+  const margin = Math.max(high * 0.06 - low * 0.06, Math.abs(high) * 1e-9) || 1;
+  return low === high ? [low - Math.max(margin, 1), high + Math.max(margin, 1)] : [low - margin, high + margin];
+}
+
+export class Chart {
+  node = el("div.chart");
+  plot = null;
+  #kind = null;
+
+  constructor(signal) {
+    const sizes = new ResizeObserver(() => this.plot?.setSize(this.#size()));
+    sizes.observe(this.node);
+    addEventListener("themechange", () => this.plot?.redraw(false, true), { signal });
+    signal.addEventListener("abort", () => {
+      sizes.disconnect();
+      this.plot?.destroy();
+    });
+  }
+
+  #size() {
+    return { width: Math.max(this.node.clientWidth, 120), height: Math.max(this.node.clientHeight, 60) };
+  }
+
+  /** The options are made anew only when the kind of chart changes. */
+  show(kind, data, makeOptions) {
+    if (kind === this.#kind) return this.plot.setData(data);
+    this.plot?.destroy();
+    this.#kind = kind;
+    this.plot = new uPlot({ ...this.#size(), legend: { show: false }, ...makeOptions() }, data, this.node);
+  }
+}
