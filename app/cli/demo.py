@@ -10,7 +10,9 @@ import typer
 def command(
     host: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Any but loopback needs BITSPIKE_API_KEY. Default: 127.0.0.1."),
+        typer.Option(
+            metavar="ADDRESS", help="Any but loopback needs BITSPIKE_API_KEY. Default: 127.0.0.1."
+        ),
     ] = None,
     port: Annotated[int | None, typer.Option(metavar="N", help="Default: 8000.")] = None,
 ) -> None:
@@ -29,4 +31,7 @@ def command(
     with TemporaryDirectory(prefix="bitspike-demo-") as folder:
         given = Settings.read(host=host, port=port, data_dir=folder, workers=1)
         # The environment may name a real store and real destinations.
-        serve(given.model_copy(update={"redis_url": None, "redis_replicas": 0, "config": None}), run_demo)
+        serve(
+            given.model_copy(update={"redis_url": None, "redis_replicas": 0, "config": None}),
+            run_demo,
+        )

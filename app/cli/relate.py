@@ -8,9 +8,8 @@ from typing import Annotated
 import typer
 
 from bitspike.cli.input import load_table
-from bitspike.cli.options import ConfigFile, InputFile, load_config
+from bitspike.cli.options import ConfigFile, InputFile, check_plot, load_config
 from bitspike.cli.relate_text import as_dot, as_tables, as_verdict
-from bitspike.cli.score import _check_plot as check_plot
 from bitspike.cli.terminal import say
 from bitspike.files.options import ReadOptions
 

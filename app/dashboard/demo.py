@@ -52,7 +52,11 @@ def _payments(row: int, faulty: bool, random: Random) -> dict[str, Any]:
     return {
         "amount": round(random.lognormvariate(usual, 0.35), 2),
         "method": method,
-        "status": f"error {500 + row // _FAULT_EVERY_ROWS}" if faulty else "declined" if declined else "paid",
+        "status": f"error {500 + row // _FAULT_EVERY_ROWS}"
+        if faulty
+        else "declined"
+        if declined
+        else "paid",
     }
 
 
