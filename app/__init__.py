@@ -4,23 +4,48 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bitspike.client import Client
-    from bitspike.errors import BitspikeError, InvalidInput
-    from bitspike.model.config import StreamConfig
-    from bitspike.model.scores import Scores
-    from bitspike.model.stream import Stream
-
-__all__ = ["BitspikeError", "Client", "InvalidInput", "Scores", "Stream", "StreamConfig"]
+    from bitspike.analysis.between import compare_streams as compare_streams
+    from bitspike.analysis.conditional import conditional_independence as conditional_independence
+    from bitspike.analysis.conditional import joint_bits as joint_bits
+    from bitspike.analysis.describe import describe_values as describe_values
+    from bitspike.analysis.entropy import estimate_entropy as estimate_entropy
+    from bitspike.analysis.network import compare_networks as compare_networks
+    from bitspike.analysis.network import learn_network as learn_network
+    from bitspike.analysis.proximity import RelativeDensity as RelativeDensity
+    from bitspike.analysis.table import relate as relate
+    from bitspike.client import Client as Client
+    from bitspike.errors import BitspikeError as BitspikeError
+    from bitspike.errors import InvalidInput as InvalidInput
+    from bitspike.library import Stream as Stream
+    from bitspike.model.config import StreamConfig as StreamConfig
+    from bitspike.model.incidents import Incident as Incident
+    from bitspike.model.relations import Forest as Forest
+    from bitspike.model.relations import Pair as Pair
+    from bitspike.model.scores import Scores as Scores
 
 # Loaded on first use: importing numba takes longer than `bitspike --help` may.
 _HOMES = {
     "BitspikeError": "errors",
     "Client": "client",
+    "Forest": "model.relations",
+    "Incident": "model.incidents",
     "InvalidInput": "errors",
+    "Pair": "model.relations",
+    "RelativeDensity": "analysis.proximity",
     "Scores": "model.scores",
-    "Stream": "model.stream",
+    "Stream": "library",
     "StreamConfig": "model.config",
+    "compare_networks": "analysis.network",
+    "compare_streams": "analysis.between",
+    "conditional_independence": "analysis.conditional",
+    "describe_values": "analysis.describe",
+    "estimate_entropy": "analysis.entropy",
+    "joint_bits": "analysis.conditional",
+    "learn_network": "analysis.network",
+    "relate": "analysis.table",
 }
+
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> object:

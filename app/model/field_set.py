@@ -14,11 +14,10 @@ from bitspike.model.blame import blame
 from bitspike.model.config import StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike.model.fields.choice import field_config, infer_type, make_field
-from bitspike.model.limits import MAX_FIELDS, MAX_NAME_LENGTH, MAX_RELATED_FIELDS
+from bitspike.model.limits import MAX_FIELDS, MAX_NAME_LENGTH, MAX_RELATED_FIELDS, RELATED_TYPES
 from bitspike.model.relations import Relations
 from bitspike.model.states import copy_state
 
-_RELATED_TYPES = ("real", "integer", "counter", "category")
 _RELATION = SCORE + 1
 """Where a row's totals hold its broken-relation score, and then that edge's two fields."""
 
@@ -45,7 +44,7 @@ class FieldSet:
 
     def add(self, field: Field) -> None:
         self.by_name[field.name] = field
-        if field.config.type not in _RELATED_TYPES or len(self._related) == MAX_RELATED_FIELDS:
+        if field.config.type not in RELATED_TYPES or len(self._related) == MAX_RELATED_FIELDS:
             self._unrelated.append(field)
             return
         if len(self._related) == 1:

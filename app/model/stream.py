@@ -28,14 +28,7 @@ _PAIRS_IN_REPLY = 10
 
 
 class Stream:
-    """A model of one stream of rows. It needs no server, and is not safe to share between threads.
-
-    >>> scores = Stream().observe({"latency": [12.1, 11.8], "region": ["eu", "us"]})
-    >>> scores.n
-    2
-
-    With `retain`, the last `history` rows are kept in memory for questions that need whole rows.
-    """
+    """With `retain`, the last `history` rows are kept for questions that need whole rows."""
 
     def __init__(
         self, config: StreamConfig | Mapping[str, Any] | None = None, *, retain: bool = True
