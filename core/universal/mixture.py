@@ -27,10 +27,7 @@ MANTISSA, EXPONENT, FACTOR, CELLS = range(4)
 LEVEL_LINES = 4
 SEEN, USED_SLOTS = range(2)
 
-_Sums = tuple[float, float, float]
-"""The total weight, the least mantissa and the greatest."""
-
-_ROWS_IN_CACHE = 512
+_ROWS_IN_CACHE = 128
 _MANTISSA_RANGE = 2.0**300
 _LEAST_EXPONENT = -700
 
@@ -50,7 +47,7 @@ def rescale(levels: Floats) -> int:
     return int(greatest)
 
 
-@kernel
+@inlined
 def _total_weight(levels: Floats) -> float:
     total = 0.0
     for level in range(levels.shape[1]):
@@ -82,13 +79,53 @@ def _count_in(entry: Record) -> float:
     return float(kt_mass(count, 1.0) * entry["inverse_share"])
 
 
-@inlined
-def _reweigh(levels: Floats, level: int, mass: float, seen: float, sums: _Sums) -> _Sums:
-    """Multiply a level's weight by its prediction, and add it to the sums over levels."""
-    mantissa = levels[MANTISSA, level] * (mass / kt_mass(seen, levels[CELLS, level]))
-    levels[MANTISSA, level] = mantissa
-    total, least, greatest = sums
-    return total + mantissa * levels[FACTOR, level], min(least, mantissa), max(greatest, mantissa)
+@kernel
+def _count(
+    cells: Record, table: CellTable, atom_counts: Floats, tally: Ints, keys: Floats, masses: Floats
+) -> int:
+    """Count each row, writing its mass at every level. Stops at a row that the table cannot hold."""
+    depth = cells["depth"]
+    for row in range(len(keys)):
+        key = int(keys[row])
+        if key < 0:
+            for level in range(masses.shape[1]):
+                masses[row, level] = kt_mass(atom_counts[-1 - key], 1.0)
+            atom_counts[-1 - key] += 1
+        if key <= 0:
+            continue
+        if table[slot_of(table, depth, key)]["inverse_share"] == 0:
+            if not has_room(table, depth, tally[USED_SLOTS]):
+                return row
+            tally[USED_SLOTS] += _open_cells(cells, table, key)
+        if is_complete(table, depth):  # the same as below, but the compiler keeps the test inside
+            for level in range(masses.shape[1]):
+                masses[row, level] = _count_in(table[np.uint64(key >> (depth - level))])
+        else:
+            for level in range(masses.shape[1]):
+                masses[row, level] = _count_in(table[slot_of(table, depth, key >> (depth - level))])
+    return len(keys)
+
+
+@kernel
+def _reweigh(levels: Floats, tally: Ints, masses: Floats, keys: Floats) -> None:
+    """Multiply each level's weight by its predictions, and replace each key by the row's odds."""
+    before = _total_weight(levels)
+    seen = float(tally[SEEN])
+    for row in range(len(keys)):
+        if keys[row] == 0:
+            continue
+        in_range = True
+        for level in range(levels.shape[1]):
+            chance = masses[row, level] / kt_mass(seen, levels[CELLS, level])
+            levels[MANTISSA, level] = mantissa = levels[MANTISSA, level] * chance
+            in_range &= (mantissa < _MANTISSA_RANGE) & (mantissa > 1 / _MANTISSA_RANGE)
+        if not in_range:
+            before = math.ldexp(before, -rescale(levels))
+        after = _total_weight(levels)
+        keys[row] = before / after
+        before = after
+        seen += 1
+    tally[SEEN] = seen
 
 
 @kernel
@@ -108,62 +145,29 @@ def learn(
     Between them `bits` holds each row's finest key (-1 - its atom; 0 if missing), then its odds.
     """
     cells = partition[0]
-    depth = cells["depth"]
-    level_count = levels.shape[1]
-    before = _total_weight(levels)
+    masses = np.empty((min(len(values), _ROWS_IN_CACHE), levels.shape[1]))
     for start in range(0, len(values), _ROWS_IN_CACHE):
-        stop = min(start + _ROWS_IN_CACHE, len(values))
-        for row in range(np.uint64(start), np.uint64(stop)):
-            value = values[row]
-            atom = atom_of(atoms, value)
-            if atom >= 0 or math.isnan(value):
-                bits[row] = -1 - atom
+        block, figures = (
+            values[start : start + _ROWS_IN_CACHE],
+            bits[start : start + _ROWS_IN_CACHE],
+        )
+        for row in range(len(block)):
+            atom = atom_of(atoms, block[row])
+            if atom >= 0 or math.isnan(block[row]):
+                figures[row] = -1 - atom
             else:
-                bits[row] = (1 << depth) + leaf_of(cells, position_of(cells, value))
-
-        done = stop
-        for row in range(start, stop):
-            key = int(bits[row])
-            if key > 0 and table[slot_of(table, depth, key)]["inverse_share"] == 0:
-                if not has_room(table, depth, tally[USED_SLOTS]):
-                    done = row
-                    break
-                tally[USED_SLOTS] += _open_cells(cells, table, key)
-
-        for row in range(np.uint64(start), np.uint64(done)):
-            key = int(bits[row])
-            if key == 0:
-                continue
-            seen = float(tally[SEEN])
-            tally[SEEN] += 1
-            sums = (0.0, 1.0, 1.0)
-            if key < 0:
-                for level in range(level_count):
-                    sums = _reweigh(levels, level, kt_mass(atom_counts[-1 - key], 1.0), seen, sums)
-                atom_counts[-1 - key] += 1
-            elif is_complete(table, depth):
-                for level in range(level_count):
-                    mass = _count_in(table[np.uint64(key >> (depth - level))])
-                    sums = _reweigh(levels, level, mass, seen, sums)
-            else:
-                for level in range(level_count):
-                    mass = _count_in(table[slot_of(table, depth, key >> (depth - level))])
-                    sums = _reweigh(levels, level, mass, seen, sums)
-            after, least, greatest = sums
-            if greatest > _MANTISSA_RANGE or least < 1 / _MANTISSA_RANGE:
-                before = math.ldexp(before, -rescale(levels))
-                after = _total_weight(levels)
-            bits[row] = before / after
-            before = after
-
-        for row in range(np.uint64(start), np.uint64(done)):
-            value = values[row]
+                leaf = leaf_of(cells, position_of(cells, block[row]))
+                figures[row] = (1 << cells["depth"]) + leaf
+        done = _count(cells, table, atom_counts, tally, figures, masses)
+        _reweigh(levels, tally, masses, figures[:done])
+        for row in range(done):
+            value = block[row]
             if atom_of(atoms, value) >= 0:
-                bits[row] = math.log2(bits[row])
+                figures[row] = math.log2(figures[row])
             elif not math.isnan(value):
-                bits[row] = value_bits(cells, value, position_of(cells, value), bits[row])
-        if done < stop:
-            return done
+                figures[row] = value_bits(cells, value, position_of(cells, value), figures[row])
+        if done < len(block):
+            return start + done
     return len(values)
 
 
