@@ -1,5 +1,6 @@
 """A picture of a table's relationships: the pairs as a grid, and the network."""
 
+import textwrap
 import warnings
 from pathlib import Path
 
@@ -61,7 +62,15 @@ def _draw_pairs(panel: Axes, found: Relationships) -> None:
 
 
 def _draw_network(panel: Axes, network: Network) -> None:
-    places = dict(zip(network.fields, _lay_out(network), strict=True))
+    panel.set_axis_off()
+    panel.set_title("Network (no arrow where the data cannot settle the direction)", loc="left")
+    joined = list(dict.fromkeys(name for edge in network.edges for name in edge))
+    if alone := [_shown(name) for name in network.fields if name not in joined]:
+        note = textwrap.fill(f"With no edge: {', '.join(alone)}", 80)
+        panel.text(0, 0, note, transform=panel.transAxes, va="top", color=_GREY)
+    if not joined:
+        return
+    places = dict(zip(joined, _lay_out(joined, network.edges), strict=True))
     box = {"boxstyle": "round,pad=0.35", "facecolor": _PAPER, "edgecolor": _INK}
     nodes = {
         name: panel.text(x, y, _shown(name), ha="center", va="center", color=_INK, bbox=box)
@@ -81,16 +90,14 @@ def _draw_network(panel: Axes, network: Network) -> None:
     panel.update_datalim(list(places.values()))
     panel.margins(0.12, 0.06)
     panel.autoscale_view()
-    panel.set_axis_off()
-    panel.set_title("Network (no arrow where the data cannot settle the direction)", loc="left")
 
 
-def _lay_out(network: Network) -> Floats:
-    """Stress majorisation, from classical scaling: distances on the page follow those in the graph."""
-    count = len(network.fields)
+def _lay_out(names: list[str], edges: list[tuple[str, str]]) -> Floats:
+    """Stress majorisation from classical scaling: distances on the page follow the graph's."""
+    count = len(names)
     joined = np.zeros((count, count))
-    for parent, child in network.edges:
-        joined[network.fields.index(parent), network.fields.index(child)] = 1
+    for parent, child in edges:
+        joined[names.index(parent), names.index(child)] = 1
     wanted = shortest_path(joined, directed=False)
     wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() * 0.6 + 1.5
     centring = np.eye(count) - 1 / count

@@ -2,14 +2,13 @@
 
 Reference rows are counted on a grid. Around a new row grows the largest box that holds next to none
 of them. Its *depth* is the square root of how many it would hold if the fields were independent, so
-it is large only in a hole that the relation makes, whatever the relation's shape. The depths of the
-reference rows themselves give the tail against which a new row, and a run of rows, is judged.
+it is large only in a hole that the relation makes, whatever the relation's shape. A row, and a run
+of rows, is judged against the deepest that the reference rows themselves went.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bitspike.core.arrays import Bytes, Floats, Ints, Record
 from bitspike.core.compiled import inlined, kernel
@@ -17,56 +16,57 @@ from bitspike.core.records import layout
 
 SIDE = 64
 ABSENT = 255
-import os
 
-P = lambda k, d: type(d)(os.environ.get(k, d))
-_STRAYS = P("STRAYS", 2)
+_STRAYS = 4
 """A box may hold this many rows, so that one break does not hide the next."""
+_OUTERMOST_WEIGHT = 0.5
+"""An axis's first and last cells each squeeze a whole tail, of which little is known."""
 _RUN_WEIGHT = 1 / 16
-_RUN_CAP = P("CAP", 8.0)
+_RUN_CAP = 8.0
 """One deep row cannot make a run."""
 _BLOCK = 16
-"""Tails are fitted to the greatest depth in each block of rows, so a burst counts once."""
-_PEAKS = P("PEAKS", 12)
-_PRIOR_PEAKS = P("PP", 4)
-_PRIOR_EXCESS = np.array([P("E0", 1.0), P("E1", 0.3)])
+"""Each block of rows gives one peak, so that a burst counts once."""
+_PEAK_RANK, _LOWER_RANK = 3, 16
+"""The tail starts at the third peak from the top, unless that lies far above the sixteenth."""
+_TAIL_INDEX = 6.5
+"""Beyond there, twice as deep is this many bits rarer."""
+_MARGINS = np.array([0.5, 0.2])
+"""Added to a row's and a run's peak, which an exact relation leaves at zero."""
 
 _ROW, _RUN = range(2)
-EDGE = layout(
+_EDGE = layout(
     fields=("i8", 2),
-    is_label=("i8", 2),
+    growth=("i8", 2),  # 0 along a label's axis, where nearness means nothing
     rows="i8",
     run="f8",  # the recent mean depth
-    floor=("f8", 2),  # where each view's tail starts
-    excess=("f8", 2),  # the sum of its peaks' heights above that
+    rare=("f8", 2),  # where the tail starts, for a row and for a run
     below=("u2", (SIDE + 1, SIDE + 1)),  # the rows to the lower left of each grid point
 )
 
 
-def fit_edges(reference: Bytes, fields: Ints, is_label: NDArray[np.bool_]) -> NDArray[np.void]:
+def fit_edges(reference: Bytes, fields: Ints, is_label: Bytes) -> Bytes:
     """Learn each pair in `fields` from a (fields, rows) array of cells, of under 2^16 rows."""
-    edges = np.zeros(len(fields), EDGE)
-    edges["fields"] = fields
-    edges["is_label"] = is_label[fields]
-    peaks = np.zeros((len(fields), 2, max(reference.shape[1] // _BLOCK + 1, _PEAKS + 1)))
-    _fit(edges, np.ascontiguousarray(reference), np.empty((SIDE, SIDE)), peaks)
-    highest = np.sort(peaks)[..., -_PEAKS - 1 :]
-    edges["floor"] = highest[..., 0]
-    edges["excess"] = (highest - highest[..., :1]).sum(axis=-1) + _PRIOR_PEAKS * _PRIOR_EXCESS
-    return edges
+    edges = np.zeros(len(fields), _EDGE)
+    edges["fields"], edges["growth"] = fields, 1 - is_label[fields]
+    peaks = np.zeros((len(fields), 2, reference.shape[1] // _BLOCK + _LOWER_RANK))
+    _fit(edges.view(np.uint8), np.ascontiguousarray(reference), np.empty((SIDE, SIDE)), peaks)
+    peaks.sort()
+    # Peaks that far above the others were breaks themselves, and must not blunt the next alert.
+    highest_normal = 2 * peaks[..., -_LOWER_RANK] + 5 * _MARGINS
+    edges["rare"] = np.minimum(peaks[..., -_PEAK_RANK], highest_normal) + _MARGINS
+    return edges.view(np.uint8)
 
 
 @inlined
 def _count(edge: Record, left: int, right: int, bottom: int, top: int) -> int:
     below = edge.below
-    inside = np.int64(below[right, top]) + np.int64(below[left, bottom])
-    return int(inside - np.int64(below[left, top]) - np.int64(below[right, bottom]))
+    x1, x2, y1, y2 = np.uint64(left), np.uint64(right), np.uint64(bottom), np.uint64(top)
+    return int(np.uint16(below[x2, y2] + below[x1, y1] - below[x1, y2] - below[x2, y1]))
 
 
-@inlined
+@kernel
 def _depth(edge: Record, x: int, y: int, allowed: int) -> float:
-    """A box does not grow along a label's axis, where nearness means nothing."""
-    step_x, step_y = 1 - edge.is_label[0], 1 - edge.is_label[1]
+    step_x, step_y = edge.growth[0], edge.growth[1]
     left, right, bottom, top = x, x + 1, y, y + 1
     if _count(edge, left, right, bottom, top) > allowed:
         return 0.0
@@ -77,66 +77,66 @@ def _depth(edge: Record, x: int, y: int, allowed: int) -> float:
             break
         (left, right), (bottom, top) = wider, taller
     across, down = _count(edge, left, right, 0, SIDE), _count(edge, 0, SIDE, bottom, top)
-    return math.sqrt(across * down / edge.rows)
+    depth = math.sqrt(across * down / max(edge.rows, 1))
+    is_outermost = (step_x and x % (SIDE - 1) == 0) or (step_y and y % (SIDE - 1) == 0)
+    return _OUTERMOST_WEIGHT * depth if is_outermost else depth
 
 
 @inlined
-def _extend_run(edge: Record, depth: float) -> None:
-    edge.run += _RUN_WEIGHT * (min(depth, _RUN_CAP) - edge.run)
+def _extended(run: float, depth: float) -> float:
+    return (1 - _RUN_WEIGHT) * run + _RUN_WEIGHT * min(depth, _RUN_CAP)
 
 
 @kernel
-def _fit(edges: NDArray[np.void], reference: Bytes, depths: Floats, peaks: Floats) -> None:
+def _fit(memory: Bytes, reference: Bytes, depths: Floats, peaks: Floats) -> None:
+    edges = memory.view(_EDGE)
     for number in range(len(edges)):
         edge: Record = edges[number]
         xs, ys, below = reference[edge.fields[0]], reference[edge.fields[1]], edge.below
+        rows = 0
         for row in range(len(xs)):
             if xs[row] != ABSENT and ys[row] != ABSENT:
-                below[xs[row] + 1, ys[row] + 1] += 1
-                edge.rows += 1
+                below[np.uint64(xs[row] + 1), np.uint64(ys[row] + 1)] += 1
+                rows += 1
+        edge.rows = rows
         for x in range(SIDE):
             in_line = 0
             for y in range(SIDE):
-                in_line += below[x + 1, y + 1]
+                count = below[x + 1, y + 1]
+                in_line += count
                 below[x + 1, y + 1] = below[x, y + 1] + in_line
-                depths[x, y] = -1.0
-        seen = 0
+                depths[x, y] = -1.0 if count <= _STRAYS + 1 else 0.0
+        seen, run = 0, 0.0
         for row in range(len(xs)):
-            x, y = np.int64(xs[row]), np.int64(ys[row])
+            x, y = xs[row], ys[row]
             if x != ABSENT and y != ABSENT:
-                if depths[x, y] < 0:
-                    depths[x, y] = _depth(edge, x, y, _STRAYS + 1)  # The row itself is one more.
-                _extend_run(edge, depths[x, y])
-                block = seen // _BLOCK
+                if depths[x, y] < 0:  # Not yet known. The row itself is one more stray.
+                    depths[x, y] = _depth(edge, np.int64(x), np.int64(y), np.int64(_STRAYS + 1))
+                run = _extended(run, depths[x, y])
+                block = np.uint64(seen // _BLOCK)
                 peaks[number, _ROW, block] = max(peaks[number, _ROW, block], depths[x, y])
-                peaks[number, _RUN, block] = max(peaks[number, _RUN, block], edge.run)
+                peaks[number, _RUN, block] = max(peaks[number, _RUN, block], run)
                 seen += 1
-
-
-@inlined
-def _tail_bits(edge: Record, view: int, depth: float) -> float:
-    """The predictive tail of exponential excesses whose rate is learned: a power law."""
-    if depth <= edge.floor[view]:
-        return 0.0
-    beyond = math.log2(1 + (depth - edge.floor[view]) / edge.excess[view])
-    return math.log2(edge.rows / _PEAKS) + (_PEAKS + _PRIOR_PEAKS) * beyond
+        edge.run = run
 
 
 @kernel
-def score_rows(edges: NDArray[np.void], cells: Bytes, start: int, found: Floats) -> None:
-    """Fill `found` with each row's greatest score, less the choice of edge, and that edge's fields."""
-    choice_bits = math.log2(2 * len(edges))
+def score_rows(memory: Bytes, cells: Bytes, start: int, found: Floats) -> None:
+    """Fill `found` for the rows of `cells` from `start`: the best score, and that edge's fields."""
+    edges = memory.view(_EDGE)
     for number in range(len(edges)):
         edge: Record = edges[number]
         first, second = edge.fields[0], edge.fields[1]
+        # Looking at two views of every edge makes a deep row that many times less rare.
+        bits_at_peak = math.log2(edge.rows / _PEAK_RANK / (2 * len(edges)))
         for row in range(found.shape[1]):
             x, y = np.int64(cells[first, start + row]), np.int64(cells[second, start + row])
             if x == ABSENT or y == ABSENT:
                 continue
-            depth = _depth(edge, x, y, _STRAYS)
-            _extend_run(edge, depth)
-            bits = _tail_bits(edge, _ROW, depth)
-            if depth > edge.run:
-                bits = max(bits, _tail_bits(edge, _RUN, edge.run))
-            if bits - choice_bits > found[0, row]:
-                found[0, row], found[1, row], found[2, row] = bits - choice_bits, first, second
+            depth = _depth(edge, x, y, np.int64(_STRAYS))
+            edge.run = _extended(edge.run, depth)
+            ratio = max(depth / edge.rare[_ROW], min(edge.run, depth) / edge.rare[_RUN])
+            if ratio > 1:
+                bits = bits_at_peak + _TAIL_INDEX * math.log2(ratio)
+                if bits > found[0, row]:
+                    found[0, row], found[1, row], found[2, row] = bits, first, second

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bitspike.core.arrays import Floats, State
-from bitspike.core.dependence.holes import ABSENT, EDGE, SIDE, fit_edges, score_rows, P
+from bitspike.core.arrays import Bytes, Floats, State
+from bitspike.core.dependence.holes import ABSENT, SIDE, fit_edges, score_rows
 from bitspike.core.dependence.selection import pair_fields, spanning_forest
 from bitspike.core.trace import CELL, RANK
 
 _REFERENCE_ROWS = 4096
 _REFIT_EVERY = 256
-_LEAST_EVIDENCE_BITS = P("LEAST", 40.0)
+_LEAST_EVIDENCE_BITS = 40
 """A weaker relation leaves no holes, and watching it would only dilute the others' scores."""
 
 
@@ -18,12 +18,12 @@ class Lookout:
 
     def __init__(self) -> None:
         self._rows = 0
-        self._is_label = np.zeros(0, bool)
-        self._reference = np.zeros((0, _REFERENCE_ROWS), np.uint8)
-        self._edges = np.zeros(0, EDGE)
+        self._is_label: Bytes = np.zeros(0, np.uint8)
+        self._reference: Bytes = np.zeros((0, _REFERENCE_ROWS), np.uint8)
+        self._edges: Bytes = np.zeros(0, np.uint8)
 
     def add_field(self, *, is_label: bool) -> None:
-        self._is_label = np.append(self._is_label, is_label)
+        self._is_label = np.append(self._is_label, np.uint8(is_label))
         self._reference = np.pad(self._reference, ((0, 1), (0, 0)), constant_values=ABSENT)
 
     @property
@@ -51,9 +51,7 @@ class Lookout:
         self._edges = fit_edges(in_order, forest, self._is_label)
 
     def state(self) -> State:
-        edges = self._edges.view(np.uint8)
-        return {"rows": self._rows, "reference": self._reference, "edges": edges}
+        return {"rows": self._rows, "reference": self._reference, "edges": self._edges}
 
     def restore(self, state: State) -> None:
-        self._rows, self._reference = state["rows"], state["reference"]
-        self._edges = state["edges"].view(EDGE)
+        self._rows, self._reference, self._edges = state["rows"], state["reference"], state["edges"]
