@@ -11,7 +11,9 @@ from bitspike.errors import Forbidden, Unauthorized
 from bitspike.service.settings import Settings, is_loopback, split_keys
 
 _PUBLIC = re.compile(r"/|/static/.*|/favicon\.\w+|/healthz|/readyz|/ping|/docs|/openapi\.json")
-_POSTS_THAT_READ = re.compile(r"/v1/relate|/v1/streams/[^/]+/(score|relative-density|network)")
+_POSTS_THAT_READ = re.compile(
+    r"/v1/relate|/v1/streams/[^/]+/(score|relative-density|conditional|network)"
+)
 
 
 class Access:
@@ -38,7 +40,7 @@ class Access:
             raise Forbidden("this API key may only read")
 
     def _check_local(self, path: str, headers: Mapping[bytes, bytes]) -> None:
-        """A browser lets any page send requests to loopback, also under a name of the page's own."""
+        """A browser lets any page call loopback, also under a host name of the page's own."""
         host = headers.get(b"host", b"localhost")
         if host != self._local_host:
             if not _names_loopback(host):

@@ -110,7 +110,8 @@ class _HeldBody:
             if not message["more_body"]:
                 break
             try:
-                message = await asyncio.wait_for(receive(), _STALL_SECONDS)
+                async with asyncio.timeout(_STALL_SECONDS):
+                    message = await receive()
             except TimeoutError:
                 raise ClientDisconnect from None
         body = b"".join(chunks)

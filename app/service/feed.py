@@ -25,7 +25,7 @@ class Feed:
         self._published = published
 
     async def read(self, after: int, limit: int) -> list[tuple[int, Notice]]:
-        events = await self._store.events(after, limit)
+        events = await self._store.events(min(max(after, 0), 2**62), limit)
         return [(cursor, unseal_notice(content)) for cursor, content in events]
 
     async def wait(self, after: int, limit: int, seconds: float) -> list[tuple[int, Notice]]:

@@ -136,7 +136,10 @@ class SqliteStore(Store):
         return await self._change("DELETE FROM documents WHERE kind = ? AND key = ?", kind, key) > 0
 
     async def add_counts(self, counts: Mapping[str, int]) -> dict[str, int]:
-        query = "INSERT INTO counts VALUES (?, ?) ON CONFLICT DO UPDATE SET total = total + excluded.total"
+        query = """
+            INSERT INTO counts VALUES (?, ?)
+            ON CONFLICT DO UPDATE SET total = total + excluded.total
+        """
         if counts:
             await self._database.write(
                 lambda connection: connection.executemany(query, counts.items()).rowcount

@@ -112,7 +112,8 @@ def _load_changes(connection: Connection, name: str, own_position: int) -> Loade
         SELECT streams.position, token, summary, carries.content, snapshots.position,
             iif(:own > 0 AND :own >= snapshots.position AND :own < streams.position,
                 NULL, snapshots.content)
-        FROM streams JOIN snapshots ON snapshots.stream = id LEFT JOIN carries ON carries.stream = id
+        FROM streams JOIN snapshots ON snapshots.stream = id
+        LEFT JOIN carries ON carries.stream = id
         WHERE name = :name
     """
     row = connection.execute(query, {"name": name, "own": own_position}).fetchone()
@@ -173,7 +174,8 @@ def dump(connection: Connection, name: str) -> Write | None:
     query = """
         SELECT id, streams.position, token, summary, snapshots.position, snapshots.content,
             carries.content
-        FROM streams JOIN snapshots ON snapshots.stream = id LEFT JOIN carries ON carries.stream = id
+        FROM streams JOIN snapshots ON snapshots.stream = id
+        LEFT JOIN carries ON carries.stream = id
         WHERE name = ?
     """
     if (row := connection.execute(query, [name]).fetchone()) is None:

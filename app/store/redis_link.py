@@ -1,0 +1,182 @@
+"""The link to a Redis or a Redis Cluster. Every call sent through it must be safe to repeat."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any, Self, TypeAlias
+from urllib.parse import urlsplit
+
+from redis import exceptions
+from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from bitspike.errors import InvalidConfig, Unavailable
+
+Word: TypeAlias = bytes | str | int | float
+
+_RETRY_SECONDS = 3
+_REPLICA_WAIT_MS = 3000
+_OPTIONS: dict[str, Any] = {
+    "protocol": 2,
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "max_connections": 256,
+    "retry": Retry(NoBackoff(), 0),
+}
+_FAULTS = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
+_PASSING_FAULTS = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.ClusterError,
+    exceptions.TryAgainError,
+    exceptions.AskError,
+    exceptions.ReadOnlyError,
+    exceptions.RedisClusterException,
+    OSError,
+)
+
+_logger = logging.getLogger(__name__)
+
+
+class Script:
+    def __init__(self, *names: str, flags: str = "") -> None:
+        """With a first line like this one, Redis checks its memory before a script, not during."""
+        parts = [(files("bitspike.store") / "lua" / f"{name}.lua").read_text() for name in names]
+        self.source = "\n".join([f"#!lua flags={flags}", *parts])
+        self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+
+class Link:
+    def __init__(self, url: str, client: Redis | RedisCluster, replicas: int) -> None:
+        self.is_cluster = isinstance(client, RedisCluster)
+        self.replicas = replicas
+        self._url = url
+        self._client: Any = client
+        self._nodes: dict[str, Redis] = {}
+
+    @classmethod
+    async def open(cls, url: str, replicas: int) -> Self:
+        """The URL may name any node of a Cluster."""
+        try:
+            link = cls(url, Redis.from_url(url, **_OPTIONS), replicas)
+        except (ValueError, TypeError):
+            # The library's message could repeat a part of the password.
+            raise InvalidConfig("a Redis URL looks like redis://:password@host:6379") from None
+        try:
+            servers = [await link._persist(link._client.info)]
+            if servers[0].get("cluster_enabled"):
+                await link.close()
+                link = cls(url, cluster := RedisCluster.from_url(url, **_OPTIONS), replicas)
+                await link._persist(cluster.initialize)
+                servers = [
+                    await link._persist(lambda node=node: cluster.info(target_nodes=node))  # type: ignore[misc]
+                    for node in cluster.get_primaries()
+                ]
+            for server in servers:
+                _check_server(server)
+        except BaseException:
+            await link.close()
+            raise
+        return link
+
+    async def command(self, *words: Word) -> Any:
+        return await self._persist(lambda: self._client.execute_command(*words))
+
+    async def run(
+        self, script: Script, keys: Sequence[Word], words: Sequence[Word], durably: bool = False
+    ) -> Any:
+        """`durably` also waits for replicas to hold all that the script wrote or read."""
+
+        async def send(*call: Word) -> Any:
+            command = (*call, len(keys), *keys, *words)
+            if durably and self.replicas:
+                return await self._send_and_wait(command, keys[0])
+            return await self._client.execute_command(*command)
+
+        async def attempt() -> Any:
+            try:
+                return await send("EVALSHA", script.sha)
+            except exceptions.NoScriptError:
+                return await send("EVAL", script.source)
+
+        return await self._persist(attempt)
+
+    async def _send_and_wait(self, command: Sequence[Word], key: Any) -> Any:
+        """WAIT counts the writes of its own connection, which a Cluster client does not keep to."""
+        mark = (key if isinstance(key, bytes) else key.encode()) + b":mark"
+        try:
+            pipeline = self._node_of(key).pipeline(transaction=False)
+            pipeline.execute_command(*command).set(mark, 1).wait(self.replicas, _REPLICA_WAIT_MS)
+            replies = await pipeline.execute(raise_on_error=False)
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+        except _PASSING_FAULTS:
+            await self._client.exists(key)  # This follows the key to its new node.
+            raise
+        if replies[2] < self.replicas:
+            raise Unavailable(f"{replies[2]} of {self.replicas} replicas confirmed the write")
+        return replies[0]
+
+    def _node_of(self, key: Any) -> Any:
+        if not self.is_cluster:
+            return self._client
+        node = self._client.get_node_from_key(key)
+        if node.name not in self._nodes:
+            parts = urlsplit(self._url)
+            credentials = "".join(parts.netloc.rpartition("@")[:2])
+            host = f"[{node.host}]" if ":" in node.host else node.host
+            url = parts._replace(netloc=f"{credentials}{host}:{node.port}").geturl()
+            self._nodes[node.name] = Redis.from_url(url, **_OPTIONS)
+        return self._nodes[node.name]
+
+    async def _persist(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        """Rides out a restart, a failover or a slot's migration, if it is over in a few seconds."""
+        deadline, pause = time.monotonic() + _RETRY_SECONDS, 0.005
+        while True:
+            try:
+                with _honouring_cancellation():
+                    return await attempt()
+            except _FAULTS as error:
+                refused = isinstance(error, exceptions.AuthenticationError)
+                if refused or not isinstance(error, _PASSING_FAULTS) or time.monotonic() > deadline:
+                    raise Unavailable(f"Redis is unavailable: {str(error):.200}") from error
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 0.2)
+
+    async def close(self) -> None:
+        for client in (self._client, *self._nodes.values()):
+            await client.aclose()
+
+
+@contextmanager
+def _honouring_cancellation() -> Iterator[None]:
+    """redis-py sends under `asyncio.wait_for`, which on Python 3.11 can swallow a cancellation."""
+    task = asyncio.current_task()
+    assert task is not None
+    requests = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > requests:
+            raise asyncio.CancelledError
+
+
+def _check_server(info: dict[str, Any]) -> None:
+    if int(str(info["redis_version"]).partition(".")[0]) < 7:
+        raise InvalidConfig(f"bitspike needs Redis 7 or later, not {info['redis_version']}")
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        raise InvalidConfig(
+            f"this Redis has the maxmemory-policy {policy}, under which it could evict "
+            "bitspike's keys: set it to noeviction"
+        )
+    if not info.get("aof_enabled", True):
+        _logger.warning(
+            "This Redis has no append-only file, so a restart of it loses rows: "
+            "set `appendonly yes` and `appendfsync always`."
+        )
