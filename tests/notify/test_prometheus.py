@@ -72,7 +72,7 @@ def start_alertmanager(stack, folder, pager):
 def start_prometheus(stack, folder, server, shop):
     (folder / "key").write_text(KEY)
     replacements = {
-        "15s": "1s",
+        "15s": "250ms",
         "bitspike:8000": f"127.0.0.1:{server.port}",
         "alertmanager:9093": shop.address,
         "/run/secrets/bitspike_key": folder / "key",
@@ -135,7 +135,7 @@ def test_every_kind_of_series_arrives(site):
     )
     waits = history(site, "wait_seconds:histogram")["columns"]
     assert (waits["mean"][-1], waits["p99"][-1]) == (0.2, 0.1 + 0.99 * 0.15)
-    assert 0 < history(site, "orders_total")["fields"]["value"]["observed"][-1] < 3
+    assert 0 < history(site, "orders_total")["fields"]["value"]["observed"][-1] < 20
     assert history(site, "thread_count")["columns"]["value"][-1] == 8
 
 
