@@ -42,8 +42,8 @@ def _log_prior(discount: Floats, concentration: Floats) -> Floats:
     return np.asarray(-10 * (1 + from_discount / np.maximum(from_concentration, 1e-300)))
 
 
-def _narrowed(axis: Floats, matters: Floats) -> tuple[float, float]:
-    inside = np.flatnonzero(matters)
+def _narrowed(axis: Floats, log_weights: Floats) -> tuple[float, float]:
+    inside = np.flatnonzero(log_weights > -_NEGLIGIBLE_NATS)
     return axis[max(inside[0] - 1, 0)], axis[min(inside[-1] + 1, len(axis) - 1)]
 
 
@@ -70,9 +70,8 @@ def _weighted_priors(
         if partition.n:
             log_weights += log_evidence(partition, discounts, concentrations)
         log_weights -= log_weights.max()
-        matters = log_weights > -_NEGLIGIBLE_NATS
-        logit_range = _narrowed(logits, matters.any(axis=1))
-        log_range = _narrowed(logs, matters.any(axis=0))
+        logit_range = _narrowed(logits, log_weights.max(axis=1))
+        log_range = _narrowed(logs, log_weights.max(axis=0))
     weights = np.exp(log_weights)
     return discounts, concentrations, weights / weights.sum()
 

@@ -87,7 +87,7 @@ def _rows_before(counts: Ints, label: int) -> int:
 
 @kernel
 def _mix(
-    memory: Record, label: int, chance: float, below: float, learn: bool
+    memory: Record, label: int, chance: float, below: float, learn: np.bool_
 ) -> tuple[float, float]:
     """The mixture's chance of a label and of those before it, given the same from all rows."""
     rows, weights, trust = memory["rows"], memory["weights"], memory["trust"]

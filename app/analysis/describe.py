@@ -70,7 +70,7 @@ def description_of(
         "field": name,
         "n": n,
         "resolution": resolution,
-        "summary": summary_of(models[0]),
+        "summary": summary_of(models),
         "models": [asdict(model) for model in models],
     }
 

@@ -49,13 +49,13 @@ def retained_values(field: Field, rows: Batch) -> Values:
         counts = Counter(label_of(value) for value in as_list(column) if value is not None)
         listed = field.config.values and len(set(map(label_of, field.config.values)))
         return Tally(list(counts), np.fromiter(counts.values(), float), listed or None)
-    numbers = np.array(column, dtype=float)
+    numbers: Floats = np.array(column, dtype=float)
     numbers = numbers[~np.isnan(numbers)]
-    if kind != "counter":
-        return numbers
-    with np.errstate(over="ignore"):
-        increases = np.diff(numbers)
-    return increases[np.isfinite(increases) & (increases >= 0)]
+    if kind == "counter":
+        with np.errstate(over="ignore"):
+            increases = np.diff(numbers)
+        numbers = increases[np.isfinite(increases) & (increases >= 0)]
+    return numbers
 
 
 def values_of(field: Field, retained: Callable[[], Batch]) -> Values:

@@ -66,6 +66,7 @@ class RelativeDensity:
         points = self._read(sample)
         self._dimensions = points.shape[1] if points.ndim == 2 else None
         measure = metric_of(metric) if callable(metric) else METRICS[metric]
+        self._is_fitted = bandwidth is None
         self.bandwidth = bandwidth or fit_neighbourhood(points, measure).bandwidth(kernel)
         self._estimate = KernelEstimate(points, measure, kernel, self.bandwidth)
 
@@ -88,13 +89,18 @@ class RelativeDensity:
         """For each label, its chance at each point, where `labels` are those of the sample."""
         if len(labels) != len(self._estimate.sample):
             raise InvalidInput(f"{len(labels)} labels for {len(self._estimate.sample)} points")
-        return _label_chances(self._estimate, self._read(x), labels)
+        return _label_chances(self._estimate, self._is_fitted, self._read(x), labels)[0]
 
 
-def _label_chances(estimate: KernelEstimate, x: Points, labels: Sequence[Any]) -> dict[Any, Floats]:
+def _label_chances(
+    estimate: KernelEstimate, is_fitted: bool, x: Points, labels: Sequence[Any]
+) -> tuple[dict[Any, Floats], float]:
+    """And the bandwidth: one that was fitted to the points alone is tightened to suit the labels."""
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    chances = estimate.label_chances(x, np.array([numbers[label] for label in labels]))
-    return dict(zip(numbers, chances.T, strict=True))
+    numbered = np.array([numbers[label] for label in labels])
+    estimate = estimate.sharpened_for(numbered) if is_fitted else estimate
+    chances = estimate.label_chances(x, numbered)
+    return dict(zip(numbers, chances.T, strict=True)), estimate.bandwidth
 
 
 def _point_field(field: Field) -> PointField:
@@ -186,7 +192,8 @@ def conditional(field: Field, category: Field, rows: Batch, x: Any) -> dict[str,
     )
     bandwidth = field.config.bandwidth or fit_neighbourhood(sample, metric).bandwidth(kernel)
     estimate = KernelEstimate(sample, metric, kernel, bandwidth)
-    chances = _label_chances(estimate, point, list(map(label_of, labels)))
+    is_fitted = field.config.bandwidth is None
+    chances, bandwidth = _label_chances(estimate, is_fitted, point, list(map(label_of, labels)))
     return {
         "field": field.name,
         "category": category.name,

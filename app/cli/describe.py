@@ -1,6 +1,7 @@
 """`bitspike describe`."""
 
 import sys
+import textwrap
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -43,7 +44,7 @@ def _as_text(column: dict[str, Any], every_model: bool) -> str:
     grid = f", in steps of {column['resolution']:g}" if column.get("resolution") else ""
     lines = [
         f"{column['field']}: {entropy['n']:,} values, {entropy['labels']:,} distinct{grid}",
-        *([f"  {column['summary']}"] if models else []),
+        *textwrap.wrap(column.get("summary", ""), 100, initial_indent="  ", subsequent_indent="  "),
         f"  {_entropy_line(entropy)}",
     ]
     if not every_model:

@@ -92,12 +92,13 @@ def command(
     are_texts = isinstance(sample[0], str)
     metric = metric or (Metric.EDIT if are_texts else Metric.EUCLIDEAN)
     read = list if metric is Metric.EDIT else read_points
-    with naming_lines(table.lines[rows]):
+    with naming_lines([table.lines[row] for row in rows]):
         sample = read(sample) if are_texts else sample
         density = RelativeDensity(sample, metric.value, kernel.value, bandwidth)
-    answer = {"n": len(rows), "metric": metric, "kernel": kernel, "bandwidth": density.bandwidth}
+    answer: dict[str, Any] = {"n": len(rows), "metric": metric, "kernel": kernel}
     try:
         if y is not None:
+            answer["bandwidth"] = density.bandwidth
             answer |= ratio_figures(density.log2_ratio(read([x]), read([y])), is_many=False)
         if label is not None:
             chances = density.probabilities(read([x]), [label_of(labels[row]) for row in rows])

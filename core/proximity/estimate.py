@@ -1,7 +1,7 @@
 """Kernel sums over a fixed sample, from which R(x, y) and conditional probabilities come."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bitspike.core.proximity.metrics import Metric, Points
 
 _DISTANCES_AT_ONCE = 2**15
 _PROBED_DISTANCES = 2**22
+_MOST_HALVINGS = 5
 
 
 def spread_evenly(size: int, wanted: int) -> Ints:
@@ -22,9 +23,13 @@ def block_rows(sample_size: int) -> int:
     return max(_DISTANCES_AT_ONCE // sample_size, 4)
 
 
+def _probes(size: int, wanted: int) -> Ints:
+    """Members to try a bandwidth on: fewer in a large sample, where each costs more."""
+    return spread_evenly(size, min(max(_PROBED_DISTANCES // size, 8), wanted))
+
+
 def fit_neighbourhood(sample: Points, metric: Metric) -> Neighbourhood:
-    probes = min(max(_PROBED_DISTANCES // len(sample), 8), 64)
-    return neighbourhood_of(metric(sample[spread_evenly(len(sample), probes)], sample))
+    return neighbourhood_of(metric(sample[_probes(len(sample), 64)], sample))
 
 
 @dataclass(frozen=True)
@@ -43,18 +48,37 @@ class KernelEstimate:
 
     def log_sums(self, points: Points) -> Floats:
         """ln of the sample's total weight at each point; -inf where a compact kernel finds none."""
-        sums = np.empty(len(points))
-        for rows, logs in self._blocks(points):
-            sums[rows] = log_sums(logs)
-        return sums
+        return np.concatenate([log_sums(logs) for _, logs in self._blocks(points)])
+
+    def _without_own(self, members: Ints) -> Iterator[tuple[slice, Floats]]:
+        for rows, logs in self._blocks(self.sample[members]):
+            logs[np.arange(len(logs)), members[rows]] = -np.inf
+            yield rows, logs
 
     def log_sums_of_members(self, members: Ints) -> Floats:
         """The same at points of the sample, each leaving itself out."""
-        sums = np.empty(len(members))
-        for rows, logs in self._blocks(self.sample[members]):
-            logs[np.arange(len(logs)), members[rows]] = -np.inf
-            sums[rows] = log_sums(logs)
-        return sums
+        return np.concatenate([log_sums(logs) for _, logs in self._without_own(members)])
+
+    def sharpened_for(self, labels: Ints) -> "KernelEstimate":
+        """With the bandwidth halved for as long as that predicts left-out labels better."""
+        members = _probes(len(labels), 512)
+
+        def fit(estimate: KernelEstimate) -> float:
+            total = 0.0
+            for rows, logs in estimate._without_own(members):
+                own = np.where(labels == labels[members[rows], None], logs, -np.inf)
+                with np.errstate(invalid="ignore"):
+                    chances = np.nan_to_num(np.exp(log_sums(own) - log_sums(logs)))
+                total += np.log(chances + 1 / len(labels)).sum()
+            return total
+
+        best, best_fit = self, fit(self)
+        for _ in range(_MOST_HALVINGS):
+            tighter = replace(best, bandwidth=best.bandwidth / 2)
+            if (tighter_fit := fit(tighter)) <= best_fit:
+                break
+            best, best_fit = tighter, tighter_fit
+        return best
 
     def label_chances(self, points: Points, labels: Ints) -> Floats:
         """P(label | point) for the sample's labels 0, 1, ...; NaN where there is no weight."""

@@ -80,15 +80,15 @@ class UniversalMeasure:
         densities = np.where(legal == values, self._continuous_law(legal)[0], 0.0)
         for atom, chance in zip(self._atoms, self._atom_chances(), strict=True):
             densities[values == atom] = chance
-        return np.minimum(densities, LARGEST)
+        return densities.clip(0, LARGEST)
 
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance that the next value is at most x."""
         values = np.array(x, dtype=float, ndmin=1)
-        _, cumulative = self._continuous_law(self._nearest_legal(values))
+        cumulative = self._continuous_law(self._nearest_legal(values))[1]
         cumulative[values < self._domain.least] = 0.0
         cumulative += (values[:, None] >= self._atoms) @ self._atom_chances()
-        return np.minimum(cumulative, 1.0)
+        return cumulative.clip(0, 1)
 
     def quantiles(self, p: ArrayLike) -> Floats:
         """The least x whose `cdf` reaches p."""

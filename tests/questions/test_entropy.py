@@ -154,7 +154,7 @@ def test_forgotten_labels_make_it_approximate():
     found = stream.entropy()
     assert found["approximate"]
     assert found["n"] == 60_000
-    assert found["posterior_mean_bits"] == pytest.approx(mean_bits(Counter(labels)), rel=0.1)
+    assert 1 <= found["posterior_mean_bits"] / mean_bits(Counter(labels)) < 1.2
 
 
 def test_numbers_count_by_their_retained_values():

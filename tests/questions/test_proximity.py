@@ -68,9 +68,12 @@ def test_the_ratio_is_that_of_two_kernel_sums(kernel, weight):
 
 
 def assert_converges(draw, metric, x, y, log2_truth, kernel="gaussian"):
+    def error(n):
+        return np.abs(RelativeDensity(draw(n), metric, kernel).log2_ratio(x, y) - log2_truth).mean()
+
     errors = [
-        np.abs(RelativeDensity(draw(n), metric, kernel).log2_ratio(x, y) - log2_truth).mean()
-        for n in SIZES
+        np.mean([error(n) for _ in range(repeats)])
+        for n, repeats in zip(SIZES, (8, 4, 1), strict=True)
     ]
     assert errors == sorted(errors, reverse=True)
     assert errors[-1] < 0.1
@@ -158,6 +161,13 @@ def test_conditional_probabilities_approach_bayes_rule():
     assert found["n"] == 4000
     assert sum(found["probabilities"].values()) == pytest.approx(1)
     assert found["probabilities"]["right"] == pytest.approx(1 / (1 + math.exp(-1)), abs=0.05)
+
+
+def test_labels_in_small_patches_get_a_tight_bandwidth():
+    points = np.random.default_rng(11).random((4000, 2))
+    squares = ((points * 10).astype(int).sum(axis=1) % 2).tolist()
+    chances = RelativeDensity(points).probabilities([[0.45, 0.45], [0.45, 0.55]], squares)
+    np.testing.assert_allclose(chances[0], [1, 0], atol=0.02)
 
 
 def test_a_mid_ocean_place_opens_an_incident_and_costs_no_bits():
