@@ -1,4 +1,4 @@
-"""`bitspike score` from start to finish, beside Random Cut Forest in a loop with no file to read."""
+"""`bitspike score` from start to finish, beside Random Cut Forest in a bare loop."""
 
 import os
 import subprocess

@@ -18,6 +18,8 @@ PAST_ROWS = 1800
 
 _DAY_ROWS = 120
 _FAULT_EVERY_ROWS = 330
+_BATCH_ROWS = 45
+"""Small enough that the past's incidents are detected, and so listed, in order."""
 
 
 def _daytime(row: int) -> float:
@@ -30,9 +32,9 @@ def _checkout(row: int, faulty: bool, random: Random) -> dict[str, Any]:
     surge = random.gauss(0, 1)
     strain = 0.85 * surge + random.gauss(0, 0.5)
     missed = random.random() < 0.25
-    latency = 80 + 40 * _daytime(row) + 3 * strain + 6 * missed + random.gauss(0, 2)
+    latency = 80 + 35 * _daytime(row) + 3 * strain + 6 * missed + random.gauss(0, 2)
     return {
-        "latency": round(latency + faulty * random.uniform(55, 75), 1),
+        "latency": round(latency + faulty * random.uniform(90, 110), 1),
         "requests": round(400 + 500 * _daytime(row) + 25 * surge),
         "cpu": round(25 + 40 * _daytime(row) + 2.5 * strain, 1),
         "cache": "miss" if missed else "hit",
@@ -46,17 +48,14 @@ def _visitors(row: int, faulty: bool, random: Random) -> dict[str, Any]:
 
 
 def _payments(row: int, faulty: bool, random: Random) -> dict[str, Any]:
+    """A fault sends amounts in cents."""
     method = random.choices(("card", "wallet", "invoice"), (6, 3, 1))[0]
     usual = {"card": 3.6, "wallet": 3.0, "invoice": 4.4}[method]
     declined = random.random() < (0.2 if method == "card" else 0.03)
     return {
-        "amount": round(random.lognormvariate(usual, 0.35), 2),
+        "amount": round(random.lognormvariate(usual, 0.35) * (100 if faulty else 1), 2),
         "method": method,
-        "status": f"error {500 + row // _FAULT_EVERY_ROWS}"
-        if faulty
-        else "declined"
-        if declined
-        else "paid",
+        "status": "declined" if declined else "paid",
     }
 
 
@@ -64,7 +63,7 @@ def _cold_room(row: int, faulty: bool, random: Random) -> dict[str, Any]:
     """The compressor cycles every 40 rows. A fault is a door left open."""
     draught = random.gauss(0, 1)
     return {
-        "temperature": round(3 + 1.5 * (row % 40) / 40 + 0.08 * draught + 4 * faulty, 2),
+        "temperature": round(3 + 1.2 * _daytime(3 * row) + 0.08 * draught + 4 * faulty, 2),
         "humidity": round(85 - 0.8 * draught + random.gauss(0, 0.6) - 9 * faulty, 1),
     }
 
@@ -117,10 +116,11 @@ async def run_demo(service: "Service") -> None:
     await service.compiled.wait()
     streams, origin, start = demo_streams(), int(time.time()) - PAST_ROWS, 0
     while True:
+        due = int(time.time()) - origin + 1
         # After a laptop's sleep, no more is made up than at the start.
-        stop = int(time.time()) - origin + 1
-        start = max(start, stop - PAST_ROWS - 1)
-        if start < stop:
+        start = max(start, due - PAST_ROWS - 1)
+        while start < due:
+            stop = min(start + _BATCH_ROWS, due)
             times = range(origin + start, origin + stop)
             batches = {one.name: from_rows(one.rows(start, stop), times) for one in streams}
             await asyncio.gather(*map(service.observe, batches, batches.values()))

@@ -30,10 +30,13 @@ export async function request(path, query = {}, options = {}) {
   const headers = new Headers(options.headers);
   const key = apiKey.get();
   // A header holds bytes, so a key outside ASCII goes as its UTF-8.
-  if (key) headers.set("Authorization", `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`);
-  const response = await fetch(path + queryString(query), { ...options, headers }).catch((error) => {
-    throw error.name === "AbortError" ? error : new ApiError(0, "The server cannot be reached");
-  });
+  if (key)
+    headers.set("Authorization", `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`);
+  const response = await fetch(path + queryString(query), { ...options, headers }).catch(
+    (error) => {
+      throw error.name === "AbortError" ? error : new ApiError(0, "The server cannot be reached");
+    },
+  );
   const offset = Date.parse(response.headers.get("Date")) / 1000 - Date.now() / 1000;
   clockOffset = Math.abs(offset) > 10 ? offset : 0;
   if (response.ok) return response.status === 204 ? null : response.json();

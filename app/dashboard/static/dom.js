@@ -33,7 +33,8 @@ export function update(parent, ...children) {
     const here = parent.childNodes[position] ?? null;
     const key = node.dataset?.key;
     const old = key === undefined ? here : keyed.get(key);
-    const kept = old?.nodeName === node.nodeName && old.dataset?.key === key ? copy(node, old) : node;
+    const kept =
+      old?.nodeName === node.nodeName && old.dataset?.key === key ? copy(node, old) : node;
     if (kept !== here) parent.insertBefore(kept, here);
   });
   while (parent.childNodes.length > fresh.length) parent.lastChild.remove();

@@ -23,7 +23,8 @@ export function figure(number, digits = 4) {
 export function tick(number, step) {
   const digits = Math.floor(Math.log10(Math.abs(number) || 1)) - Math.floor(Math.log10(step)) + 1;
   const maximumSignificantDigits = Math.min(Math.max(digits || 1, 1), 15);
-  const notation = step >= 1e14 || step < 1e-5 ? "scientific" : step >= 500 ? "compact" : "standard";
+  const extreme = Math.abs(number) >= 1e15 || (number !== 0 && step < 1e-5);
+  const notation = extreme ? "scientific" : step >= 500 ? "compact" : "standard";
   return minus(number.toLocaleString("en-US", { notation, maximumSignificantDigits }));
 }
 
@@ -35,7 +36,12 @@ export function moment(seconds) {
   return new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ");
 }
 
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 
 export function duration(seconds) {
   const [unit, length] = UNITS.find(([, length]) => seconds >= 2 * length) ?? UNITS.at(-1);

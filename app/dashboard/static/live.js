@@ -1,5 +1,7 @@
 // Keeping a page current.
 
+import { ApiError } from "./api.js";
+
 const troubles = new Map();
 // A slow answer lengthens the pause, so that open pages never keep a busy server busier.
 const REST_PER_WORK = 5;
@@ -30,9 +32,10 @@ export function poll(seconds, signal, task) {
       await task();
       showTrouble(task, null);
     } catch (error) {
+      if (signal.aborted) return;
       if (error.status === 401) dispatchEvent(new Event("unauthorized"));
-      else if (!signal.aborted) showTrouble(task, error);
-      if (error.status === undefined && !signal.aborted) reportError(error);
+      else showTrouble(task, error);
+      if (!(error instanceof ApiError)) reportError(error);
     }
     running = false;
     const rest = Math.min(REST_PER_WORK * (performance.now() - started), LONGEST_PAUSE);

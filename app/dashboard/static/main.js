@@ -39,7 +39,10 @@ async function countOpenIncidents(signal) {
   openCount.hidden = !incidents.length;
   openCount.textContent = incidents.length > MOST_COUNTED ? `${MOST_COUNTED}+` : incidents.length;
   openCount.title = "Open incidents";
-  openCount.classList.toggle("critical", incidents.some((one) => one.severity === "critical"));
+  openCount.classList.toggle(
+    "critical",
+    incidents.some((one) => one.severity === "critical"),
+  );
 }
 
 function show({ refused = false } = {}) {

@@ -39,7 +39,10 @@ async function send(file, options) {
     const rows = { method: "POST", body: file, headers: { "Content-Type": "text/csv" } };
     const { file: report } = await request(streamPath(name, "/observations"), options, rows);
     reports.set(name, report);
-    return streamAddress(name, report.columns.length > MOST_FIELDS_SHOWN_WHOLE ? {} : { rows: "all" });
+    return streamAddress(
+      name,
+      report.columns.length > MOST_FIELDS_SHOWN_WHOLE ? {} : { rows: "all" },
+    );
   } catch (error) {
     await request(streamPath(name), {}, { method: "DELETE" });
     throw error;
@@ -65,7 +68,12 @@ function retryForm(file, options, error) {
     "form",
     { onsubmit },
     el("p.problem", { role: "alert" }, error.message),
-    settable && el("div.options", {}, OPTIONS.map((option) => optionField(option, options))),
+    settable &&
+      el(
+        "div.options",
+        {},
+        OPTIONS.map((option) => optionField(option, options)),
+      ),
     el(
       "footer",
       {},

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from bitspike import dashboard
 from bitspike.errors import NotFound
+from bitspike.http.dependencies import ServiceOf
 from bitspike.service.settings import split_keys
 
 router = APIRouter(include_in_schema=False)
@@ -52,6 +53,12 @@ async def page(request: Request) -> Response:
     if split_keys(request.app.state.settings.api_key):
         content = content.replace(b"<body>", b"<body data-needs-key>")
     return _reply(request, "index.html", content)
+
+
+@router.get("/static/state.json")
+async def state(service: ServiceOf) -> dict[str, bool]:
+    """/readyz says this with a 503, which a browser logs as an error."""
+    return {"compiled": service.compiled.is_set()}
 
 
 @router.get("/static/{name:path}")

@@ -70,8 +70,18 @@ export function addPage(title = "Add data") {
       el("button.primary", { onclick: () => picker.click() }, "Choose a file"),
       picker,
     ),
-    el("div.pair", {}, examples().map(([name, hint, text]) => card(name, hint, snippet(text)))),
-    el("p.hint", {}, "No data at hand? ", el("code", {}, "bitspike demo"), " serves generated streams."),
+    el(
+      "div.pair",
+      {},
+      examples().map(([name, hint, text]) => card(name, hint, snippet(text))),
+    ),
+    el(
+      "p.hint",
+      {},
+      "No data at hand? ",
+      el("code", {}, "bitspike demo"),
+      " serves generated streams.",
+    ),
   );
   return { node, title };
 }

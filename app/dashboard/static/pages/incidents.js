@@ -29,15 +29,19 @@ function incidentRow(incident) {
 }
 
 function table(incidents) {
-  const head = ["Severity", "Stream", "What happened", "Score", "Opened (UTC)", "State"].map((text) =>
-    el(text === "Score" ? "th.number" : "th", {}, text),
+  const head = ["Severity", "Stream", "What happened", "Score", "Opened (UTC)", "State"].map(
+    (text) => el(text === "Score" ? "th.number" : "th", {}, text),
   );
   const body = el("tbody", {}, incidents.map(incidentRow));
   return el("table.list.stacking", {}, el("thead", {}, el("tr", {}, head)), body);
 }
 
 function filter(name, query) {
-  const link = ([text, value]) => [text, addressWith({ [name]: value, before: null }), value === query[name]];
+  const link = ([text, value]) => [
+    text,
+    addressWith({ [name]: value, before: null }),
+    value === query[name],
+  ];
   return choices(name, Object.entries(FILTERS[name]).map(link));
 }
 

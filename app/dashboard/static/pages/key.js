@@ -2,7 +2,12 @@ import { apiKey } from "../api.js";
 import { el } from "../dom.js";
 
 export function keyPage(refused, onEntered) {
-  const key = el("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
+  const key = el("input", {
+    type: "password",
+    required: true,
+    autofocus: true,
+    autocomplete: "off",
+  });
   const remember = el("input", { type: "checkbox" });
   const onsubmit = (event) => {
     event.preventDefault();

@@ -16,14 +16,24 @@ const SORTS = { surprise: "Surprise", recent: "Recent", name: "Name" };
 
 function latest({ fields }) {
   const values = Object.values(fields);
-  return values.length === 1 ? figure(values[0].observed) : el("span.dim", {}, counted(values.length, "field"));
+  return values.length === 1
+    ? figure(values[0].observed)
+    : el("span.dim", {}, counted(values.length, "field"));
 }
 
 function streamRow(stream, sparklines) {
   const { name, incident, surprise } = stream;
   const width = `${Math.min(100, (100 * surprise) / FULL_METER_BITS)}%`;
-  const meter = el(`span.meter.${incident?.severity ?? "calm"}`, {}, el("span", { style: { width } }));
-  const link = el("a.whole-row", { href: streamAddress(name, { field: incident?.field }) }, streamName(name));
+  const meter = el(
+    `span.meter.${incident?.severity ?? "calm"}`,
+    {},
+    el("span", { style: { width } }),
+  );
+  const link = el(
+    "a.whole-row",
+    { href: streamAddress(name, { field: incident?.field }) },
+    streamName(name),
+  );
   return el(
     "tr",
     { "data-key": name },
@@ -54,7 +64,8 @@ function table(streams, sparklines) {
 
 function pager(page, total) {
   const last = Math.ceil(total / PAGE_SIZE);
-  const link = (text, to) => el("a.button", { href: addressWith({ page: to > 1 ? to : null }), "data-key": text }, text);
+  const link = (text, to) =>
+    el("a.button", { href: addressWith({ page: to > 1 ? to : null }), "data-key": text }, text);
   return (
     last > 1 &&
     el(
@@ -69,7 +80,9 @@ function pager(page, total) {
 
 function skippedNote({ protocols }) {
   const skips = Object.entries(protocols).flatMap(([protocol, { skipped }]) =>
-    Object.entries(skipped).map(([reason, samples]) => samples > 0 && `${count(samples)} ${reason} (${protocol})`),
+    Object.entries(skipped).map(
+      ([reason, samples]) => samples > 0 && `${count(samples)} ${reason} (${protocol})`,
+    ),
   );
   const listed = skips.filter(Boolean).join(", ").replaceAll("_", " ");
   return listed && `Samples skipped so far: ${listed}.`;
@@ -79,7 +92,8 @@ function searchBox(signal) {
   let timer;
   const oninput = () => {
     clearTimeout(timer);
-    const search = () => signal.aborted || location.replace(addressWith({ search: input.value, page: null }));
+    const search = () =>
+      signal.aborted || location.replace(addressWith({ search: input.value, page: null }));
     timer = setTimeout(search, TYPING_PAUSE);
   };
   const input = el("input.search", {
@@ -103,6 +117,12 @@ export function overviewPage(signal) {
   const [search, skipped, node] = [searchBox(signal), el("p.hint"), el("div")];
   const listing = el("div", {}, el("div.title", {}, heading, search, sorts), list, foot);
   const welcome = addPage("No streams yet").node;
+  const compiling = el(
+    "p.notice",
+    { hidden: true },
+    "The server is compiling its models, on this first run only. Streams will appear when it has finished.",
+  );
+  welcome.prepend(compiling);
   const sparklines = new Sparklines(signal);
 
   const refresh = poll(2, signal, async () => {
@@ -114,6 +134,8 @@ export function overviewPage(signal) {
     if (page > 1 && !streams.length) return location.replace(addressWith({ page: null }));
     const view = total || query.search || document.activeElement === search ? listing : welcome;
     if (node.firstChild !== view) node.replaceChildren(view, skipped);
+    if (view === welcome)
+      compiling.hidden = (await request("static/state.json", {}, { signal })).compiled;
     if (document.activeElement !== search) search.value = query.search ?? "";
     update(heading, "Streams ", el("span.dim", {}, count(total)));
     const sortLink = ([by, text]) => [text, addressWith({ sort: by, page: null }), by === sort];
@@ -124,6 +146,8 @@ export function overviewPage(signal) {
     draw();
     sparklines.load(streams, draw);
   });
-  poll(15, signal, async () => update(skipped, skippedNote(await request("v1/ingest", {}, { signal }))));
+  poll(15, signal, async () =>
+    update(skipped, skippedNote(await request("v1/ingest", {}, { signal }))),
+  );
   return { node, title: "Streams", refresh };
 }

@@ -18,21 +18,35 @@ const USUAL_SPAN = "500";
 const ROWS_AROUND_INCIDENT = [200, 100];
 const MOST_FIELD_LINKS = 8;
 const MOST_INCIDENTS = 200;
+const DENSITY_POINTS = 80;
 const POINT_TYPES = ["vector", "geo", "text"];
 
 /** What the address asks for, as far as the stream can show it. */
-function viewOf(stream) {
+function viewOf(stream, firstBlamed) {
   const { query } = currentAddress();
-  const fields = Object.keys(stream.fields);
-  const firstNumber = fields.find((name) => ![...POINT_TYPES, "category"].includes(stream.fields[name].type));
-  const field = fields.includes(query.field) ? query.field : (firstNumber ?? fields[0]);
+  const fields = Object.keys(stream.fields).sort(
+    new Intl.Collator("en", { numeric: true }).compare,
+  );
+  const firstNumber = fields.find(
+    (name) => ![...POINT_TYPES, "category"].includes(stream.fields[name].type),
+  );
+  const field =
+    [query.field, firstBlamed, firstNumber].find((name) => fields.includes(name)) ?? fields[0];
   const span = Object.hasOwn(SPANS, query.rows) ? query.rows : USUAL_SPAN;
   const [row, from, to] = [query.row, query.from, query.to].map((text) => parseInt(text));
   const [before, after] = ROWS_AROUND_INCIDENT;
   const zoom = row >= 0 ? [row - before, row + after] : from < to ? [from, to] : null;
   // Rounded up, so that a zoom on a growing stream is not fetched anew for every row.
   const limit = zoom ? 1000 * Math.ceil(Math.max(stream.n - zoom[0], 1) / 1000) : SPANS[span];
-  return { fields, field, type: stream.fields[field]?.type, span, row, zoom, limit: Math.min(limit, MOST_ROWS) };
+  return {
+    fields,
+    field,
+    type: stream.fields[field]?.type,
+    span,
+    row,
+    zoom,
+    limit: Math.min(limit, MOST_ROWS),
+  };
 }
 
 function fieldPicker({ fields, field }) {
@@ -41,7 +55,9 @@ function fieldPicker({ fields, field }) {
     return fields.length > 1 ? choices("Field", links) : el("span");
   }
   const onchange = ({ target }) => (location.hash = addressWith({ field: target.value }));
-  const options = fields.map((name) => el("option", { value: name, selected: name === field }, name));
+  const options = fields.map((name) =>
+    el("option", { value: name, selected: name === field }, name),
+  );
   return el("select", { "aria-label": "Field", onchange }, options);
 }
 
@@ -51,7 +67,12 @@ function spanPicker({ span, zoom }) {
     addressWith({ rows, from: null, to: null, row: null }),
     !zoom && rows === span,
   ];
-  return el("div.span", {}, el("span.hint", {}, zoom ? "Zoomed in. Latest rows" : "Latest rows"), choices("Rows", Object.keys(SPANS).map(link)));
+  return el(
+    "div.span",
+    {},
+    el("span.hint", {}, zoom ? "Zoomed in. Latest rows" : "Latest rows"),
+    choices("Rows", Object.keys(SPANS).map(link)),
+  );
 }
 
 function heading(stream) {
@@ -96,15 +117,24 @@ export function streamPage(name, signal) {
   const get = (route, query) => request(streamPath(name, route), query, { signal });
   const [rows, timeline, density] = [new Rows(), new Timeline(signal), new Density(signal)];
   const [title, toolbar, noRows] = [el("div.title"), el("div.toolbar"), el("p.nothing")];
-  const [incidentBox, entropyBox, matrixBox, forestBox] = [el("div.incidents"), el("div"), el("div"), el("div")];
+  const [incidentBox, entropyBox, matrixBox, forestBox] = [
+    el("div.incidents"),
+    el("div"),
+    el("div"),
+    el("div"),
+  ];
   const beliefs = [
     card("Next value", "The predictive distribution.", density.node),
     card("Entropy", "Of the field’s values, ignoring their order.", entropyBox),
   ];
   const relations = el(
-    "div.pair",
+    "div.relations",
     { hidden: true },
-    card("Dependence", "Mutual information in bits a row, where dependence has been shown.", matrixBox),
+    card(
+      "Dependence",
+      "Mutual information in bits a row, where dependence has been shown.",
+      matrixBox,
+    ),
     card("Forest", "The strongest relations that close no loop.", forestBox),
   );
   const columns = el(
@@ -113,10 +143,24 @@ export function streamPage(name, signal) {
     el("section.card", { "aria-label": "Rows" }, toolbar, noRows, timeline.node),
     el("div.side", {}, card("Incidents", null, incidentBox), beliefs),
   );
-  const content = el("div.stream", {}, title, reports.has(name) && fileReport(reports.get(name)), columns, relations);
-  const absent = el("div.card.nothing", {}, el("h1", {}, "No such stream"), el("p", {}, `Nothing has been sent to ${name}.`));
+  const content = el(
+    "div.stream",
+    {},
+    title,
+    reports.has(name) && fileReport(reports.get(name)),
+    columns,
+    relations,
+  );
+  const absent = el(
+    "div.card.nothing",
+    {},
+    el("h1", {}, "No such stream"),
+    el("p", {}, `Nothing has been sent to ${name}.`),
+  );
   const node = el("div");
   let stream = null;
+  // The field of the latest incident when the page opened. A later one does not switch the view.
+  let firstBlamed;
   let [drawn, asked] = ["", ""];
 
   function drawRows(view, incidents) {
@@ -125,37 +169,49 @@ export function streamPage(name, signal) {
     const range = [Math.max(from, first) - first, Math.min(to + 1, n) - first];
     const kept = range[0] < range[1] && !(view.row < first);
     [timeline.node.hidden, noRows.hidden] = [!kept, kept];
-    update(noRows, n ? `Those rows are not kept. The history holds rows ${count(first)} to ${count(n - 1)}.` : "No rows yet.");
+    update(
+      noRows,
+      n
+        ? `Those rows are not kept. The history holds rows ${count(first)} to ${count(n - 1)}.`
+        : "No rows yet.",
+    );
     if (kept) timeline.show(rows.history, range, view.field, view.type, incidents);
   }
 
   const refreshRows = poll(1, signal, async () => {
     stream = await get("").catch((error) => (error.status === 404 ? null : Promise.reject(error)));
-    if (node.firstChild !== (stream ? content : absent)) node.replaceChildren(stream ? content : absent);
+    if (node.firstChild !== (stream ? content : absent))
+      node.replaceChildren(stream ? content : absent);
     if (!stream) return;
-    const view = viewOf(stream);
     update(title, heading(stream));
     const state = JSON.stringify([location.hash, stream.n, stream.created_at, stream.incident]);
     if (state === drawn) return;
-    const [{ incidents }] = await Promise.all([
-      request("v1/incidents", { stream: name, limit: MOST_INCIDENTS }, { signal }),
-      rows.load(stream, view.limit, signal),
-    ]);
+    const { incidents } = await request(
+      "v1/incidents",
+      { stream: name, limit: MOST_INCIDENTS },
+      { signal },
+    );
+    if (!drawn) firstBlamed = incidents[0]?.field;
+    const view = viewOf(stream, firstBlamed);
+    await rows.load(stream, view.limit, signal);
     update(toolbar, fieldPicker(view), spanPicker(view));
     update(incidentBox, incidentList(name, incidents, view.row));
     drawRows(view, incidents);
-    if (!drawn) refreshBeliefs();
     drawn = state;
+    if (!asked) refreshBeliefs();
   });
 
   const refreshBeliefs = poll(3, signal, async () => {
-    const { fields, field, type } = stream ? viewOf(stream) : {};
+    const { fields, field, type } = stream ? viewOf(stream, firstBlamed) : {};
     const state = JSON.stringify([location.hash, stream?.n, stream?.created_at]);
-    if (!stream || state === asked) return;
+    if (!stream || !drawn || state === asked) return;
     const hasLaw = stream.n > 0 && !POINT_TYPES.includes(type);
-    const ask = (route) => get(route, { field }).catch((error) => (error.status === 422 ? error.message : Promise.reject(error)));
+    const ask = (route, query) =>
+      get(route, { field, ...query }).catch((error) =>
+        error.status === 422 ? error.message : Promise.reject(error),
+      );
     const [law, entropy, independence, trees] = await Promise.all([
-      hasLaw && ask("/density"),
+      hasLaw && ask("/density", { points: DENSITY_POINTS }),
       hasLaw && ask("/entropy"),
       ...(fields.length > 1 ? [get("/independence"), get("/forest")] : []),
     ]);

@@ -5,16 +5,18 @@ import { tick } from "../format.js";
 import { colour } from "../theme.js";
 
 const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
-const TICK_SPACE = { x: 80, y: 30 };
+const TICK_SPACE = { x: 52, y: 24 };
 
 export const paint = (name) => () => colour(name);
 
 function roundTicks(low, high, most) {
-  const rough = (high / 2 - low / 2) / (Math.max(most, 2) / 2);
+  const rough = (high / 2 - low / 2) / (most / 2);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((size) => size * power >= rough) ?? 10);
   const first = Math.ceil(low / step);
-  return Array.from({ length: most + 3 }, (_, at) => (first + at) * step + 0).filter((x) => x <= high);
+  return Array.from({ length: most + 3 }, (_, at) => (first + at) * step + 0).filter(
+    (x) => x <= high,
+  );
 }
 
 export function axis(options) {
@@ -22,22 +24,25 @@ export function axis(options) {
   return { font: FONT, stroke: paint("dim"), grid, ticks: { show: false }, ...options };
 }
 
-/** uPlot's own ticks fail on a narrow range of vast numbers, so these are counted out. */
+/** uPlot's own ticks fail on vast numbers, so these are counted out. `incrs` only keeps it from dropping the axis. */
 export function numberAxis(side, options) {
   const room = (plot) => (side === "x" ? plot.bbox.width : plot.bbox.height) / devicePixelRatio;
+  const mostTicks = (plot) => Math.min(Math.max(Math.floor(room(plot) / TICK_SPACE[side]), 3), 12);
   return axis({
-    incrs: (_plot, _axis, low, high) => [high - low],
+    incrs: (_plot, _axis, low, high) => [Math.max(high - low, 5)],
     space: 1,
-    splits: (plot, _axis, low, high) => roundTicks(low, high, Math.floor(room(plot) / TICK_SPACE[side])),
-    values: (_plot, ticks) => ticks.map((x) => tick(x, ticks[1] - ticks[0] || Math.abs(x) / 100 || 1)),
+    splits: (plot, _axis, low, high) => roundTicks(low, high, mostTicks(plot)),
+    values: (_plot, ticks) =>
+      ticks.map((x) => tick(x, ticks[1] - ticks[0] || Math.abs(x) / 100 || 1)),
     ...options,
   });
 }
 
 export function padded(low, high) {
   if (!(low <= high)) return [0, 1];
-  const margin = Math.max(high * 0.06 - low * 0.06, Math.abs(high) * 1e-9) || 1;
-  return low === high ? [low - Math.max(margin, 1), high + Math.max(margin, 1)] : [low - margin, high + margin];
+  const spread = high * 0.06 - low * 0.06;
+  const margin = spread > Math.abs(high) * 1e-12 ? spread : Math.abs(high) * 0.1 || 1;
+  return [low - margin, high + margin];
 }
 
 export class Chart {
@@ -56,7 +61,10 @@ export class Chart {
   }
 
   #size() {
-    return { width: Math.max(this.node.clientWidth, 120), height: Math.max(this.node.clientHeight, 60) };
+    return {
+      width: Math.max(this.node.clientWidth, 120),
+      height: Math.max(this.node.clientHeight, 60),
+    };
   }
 
   /** The options are made anew only when the kind of chart changes. */
@@ -64,6 +72,10 @@ export class Chart {
     if (kind === this.#kind) return this.plot.setData(data);
     this.plot?.destroy();
     this.#kind = kind;
-    this.plot = new uPlot({ ...this.#size(), legend: { show: false }, ...makeOptions() }, data, this.node);
+    this.plot = new uPlot(
+      { ...this.#size(), legend: { show: false }, ...makeOptions() },
+      data,
+      this.node,
+    );
   }
 }

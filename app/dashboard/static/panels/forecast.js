@@ -7,7 +7,13 @@ import { Chart, numberAxis, paint } from "./chart.js";
 const MOST_LABELS = 6;
 
 export const facts = (list) =>
-  el("dl.facts", {}, list.filter(Boolean).map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))));
+  el(
+    "dl.facts",
+    {},
+    list
+      .filter(Boolean)
+      .map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))),
+  );
 
 function labelBars({ labels, probabilities, other }) {
   const rest = probabilities.slice(MOST_LABELS).reduce((sum, chance) => sum + chance, other);
@@ -46,26 +52,38 @@ export class Density {
       padding: [4, 14, 0, 14],
       scales: { x: { time: false }, y: { range: (_plot, _least, most) => [0, most * 1.05 || 1] } },
       axes: [numberAxis("x", { size: 22 }), { show: false }],
-      series: [{}, { stroke: paint("accent"), fill: paint("band"), width: 1.25, points: { show: false } }],
+      series: [
+        {},
+        { stroke: paint("accent"), fill: paint("band"), width: 1.25, points: { show: false } },
+      ],
       cursor: { show: false },
     }));
     const quantile = (share) => figure(law.quantiles[share]);
     const middle = `${quantile(0.05)} to ${quantile(0.95)}`;
-    update(this.#words, facts([["Median", quantile(0.5)], ["90% fall in", middle]]));
+    update(
+      this.#words,
+      facts([
+        ["Median", quantile(0.5)],
+        ["90% fall in", middle],
+      ]),
+    );
   }
 }
 
 /** `entropy` is a reply from /entropy, or the reason that there is none. */
 export function entropyFacts(entropy) {
   if (typeof entropy === "string") return el("p.hint", {}, entropy);
-  const { posterior_mean_bits: mean, interval_bits: interval, credibility, note } = entropy;
+  const { posterior_mean_bits: mean, interval_bits: interval, credibility } = entropy;
   return [
     facts([
       mean !== null && ["Estimate", `${fixed(mean, 2)} bits`],
-      interval && [`${Math.round(100 * credibility)}% interval`, interval.map((end) => fixed(end, 2)).join(" to ")],
+      interval && [
+        `${Math.round(100 * credibility)}% interval`,
+        interval.map((end) => fixed(end, 2)).join(" to "),
+      ],
       ["Plug-in", `${fixed(entropy.plugin_bits, 2)} bits`],
-      ["Distinct values", count(entropy.labels)],
+      ["Distinct", count(entropy.labels)],
     ]),
-    mean === null && el("p.hint", {}, note),
+    mean === null && el("p.hint", {}, "Too few values repeat for a better estimate."),
   ];
 }

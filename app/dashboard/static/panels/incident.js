@@ -4,20 +4,25 @@ import { streamAddress } from "../address.js";
 import { badge, el } from "../dom.js";
 import { counted, duration, fixed, moment } from "../format.js";
 
-export const incidentAddress = ({ stream, field, opened_row: row }) => streamAddress(stream, { field, row });
+export const incidentAddress = ({ stream, field, opened_row: row }) =>
+  streamAddress(stream, { field, row });
 
 export const openedAt = (incident) => moment(incident.opened_at ?? incident.detected_at);
 
 export function outcome(incident) {
   if (incident.state === "open") return el("strong", {}, "Open");
-  const seconds = incident.opened_at && incident.resolved_at && incident.resolved_at - incident.opened_at;
-  const length = seconds >= 1 ? duration(seconds) : counted(incident.resolved_row - incident.opened_row, "row");
+  const seconds =
+    incident.opened_at && incident.resolved_at && incident.resolved_at - incident.opened_at;
+  const length =
+    seconds >= 1 ? duration(seconds) : counted(incident.resolved_row - incident.opened_row, "row");
   const end = incident.resolution === "recovered" ? "Resolved" : `Closed (${incident.resolution})`;
   return `${end} after ${length}`;
 }
 
 export function causes(incident) {
-  const parts = incident.causes.slice(0, 3).map(({ field, view, bits }) => `${field} (${view}) ${fixed(bits)} bits`);
+  const parts = incident.causes
+    .slice(0, 3)
+    .map(({ field, view, bits }) => `${field} (${view}) ${fixed(bits)} bits`);
   return parts.join(" · ");
 }
 

@@ -21,26 +21,57 @@ export function matrix(pairs, fields) {
   const ranked = [...new Set(pairs.flatMap(({ x, y }) => [x, y]))];
   const names = fields.filter((name) => ranked.slice(0, MOST_FIELDS).includes(name));
   const byNames = new Map(pairs.map((pair) => [JSON.stringify([pair.x, pair.y].sort()), pair]));
-  const most = Math.max(...pairs.map((pair) => (pair.dependent ? pair.mutual_information_bits : 0)), 0.05);
+  const most = Math.max(
+    ...pairs.map((pair) => (pair.dependent ? pair.mutual_information_bits : 0)),
+    0.05,
+  );
   const roomy = names.length <= MOST_FIELDS_WITH_FIGURES;
 
   function cell(x, y) {
     const pair = byNames.get(JSON.stringify([x, y].sort()));
     if (!pair) return el("td.itself");
     if (!pair.dependent) return el("td", { title: describe(pair) });
-    const strength = Math.round(18 + 82 * Math.sqrt(Math.max(pair.mutual_information_bits, 0) / most));
+    const strength = Math.round(
+      18 + 82 * Math.sqrt(Math.max(pair.mutual_information_bits, 0) / most),
+    );
     const style = { background: `color-mix(in srgb, var(--accent) ${strength}%, var(--surface))` };
-    return el(strength > 65 ? "td.strong" : "td", { title: describe(pair), style }, roomy && information(pair));
+    return el(
+      strength > 65 ? "td.strong" : "td",
+      { title: describe(pair), style },
+      roomy && information(pair),
+    );
   }
 
-  const header = (name, scope) => el("th", { scope, title: name }, el("span", {}, shorten(name, 18)));
+  const header = (name, scope) =>
+    el("th", { scope, title: name }, el("span", {}, shorten(name, 18)));
   const table = el(
     `table.matrix${roomy ? "" : ".dense"}${names.join("").length > 56 || !roomy ? ".turned" : ""}`,
     {},
-    el("tbody", {}, names.map((x) => el("tr", {}, header(x, "row"), names.map((y) => cell(x, y))))),
-    el("tfoot", {}, el("tr", {}, el("td.itself"), names.map((name) => header(name, "col")))),
+    el(
+      "tbody",
+      {},
+      names.map((x) =>
+        el(
+          "tr",
+          {},
+          header(x, "row"),
+          names.map((y) => cell(x, y)),
+        ),
+      ),
+    ),
+    el(
+      "tfoot",
+      {},
+      el(
+        "tr",
+        {},
+        el("td.itself"),
+        names.map((name) => header(name, "col")),
+      ),
+    ),
   );
-  const note = ranked.length > names.length && `The ${names.length} most related of ${ranked.length} fields.`;
+  const note =
+    ranked.length > names.length && `The ${names.length} most related of ${ranked.length} fields.`;
   return [el("div.scroll", { tabindex: 0 }, table), note && el("p.hint", {}, note)];
 }
 
@@ -48,7 +79,10 @@ export function matrix(pairs, fields) {
 function layOut(pairs) {
   const neighbours = new Map();
   for (const pair of pairs) {
-    for (const [name, other] of [[pair.x, pair.y], [pair.y, pair.x]]) {
+    for (const [name, other] of [
+      [pair.x, pair.y],
+      [pair.y, pair.x],
+    ]) {
       neighbours.set(name, [...(neighbours.get(name) ?? []), [other, pair]]);
     }
   }
@@ -60,7 +94,9 @@ function layOut(pairs) {
     nodes.set(name, node);
     const below = neighbours.get(name).filter(([other]) => other !== parent?.name);
     const children = below.sort().map(([other, edge]) => place(other, depth + 1, node, edge));
-    node.y = children.length ? (children[0].y + children.at(-1).y) / 2 : ROW_HEIGHT * (rows++ + 0.5);
+    node.y = children.length
+      ? (children[0].y + children.at(-1).y) / 2
+      : ROW_HEIGHT * (rows++ + 0.5);
     return node;
   }
   const degree = (name) => neighbours.get(name).length;
@@ -68,8 +104,10 @@ function layOut(pairs) {
     if (!nodes.has(name)) place(name, 0);
   }
   const widths = [];
-  for (const { depth, width } of nodes.values()) widths[depth] = Math.max(widths[depth] ?? 0, width);
-  const left = (depth) => widths.slice(0, depth).reduce((sum, width) => sum + width + EDGE_LENGTH, 1);
+  for (const { depth, width } of nodes.values())
+    widths[depth] = Math.max(widths[depth] ?? 0, width);
+  const left = (depth) =>
+    widths.slice(0, depth).reduce((sum, width) => sum + width + EDGE_LENGTH, 1);
   for (const node of nodes.values()) node.x = left(node.depth);
   return { nodes, width: left(widths.length) - EDGE_LENGTH + 1, height: ROW_HEIGHT * rows };
 }
@@ -93,7 +131,15 @@ export function forest({ pairs }, fields, current) {
       svg("text", { x: x + width / 2, y }, label),
     );
   const placed = [...nodes.values()];
-  const picture = svg("svg", { class: "forest", width, height }, placed.filter((node) => node.parent).map(edge), placed.map(box));
+  const picture = svg(
+    "svg",
+    { class: "forest", width, height },
+    placed.filter((node) => node.parent).map(edge),
+    placed.map(box),
+  );
   const alone = fields.filter((name) => !nodes.has(name));
-  return [el("div.scroll", {}, picture), alone.length > 0 && el("p.hint", {}, `On their own: ${shorten(alone.join(", "), 300)}`)];
+  return [
+    el("div.scroll", {}, picture),
+    alone.length > 0 && el("p.hint", {}, `On their own: ${shorten(alone.join(", "), 300)}`),
+  ];
 }

@@ -17,13 +17,17 @@ function draw({ fields, bits, severity }) {
   const points = values.flatMap((value, row) => {
     const height = high > low ? (value - low) / (high - low) : 0.5;
     const x = MARGIN + ((WIDTH - 2 * MARGIN) * row) / Math.max(values.length - 1, 1);
-    return value === null ? [] : [[x, HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * height, severity[row]]];
+    return value === null
+      ? []
+      : [[x, HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * height, severity[row]]];
   });
   return svg(
     "svg",
     { class: "sparkline", width: WIDTH, height: HEIGHT },
     svg("title", {}, lone ? "Values" : "Bits for each row"),
-    svg("polyline", { points: points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ") }),
+    svg("polyline", {
+      points: points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" "),
+    }),
     points.map(([cx, cy, kind]) => kind && svg("circle", { cx, cy, r: 2.2, class: kind })),
   );
 }
@@ -39,7 +43,9 @@ export class Sparklines {
   }
 
   of(name) {
-    return this.#drawn.get(name)?.picture.cloneNode(true) ?? svg("svg", { width: WIDTH, height: HEIGHT });
+    return (
+      this.#drawn.get(name)?.picture.cloneNode(true) ?? svg("svg", { width: WIDTH, height: HEIGHT })
+    );
   }
 
   /** One request at a time, and only for streams that have moved on. */
@@ -54,7 +60,9 @@ export class Sparklines {
       if (known?.n === n || performance.now() - known?.at < FRESH_MILLISECONDS) continue;
       const options = { signal: this.#signal };
       // The listing reports a lost server; a stream may also have just been deleted.
-      const history = await request(streamPath(name, "/history"), { limit: ROWS }, options).catch(() => null);
+      const history = await request(streamPath(name, "/history"), { limit: ROWS }, options).catch(
+        () => null,
+      );
       if (history) this.#drawn.set(name, { n, at: performance.now(), picture: draw(history) });
     }
     this.#busy = false;
