@@ -4,9 +4,21 @@ import time
 
 import numpy as np
 
+from bitspike.core.alerts.incidents import (
+    CHANGE,
+    CRITICAL_AT,
+    OPENED,
+    WARNING_AT,
+    WATCH_SIZE,
+    watch_rows,
+)
 
-def forest_scores(rows, seed=0):
-    """Random Cut Forest (30 trees, 256 samples, shingle 8): score, then update."""
+
+def forest_scores(rows, blame=None, seed=0):
+    """Random Cut Forest (30 trees, 256 samples, shingle 8): score, then update.
+
+    `blame`, if given, is filled with the field to which each score is most attributed.
+    """
     from krcf import RandomCutForest
 
     points = np.asarray(rows, dtype=float).reshape(len(rows), -1).tolist()
@@ -22,6 +34,9 @@ def forest_scores(rows, seed=0):
     scores = np.empty(len(points))
     for row, point in enumerate(points):
         scores[row] = forest.score(point)
+        if blame is not None:
+            shares = forest.attribution(point)
+            blame[row] = np.add(shares["high"], shares["low"]).reshape(8, -1).sum(axis=0).argmax()
         forest.update(point)
     return scores
 
@@ -38,6 +53,15 @@ def half_space_scores(values, seed=0):
         scores[row] = trees.score_one(point)
         trees.learn_one(point)
     return scores
+
+
+def opening_rows(flagged, times=()):
+    """The flagged rows that would open an incident, under bitspike's own cool-down."""
+    watch = np.zeros(WATCH_SIZE)
+    watch[WARNING_AT], watch[CRITICAL_AT] = 1, np.inf
+    totals, marks = np.array([flagged, flagged], float), np.empty((2, len(flagged)), np.uint8)
+    watch_rows(watch, totals, np.array(times, float), False, marks)
+    return np.flatnonzero(marks[CHANGE] == OPENED)
 
 
 def best_seconds(work, repeats=3, clock=time.perf_counter):

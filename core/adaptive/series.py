@@ -97,9 +97,10 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             low, high = _rounded(low, grid.step), _rounded(high, grid.step)
             paid = choose_step(grid, value, forecast.count)
             cell = _rounded(value, grid.step)
-            point = cell + (draw - 0.5) * grid.step
-            rank = mixture_cdf(mixture, forecast, point, grid.step, 0.01) if ranked else 0.0
+            edge = cell - 0.5 * grid.step
+            rank = mixture_cdf(mixture, forecast, edge, grid.step, 0.01) if ranked else 0.0
             probability = mix(mixture, forecast, cell, grid.step)
+            rank += draw * probability
             paid *= value == values[row]
             bits = code_length(paid * probability)
             _pay_constant(series, paid * mixture.shares[CONSTANT])

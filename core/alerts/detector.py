@@ -56,6 +56,8 @@ DETECTOR = layout(
     crest_sum="f8",
     low="f8",  # the usual peaks of the value
     high="f8",
+    home="f8",  # the average before the latest leap, to which a return is no news
+    away_until="f8",
     last="f8",
     last_tamed="f8",
     sums=("f8", 2),  # of the value and the volatility, over the present block
@@ -65,9 +67,11 @@ DETECTOR = layout(
     schedule=SCHEDULE,
 )
 
+# The least that means anything in each view, as a share of the resolution; averages see finer.
 _GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25])
 _RELATIVE_GRAIN = 0.2
 _LARGEST = 1e37
+_EXCURSION_ROWS = 60
 _WARNING = THRESHOLDS["normal"][0]
 _WARM_UP_CEILING = 10.0
 
@@ -95,6 +99,12 @@ def _read(view: Record, reading: float, borne_out: float, usual: float) -> None:
 
 
 @inlined
+def _share_of_limit(view: Record, distance: float) -> float:
+    share: float = max(distance * view.sides[0].per_limit, -distance * view.sides[1].per_limit)
+    return share
+
+
+@inlined
 def read_in_order(
     detector: Record, value: float, forecast: float, average: float, baseline: float, noise: float
 ) -> None:
@@ -103,21 +113,25 @@ def read_in_order(
     if detector.count == 0.0:
         detector.last = detector.last_tamed = forecast = average = baseline = value
     # A return to the average is no anomaly, however large the step or the forecast's error.
-    departure = value - average
-    error = _agreed(value - forecast, departure)
-    _read(views[FORECAST], error, error, value - error)
-    _read(views[STEP], value - detector.last, 2.0 * departure, detector.last)
-    _read(views[RELATIVE], error / noise, error / noise, value - error)
+    away = value - average
+    error = _agreed(value - forecast, away)
+    if detector.count < detector.away_until:
+        away = _agreed(away, value - detector.home)
+    elif _share_of_limit(views[FORECAST], error) >= 1.0:
+        detector.home, detector.away_until = average, detector.count + _EXCURSION_ROWS
+    _read(views[FORECAST], error, away, value - error)
+    _read(views[STEP], value - detector.last, 2.0 * away, detector.last)
+    _read(views[RELATIVE], error / noise, away / noise, value - error)
 
     # Averages take in only so much of a spike, so that they speak of what lasts.
     centre = detector.origin + views[VALUE].centre
-    tamed = min(max(value, 2.0 * detector.low - centre), 2.0 * detector.high - centre)
+    tamed = min(max(value, 3.0 * detector.low - 2.0 * centre), 3.0 * detector.high - 2.0 * centre)
     drift, volatility = views[DRIFT], views[VOLATILITY]
     residual = tamed - baseline
     _read(drift, drift.reading + (residual - drift.reading) / 8.0, 2.0 * residual, baseline)
     rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
     swing = volatility.reading + rate * (abs(tamed - detector.last_tamed) - volatility.reading)
-    _read(volatility, swing, abs(departure) if swing > volatility.centre else -math.inf, average)
+    _read(volatility, swing, 2.0 * abs(away) if swing > volatility.centre else -math.inf, average)
     detector.last, detector.last_tamed = value, tamed
 
 
@@ -126,7 +140,7 @@ def _set_limits(detector: Record) -> None:
     for index in range(detector.size):
         view = detector.views[index]
         grain = _RELATIVE_GRAIN if index == RELATIVE else detector.grain * _GRAINS[index]
-        grain += 1e-6 * abs(view.centre)
+        grain += 1e-6 * abs(view.centre)  # what single precision loses
         set_limit(detector, index, view.sides[0], view.sides[1], view.centre, grain)
         set_limit(detector, index, view.sides[1], view.sides[0], -view.centre, grain)
     view = detector.views[VALUE]
@@ -212,14 +226,15 @@ def judge(detector: Record, value: float, time: float, grain: float) -> tuple[fl
         _set_limits(detector)
 
     baseline = views[DRIFT].usual if ordered else centre
+    jump = clip(value - (views[VOLATILITY].usual if ordered else centre), _LARGEST)
     highest, blamed = 0.0, 0
     for index in range(detector.size):
         view = views[index]
-        ratio = max(view.shown * view.sides[0].per_limit, -view.shown * view.sides[1].per_limit)
+        ratio = _share_of_limit(view, view.shown)
         if ratio > highest and _may_alert(detector, value, view.usual, baseline):
             if ratio > 0.7 and time == time:
                 usual = view.usual - detector.origin
-                ratio *= unscheduled_share(detector.schedule, time, offset, usual)
+                ratio *= unscheduled_share(detector.schedule, time, offset, usual, jump)
             if ratio > highest:
                 highest, blamed = ratio, index
 
@@ -234,7 +249,6 @@ def judge(detector: Record, value: float, time: float, grain: float) -> tuple[fl
         score *= _WARM_UP_CEILING / (score + _WARM_UP_CEILING)
 
     if time == time:
-        note_value(detector.schedule, time, offset)
-    average = views[VOLATILITY].usual if ordered and detector.count else centre
-    _learn(detector, value - average, time)
+        note_value(detector.schedule, time, offset, jump)
+    _learn(detector, jump, time)
     return score, blamed + int(blamed == VOLATILITY and views[blamed].shown < 0.0)

@@ -24,7 +24,7 @@ THRESHOLDS = {"low": (18.0, 30.0), "normal": (14.0, 24.0), "high": (11.0, 20.0)}
 # An incident resolves after this many ordinary rows, or this long if a few have come.
 _QUIET_ROWS = 60
 _QUIET_SECONDS = 5 * 3600.0
-_FEWEST_QUIET_ROWS = 5
+_FEWEST_QUIET_ROWS = 6
 
 
 @kernel

@@ -30,23 +30,24 @@ SIDE = layout(
 
 # Margins are natural logarithms of factors. These constants were fitted; see docs/alerts.md.
 FITTED = {
-    "value_novelty": 0.3,
-    "relative_novelty": 0.5,
-    "drift_novelty": 0.33,
-    "volatility_novelty": 0.5,
-    "value_distance": 1.1,
-    "forecast_distance": 0.77,
-    "step_distance": 0.77,
-    "novelty_youth": 0.5,
+    "value_novelty": 0.25,
+    "relative_novelty": 0.45,
+    "drift_novelty": 0.35,
+    "volatility_novelty": 0.6,
+    "value_distance": 0.85,
+    "forecast_distance": 0.75,
+    "step_distance": 0.85,
+    "novelty_youth": 0.35,
     "distance_youth": 0.9,
-    "record_discount": 0.4,
-    "slow_trust": 0.45,
+    "record_discount": 0.5,
+    "slow_trust": 0.35,
 }
 TUNING = layout(**dict.fromkeys(FITTED, "f8"))
 
 _USUAL_SHARE = 0.85
-_OTHER_SIDE_SHARE = 0.3
+_OTHER_SIDE_SHARE = 0.35
 _RECORD_LEAP = 4.5
+_STILL_SHARE = 0.15
 _GAUSSIAN_CREST = 1.15
 _NO_RULE = np.inf
 
@@ -84,6 +85,7 @@ def set_limit(
     upper = max(window_quantile(side.window, blocks, 0.75) - centre, 0.0) + floor
     usual = max(usual_peak(side, blocks) - centre, 0.0) + floor
     fourth = max(side.records.values[RECORD_COUNT - 1] - centre + floor, upper)
+    reach = math.log(fourth / usual)
     # Lone spikes in every block are a heavy tail; trouble in real series comes in bursts.
     spikiness = max(detector.crest - _GAUSSIAN_CREST, 0.0)
     infancy = math.sqrt(24.0 / rows)
@@ -93,18 +95,23 @@ def set_limit(
         # A record far above the next is a glitch, which must not blind the view.
         second = min(max(side.records.values[1] - centre + floor, fourth), _RECORD_LEAP * fourth)
         record = min(max(side.records.values[0] - centre + floor, second), _RECORD_LEAP * second)
-        novelty += tuning.novelty_youth * (2.6 * infancy + 0.6 * max(math.log(1000.0 / rows), 0.0))
-        novelty += 1.4 * spikiness - tuning.record_discount * math.log(fourth / usual)
-        limit = record * math.exp(novelty)
+        novelty += tuning.novelty_youth * (2.6 * infancy + max(math.log(1000.0 / rows), 0.0))
+        novelty += 1.4 * spikiness - tuning.record_discount * reach
+        limit = math.sqrt(record * second) * math.exp(novelty)
     if distance < _NO_RULE:
         distance += tuning.distance_youth * infancy + 3.2 * spikiness
         # A short series of slow rows spans weeks, so its highest peaks may well be incidents.
-        trust = tuning.slow_trust * detector.slowness * max(1.0 - rows / 1500.0, 0.0)
+        trust = tuning.slow_trust * detector.slowness * max(1.0 - rows / 2000.0, 0.0)
         if trust > 0.0:
             distance -= trust * math.log(fourth / median)
-        # Three blocks at a new level are the new normal.
-        sustained = min(side.peaks[0], side.peaks[1], side.peaks[2]) - centre + floor
-        limit = min(limit, max(usual * math.exp(distance), 1.5 * sustained))
-    side.limit = max(limit - floor + 0.5 * grain, 0.5 * grain)
+        limit = min(limit, usual * math.exp(distance))
+    # Three blocks at a new level are the new normal.
+    sustained = min(side.peaks[0], side.peaks[1], side.peaks[2]) - centre + floor
+    side.limit = max(max(limit, 1.5 * sustained) - floor + 0.5 * grain, 0.5 * grain)
+    if view == VOLATILITY and centre < 0.0:
+        # Volatility cannot fall below 0, so its limit is a share of its rare lows.
+        stillest = max(-side.records.values[RECORD_COUNT - 1], 0.0)
+        side.limit = max(-centre - _STILL_SHARE * min(stillest, -centre), 0.0) + grain
     side.per_limit = 1.0 / side.limit
-    side.tail_index = 0.08 + 0.6 * math.log(upper / median) + 0.9 * spikiness + 0.1 * infancy
+    spread = 0.6 * math.log(upper / median) + 0.15 * max(reach, 0.0)
+    side.tail_index = 0.08 + spread + 0.9 * spikiness + 0.1 * infancy

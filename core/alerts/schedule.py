@@ -1,7 +1,7 @@
-"""How far a series went at this time of day on both of the last two days.
+"""How far a series went, and how far it jumped, at this time on both of the last two days.
 
 A nightly job seldom starts on the same row twice, so an average for each time of day blurs it.
-The extremes of the hour around that time do not.
+The extremes of the half hours around that time do not.
 """
 
 import math
@@ -13,39 +13,48 @@ from bitspike.core.records import layout
 _SLOT_SECONDS = 1800.0
 _DAY_SLOTS = 48
 _SLOTS = 2 * _DAY_SLOTS + 2
-_SHIFT_SECONDS = 72e9  # whole days, which make every legal time positive
+_SHIFT_SECONDS = 1e6 * 86_400  # whole days, which make every legal time positive
+_VALUES, _JUMPS = 0, 2
 
 SCHEDULE = layout(
     half_hours=("i4", _SLOTS),  # which half hour each slot holds
-    reach=("f4", (_SLOTS, 2)),  # its highest value, and its lowest negated
+    reach=("f4", (_SLOTS, 4)),  # of its values, then its jumps: the highest, and the lowest negated
 )
 
 
 @inlined
-def note_value(schedule: Record, time: float, value: float) -> None:
+def note_value(schedule: Record, time: float, value: float, jump: float) -> None:
     half_hour = int((time + _SHIFT_SECONDS) / _SLOT_SECONDS)
     slot = half_hour % _SLOTS
-    if schedule.half_hours[slot] != half_hour:
-        schedule.half_hours[slot] = half_hour
-        schedule.reach[slot, 0] = schedule.reach[slot, 1] = -math.inf
-    schedule.reach[slot, 0] = max(schedule.reach[slot, 0], value)
-    schedule.reach[slot, 1] = max(schedule.reach[slot, 1], -value)
+    fresh = schedule.half_hours[slot] != half_hour
+    schedule.half_hours[slot] = half_hour
+    for index, reach in enumerate((value, -value, jump, -jump)):
+        if fresh or reach > schedule.reach[slot, index]:
+            schedule.reach[slot, index] = reach
 
 
 @kernel
-def unscheduled_share(schedule: Record, time: float, value: float, usual: float) -> float:
-    """Near 0 if both days went this far from `usual`, and near 1 if either fell well short."""
-    side = int(value < usual)
-    sign = 1.0 - 2.0 * side
-    first = int((time + _SHIFT_SECONDS) / _SLOT_SECONDS - 0.5)
+def _covered(schedule: Record, time: float, kind: int, reading: float, usual: float) -> float:
+    """The share of the way from `usual` to the reading that both days went."""
+    falls = reading < usual
+    first = int((time + _SHIFT_SECONDS) / _SLOT_SECONDS) - 1
     reach = math.inf
     for day in range(1, 3):
         farthest = -math.inf
-        for half_hour in range(first - day * _DAY_SLOTS, first - day * _DAY_SLOTS + 2):
+        for half_hour in range(first - day * _DAY_SLOTS, first - day * _DAY_SLOTS + 3):
             if schedule.half_hours[half_hour % _SLOTS] == half_hour:
-                farthest = max(farthest, schedule.reach[half_hour % _SLOTS, side])
+                farthest = max(farthest, schedule.reach[half_hour % _SLOTS, kind + falls])
         reach = min(reach, farthest)
-    if value == usual or reach <= sign * usual:
-        return 1.0
-    covered = min((reach - sign * usual) / abs(value - usual), 1.0)
-    return 1.0 - 0.999 * covered**4
+    gone = reach + usual if falls else reach - usual
+    return min(gone / abs(reading - usual), 1.0) if gone > 0.0 else 0.0
+
+
+@inlined
+def unscheduled_share(
+    schedule: Record, time: float, value: float, usual: float, jump: float
+) -> float:
+    """Near 0 if both days did as much, and near 1 if either fell well short."""
+    covered = min(
+        _covered(schedule, time, _VALUES, value, usual), _covered(schedule, time, _JUMPS, jump, 0.0)
+    )
+    return 1.0 - 0.999 * covered**6

@@ -34,6 +34,7 @@ def make_field(name: str, kind: str, stream: StreamConfig) -> Field:
     if kind == "category":
         return CategoryField(name, config, stream)
     if kind in ("vector", "geo", "text"):
+        # Only these need scipy, which takes 0.2 s to load.
         from bitspike.model.fields.point import PointField
 
         return PointField(name, config, stream)

@@ -1,0 +1,139 @@
+"""The adaptive measure is a code: it sums to one, and it keeps up with its best expert."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.signal import lfilter
+
+from bitspike import Stream
+from bitspike.core.adaptive.series import AdaptiveSeries
+from bitspike.core.trace import BITS, LONE_LINES, RANK, RELATED_LINES
+from tests.alerts.sources import SOURCES, noise
+
+NO_TIMES = np.empty(0)
+
+
+def trace_of(series, values, lines=LONE_LINES):
+    trace = np.empty((lines, len(values)))
+    series.observe(np.array(values, float), NO_TIMES, 0, trace)
+    return trace
+
+
+def next_probabilities(series, candidates):
+    learned = series.memory.copy()
+    probabilities = []
+    for candidate in candidates:
+        probabilities.append(2 ** -trace_of(series, [candidate])[BITS, 0])
+        series.memory[:] = learned
+    return np.array(probabilities)
+
+
+@given(st.lists(st.integers(-30, 30), min_size=1, max_size=120), st.booleans())
+def test_the_next_value_has_a_law_that_sums_to_one(past, ordered):
+    series = AdaptiveSeries(0, ordered=ordered, resolution=1.0)
+    trace_of(series, past)
+    inside = next_probabilities(series, range(-300, 301))
+    below = series.cdf(np.arange(-300.5, 301))
+    assert inside == pytest.approx(np.diff(below), rel=1e-6)
+    assert inside.sum() + below[0] + 1 - below[-1] == pytest.approx(1, abs=1e-8)
+
+
+def test_escapes_to_a_finer_grid_keep_the_sum_within_one():
+    series = AdaptiveSeries(0)
+    trace_of(series, np.random.default_rng(0).poisson(4, 500))
+    total = next_probabilities(series, np.arange(-2000, 3000) / 100).sum()
+    assert 0.99 < total <= 1
+
+
+def test_a_first_value_has_a_law_that_sums_to_at_most_one():
+    total = next_probabilities(AdaptiveSeries(0, resolution=1.0), range(-2000, 2001)).sum()
+    assert 0.6 < total <= 1
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=80))
+def test_any_finite_values_cost_finite_bits_that_are_not_negative(values):
+    scores = Stream().observe(values)
+    assert np.isfinite([scores.bits, scores.score]).all()
+    assert (scores.bits >= 0).all()
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_mixture_is_within_log_n_bits_of_its_constant_expert(name):
+    stream, random = Stream(), np.random.default_rng(0)
+    for size in (10, 100, 1000, 30_000):
+        stream.observe(SOURCES[name](random, size))
+        field = stream.summary()["fields"]["value"]
+        regret = stream.total_bits - field["constant_expert_bits"]
+        assert regret <= math.log2(stream.n + 1) + math.log2(len(field["weights"]))
+
+
+def excess_bits(values, times=None):
+    """Over the last half, beyond what Gaussian noise of unit variance must cost."""
+    stream = Stream({"fields": {"value": {"resolution": 0.001}}})
+    bits = stream.observe(values, times).bits[len(values) // 2 :]
+    return bits.mean() - math.log2(math.sqrt(2 * math.pi * math.e) / 0.001), stream
+
+
+@pytest.mark.parametrize("memory", [0, 0.95, 1, -0.8])
+def test_autoregressions_cost_little_more_than_their_entropy_rate(memory):
+    excess, _ = excess_bits(lfilter([1], [1, -memory], noise(20_000)))
+    assert abs(excess) < 0.07
+
+
+@pytest.mark.parametrize("period", [7, 50, 333])
+def test_a_period_is_found_in_the_data(period):
+    pattern = 20 * noise(period, seed=1)
+    excess, stream = excess_bits(np.resize(pattern, 20_000) + noise(20_000))
+    assert stream.summary()["fields"]["value"]["period"] % period == 0
+    assert excess < 0.2
+
+
+@pytest.mark.parametrize("hours", [24, 168])
+def test_days_and_weeks_are_learned_from_timestamps_despite_gaps(hours):
+    kept = np.flatnonzero(np.random.default_rng(2).random(20_000) < 0.7)
+    values = (20 * noise(hours, seed=1))[kept % hours] + noise(len(kept))
+    with_times, _ = excess_bits(values, 3600.0 * kept)
+    without, _ = excess_bits(values)
+    assert with_times < without - 1.5
+
+
+@pytest.mark.parametrize(("digits", "resolution"), [(0, 1), (1, 0.1), (2, 0.01), (12, 0.001)])
+def test_the_resolution_is_the_datas_grid_but_no_finer_than_its_spread_needs(digits, resolution):
+    stream = Stream()
+    stream.observe((5 * noise()).round(digits))
+    assert stream.summary()["fields"]["value"]["resolution"] == pytest.approx(resolution)
+
+
+def test_one_odd_value_does_not_refine_the_grid_for_good():
+    counts = np.random.default_rng(0).poisson(4, 1000).astype(float)
+    odd = counts.copy()
+    odd[300] = 4.125
+    clean, spoiled = (Stream().observe(values).bits[600:].mean() for values in (counts, odd))
+    assert spoiled == pytest.approx(clean, abs=0.05)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_ranks_are_uniform_and_the_band_holds_most_values(name):
+    values = SOURCES[name](np.random.default_rng(0), 10_000)
+    ranks = trace_of(AdaptiveSeries(0), values, RELATED_LINES)[RANK, 1000:]
+    assert stats.kstest(ranks, "uniform").statistic < 0.03
+    low, _, high = Stream().observe(values).band()
+    assert np.mean((low <= values) & (values <= high), where=np.arange(10_000) >= 1000) > 0.975
+
+
+def test_the_density_and_quantiles_match_the_source():
+    stream = Stream()
+    stream.observe(10 + 2 * noise(50_000))
+    law = stream.density()
+    assert law["density"] == pytest.approx(stats.norm(10, 2).pdf(law["x"]), abs=0.025)
+    assert law["quantiles"]["0.95"] == pytest.approx(stats.norm(10, 2).ppf(0.95), abs=0.2)
+
+
+def test_a_snapshot_stays_small():
+    stream = Stream()
+    stream.observe(np.resize(noise(500, 1), 10**6) + noise(10**6), 60.0 * np.arange(10**6))
+    assert len(stream.snapshot()) < 32_000
