@@ -36,21 +36,11 @@ def manhattan(points: Points, others: Points) -> Floats:
     return _capped(cdist(points, others, "cityblock"))
 
 
-def _angles(directions: Floats, others: Floats) -> Floats:
+def angular(directions: Points, others: Points) -> Floats:
+    """In radians, between vectors of length 1."""
     # From the chord, since the arc cosine of a dot product cannot tell small angles apart.
-    angles: Floats = 2 * np.arcsin(np.minimum(cdist(directions / 2, others / 2), 1.0))
+    angles: Floats = 2 * np.arcsin(np.minimum(cdist(directions, others) / 2, 1.0))
     return angles
-
-
-def _directions(vectors: Floats) -> Floats:
-    scaled = vectors / np.abs(vectors).max(axis=1, keepdims=True)
-    directions: Floats = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
-    return directions
-
-
-def angular(points: Points, others: Points) -> Floats:
-    """In radians, between vectors that are not zero."""
-    return _angles(_directions(points), _directions(others))
 
 
 def _on_sphere(places: Floats) -> Floats:
@@ -61,7 +51,7 @@ def _on_sphere(places: Floats) -> Floats:
 
 def great_circle(points: Points, others: Points) -> Floats:
     """In kilometres, between latitudes and longitudes in degrees."""
-    return EARTH_RADIUS_KM * _angles(_on_sphere(points), _on_sphere(others))
+    return EARTH_RADIUS_KM * angular(_on_sphere(points), _on_sphere(others))
 
 
 def edit_distance(points: Points, others: Points) -> Floats:

@@ -12,6 +12,7 @@ from bitspike.analysis.proximity import RelativeDensity
 from bitspike.core.proximity.kernels import KERNELS
 from bitspike.core.proximity.metrics import METRICS, as_objects
 from bitspike.core.trace import OBSERVED
+from bitspike.model.fields.point_forms import read_points
 from bitspike.packing import pack
 
 SIZES = (500, 5000, 100_000)
@@ -41,7 +42,7 @@ def mainland(rng, n):
     ],
 )
 def test_distances(metric, first, second, distance):
-    computed = METRICS[metric](np.array([first], float), np.array([second], float))
+    computed = METRICS[metric](*np.array(read_points([first, second], metric, None))[:, None])
     assert computed[0, 0] == pytest.approx(distance, rel=1e-4)
 
 

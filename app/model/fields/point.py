@@ -80,7 +80,8 @@ class PointField(Field):
         numbers = [f"{number:.6g}" for number in value[:_NUMBERS_QUOTED]]
         written = ", ".join(numbers + ["…"] * (len(value) > _NUMBERS_QUOTED))
         others = "places" if self.config.type == "geo" else "vectors"
-        return f"{self.name} was [{written}], far from the {others} before it"
+        verb = "pointed along" if self.metric_name == "angular" else "was"
+        return f"{self.name} {verb} [{written}], far from the {others} before it"
 
     def summary(self) -> dict[str, Any]:
         return {

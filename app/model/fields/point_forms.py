@@ -35,9 +35,11 @@ def read_vector(value: Any, form: str = "a vector is a list of finite numbers") 
 
 def read_direction(value: Any) -> list[float]:
     numbers = read_vector(value)
-    if not any(numbers):
+    largest = max(map(abs, numbers))
+    if not largest:
         raise ValueError("a vector of zeros has no direction")
-    return numbers
+    scaled = np.divide(numbers, largest)
+    return list((scaled / math.hypot(*scaled)).tolist())
 
 
 def read_place(value: Any) -> list[float]:
