@@ -20,9 +20,14 @@ from bitspike.core.trace import BITS, CELL, CELL_BITS, LONE_LINES, RANK, SCORE, 
 WINDOWS = (1, 16, 256)
 MOST_CELLS = 64
 """In the measure on pairs, labels from this one on share a cell."""
-VIEW_NAMES = ("rare label", "new label")
+VIEW_NAMES = ("rare label", "new label", "surge")
 
 _LONGEST = WINDOWS[-1]
+_SURGE_VIEW = VIEW_NAMES.index("surge")
+_SURGE_WINDOW = 32
+_SURGE_MEMORY = 2048
+_SURGE_CLIP = 8.0
+"""So that one outage does not teach the model to expect the next."""
 _TRUST_RANGE = (0.05, 0.999)
 
 MEMORY = layout(
@@ -38,6 +43,7 @@ MEMORY = layout(
     octave_labels=(np.int64, 64),
     weights=(np.float64, len(WINDOWS) + 1),  # the last is the law of all rows alone
     trust=(np.float64, len(WINDOWS)),
+    mean_surge=np.float64,
     recent=(np.int16, 2 * _LONGEST),  # a ring, written twice so that any window is contiguous
 )
 Memory = NDArray[np.void]
@@ -85,21 +91,27 @@ def _rows_before(counts: Ints, label: int) -> int:
     return rows
 
 
+@inlined
+def _tally(memory: Record, label: int, newest: int, oldest: int) -> tuple[int, int]:
+    """From `newest` to `oldest` rows ago, how many labels equal this one, and how many are less."""
+    end = memory["rows"] % _LONGEST + _LONGEST
+    equal = less = 0
+    for place in range(np.uint64(end - oldest), np.uint64(end - newest)):
+        equal += memory["recent"][place] == label
+        less += memory["recent"][place] < label
+    return equal, less
+
+
 @kernel
 def _mix(
     memory: Record, label: int, chance: float, below: float, learn: np.bool_
 ) -> tuple[float, float]:
     """The mixture's chance of a label and of those before it, given the same from all rows."""
     rows, weights, trust = memory["rows"], memory["weights"], memory["trust"]
-    end = rows % _LONGEST + _LONGEST
     mixed_chance, mixed_below = weights[-1] * chance, weights[-1] * below
-    equal = less = read = 0
     for expert in range(len(WINDOWS)):
         window = min(WINDOWS[expert], rows)
-        for place in range(np.uint64(end - window), np.uint64(end - read)):
-            equal += memory["recent"][place] == label
-            less += memory["recent"][place] < label
-        read = window
+        equal, less = _tally(memory, label, 0, window)
         trusted = trust[expert] * equal / window
         own = trusted + (1 - trust[expert]) * chance
         mixed_chance += weights[expert] * own
@@ -116,6 +128,29 @@ def _mix(
         for expert in range(len(weights)):
             weights[expert] = kept * weights[expert] + switch / len(weights)
     return mixed_chance, mixed_below
+
+
+@inlined
+def _surge_bits(memory: Record, label: int, chance: float) -> float:
+    """How unlikely a label's recent share is, by Chernoff's bound, if it is above its usual one.
+
+    Independent rows give a third of a bit on average. Labels that come in runs give more all the
+    time, and are scaled down to that.
+    """
+    rows = memory["rows"]
+    window = min(_SURGE_WINDOW, rows)
+    matches = _tally(memory, label, 0, window)[0]
+    earlier = _tally(memory, label, window, min(_LONGEST, rows))[0]
+    usual = max(chance, earlier / (_LONGEST - _SURGE_WINDOW))  # a lasting shift soon is usual
+    share, bits = matches / window, 0.0
+    if share > usual:
+        bits = matches * math.log2(share / usual)
+        if share < 1:
+            bits += (window - matches) * math.log2((1 - share) / (1 - usual))
+    scale: float = max(3 * memory["mean_surge"], 1.0)
+    step = min(bits, _SURGE_CLIP * scale) - memory["mean_surge"]
+    memory["mean_surge"] += step / min(rows, _SURGE_MEMORY)
+    return bits / scale
 
 
 @kernel
@@ -157,6 +192,10 @@ def code_labels(
                 trace[CELL_BITS, row] += math.log2(shared / weight)
         if memory["drifts"] and memory["rows"]:
             chance, below = _mix(memory, label, chance, below, np.bool_(True))
+            # Counting new labels in keeps an id that is sent a few times from being a surge.
+            surge = _surge_bits(memory, label, (weight + new_weight) / total)
+            if surge > trace[SCORE, row]:
+                trace[SCORE, row], trace[VIEW, row] = surge, _SURGE_VIEW
         trace[BITS, row] = spelling + max(-math.log2(chance), 0.0)
         if len(trace) > LONE_LINES:
             rank = below + chance * uniform_draw(memory["seed"], first_row + row)

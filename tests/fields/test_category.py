@@ -139,6 +139,35 @@ def test_an_unseen_label_opens_an_incident_that_names_it(model, values):
     assert incident.explanation == "value was 'label 3', a label never seen before."
 
 
+def errors_at(chances, seed):
+    return np.where(np.random.default_rng(seed).random(len(chances)) < chances, "error", "ok")
+
+
+def opened(scores):
+    return [event.incident for event in scores.events if event.kind == "opened"]
+
+
+@pytest.mark.parametrize("share", [0.4, 1])
+def test_a_label_that_stays_common_is_one_incident(share):
+    stream = Stream()
+    (incident,) = opened(stream.observe(errors_at(np.repeat([0.01, share], 10_000), 8)))
+    assert incident.explanation == "value was 'error' far more often than usual."
+    assert 10_000 < incident.opened_row < 10_050
+    assert stream.incident is None
+
+
+def test_each_outage_alerts_but_ordinary_runs_do_not():
+    outages = errors_at(np.tile(np.repeat([0.01, 0.9, 0.01], [900, 30, 70]), 10), 9)
+    assert len(opened(Stream().observe(outages))) == 10
+    assert not opened(Stream().observe(sticky(np.random.default_rng(10), 20_000)))
+    assert not opened(Stream({"ordered": False}).observe(outages))
+
+
+def test_an_id_that_is_retried_does_not_alert():
+    repeats = np.where(np.arange(5000) % 1000 == 999, 6, 1)
+    assert not Stream().observe(named(np.repeat(np.arange(5000), repeats))).incidents
+
+
 def test_a_declared_category_reads_numbers_as_labels():
     stream = Stream(DECLARED)
     stream.observe([200, 404])

@@ -85,7 +85,10 @@ class CategoryField(Field):
         return single_level(cells) if cells else None
 
     def explain(self, value: Any, row_trace: Floats) -> str:
-        if self.views[int(row_trace[VIEW])] == "new label":
+        view = self.views[int(row_trace[VIEW])]
+        if view == "surge":
+            return f"{self.name} was {quoted(value)} far more often than usual"
+        if view == "new label":
             return f"{self.name} was {quoted(value)}, a label never seen before"
         rows = math.floor(2 ** row_trace[SCORE])
         return f"{self.name} was {quoted(value)}, a label as rare as 1 in {rows:,}"
