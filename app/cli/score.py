@@ -86,7 +86,7 @@ def _alert_lines(scores: "Scores", lines: Sequence[int]) -> list[str]:
     alerts = (event.incident for event in scores.events if event.kind != "resolved")
     return [
         f"{incident.severity} on line {lines[row]}: {incident.explanation}"
-        for row, incident in zip(scores.alert_codes.nonzero()[0], alerts, strict=True)
+        for row, incident in zip(scores.alert_codes.nonzero()[0].tolist(), alerts, strict=True)
     ]
 
 

@@ -31,6 +31,8 @@ _MOMENT = re.compile(
     r"(?: (?P<zone>[a-z]{2,5}))?)?",
     re.IGNORECASE | re.ASCII,
 )
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(.*)")
+_YEAR_LAST = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \w+)?) (\d{4})")
 _CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE | re.ASCII)
 _ISO_SHAPE = re.compile(r"(0000-00-00(?:[T ]00:00(?::00(?:\.0{1,9})?)?)?)(Z|[-+]00:?00)?")
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
@@ -41,7 +43,12 @@ _MICROSECONDS = 1_000_000
 
 
 def _match(cell: str) -> re.Match[str] | None:
-    return _MOMENT.fullmatch(tidy(cell).replace("\N{NARROW NO-BREAK SPACE}", " "))
+    text = tidy(cell).replace("\N{NARROW NO-BREAK SPACE}", " ")
+    if other := _COMPACT.fullmatch(text):
+        text = other.expand(r"\1-\2-\3 \4:\5:\6\7")
+    elif other := _YEAR_LAST.fullmatch(text):
+        text = other.expand(r"\1 \2 \4 \3")
+    return _MOMENT.fullmatch(text)
 
 
 def is_date(cell: str) -> bool:
@@ -166,8 +173,9 @@ def _seconds_of_day(match: re.Match[str]) -> int:
 def count_from(name: str, numbers: Floats) -> str:
     """What a time column of numbers counts, judged by its name and its usual size."""
     size = float(np.median(np.abs(numbers)))
-    if 19_000_101 <= size <= 21_001_231 and np.all((numbers % 100 <= 31) & (numbers % 1 == 0)):
-        return "YYYYMMDD"
+    for layout in ("YYYYMMDD", "YYYYMMDDhhmm", "YYYYMMDDhhmmss"):
+        if 1900 <= size / 10 ** (len(layout) - 4) <= 2100 and not np.any(numbers % 1):
+            return layout
     if 10_000 <= size <= 80_000 and ("date" in name.lower() or _has_day_fractions(numbers)):
         return "spreadsheet days"
     units = ("seconds", "milliseconds", "microseconds", "nanoseconds")
@@ -182,9 +190,9 @@ def to_seconds(numbers: Floats, count: str) -> Floats:
     if count == "spreadsheet days":
         # A spreadsheet saves too few digits to tell fractions of a second.
         return np.round((numbers - _SPREADSHEET_EPOCH) * _SECONDS_PER_DAY)
-    if count == "YYYYMMDD":
+    if count.startswith("YYYY"):
         digits = ["" if np.isnan(number) else f"{number:.0f}" for number in numbers]
-        cells = [day and f"{day[:4]}-{day[4:6]}-{day[6:]}" for day in digits]
+        cells = [text and f"{text[:8]}T{text[8:]:0<6}" for text in digits]
         return Dates(None, lambda: None).read(cells)
     return numbers / {"milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}.get(
         count.removeprefix("Unix "), 1.0

@@ -204,6 +204,7 @@ class Decoder:
             column.report.detail = count = count_from(name, numbers.read(usual))
             read = partial(_read_counted_time, numbers, count)
         else:
+            column.inferred = self._options.time is None
             column.reader = Dates(self._options.dates, partial(self._find_order, name))
             read = column.reader.read
         column.read = read if self._is_csv else lambda cells: read(_as_texts(cells))

@@ -1,5 +1,8 @@
 """A fault in a file, with its place and the option that settles it."""
 
+import shlex
+from urllib.parse import urlencode
+
 from bitspike.errors import InvalidInput
 
 _LONGEST_QUOTE = 60
@@ -23,14 +26,17 @@ class InvalidFile(InvalidInput):
         self.fixes = fixes
         self.describe()
 
-    def describe(self, option_form: str = "--{} {}") -> None:
+    def describe(self, as_query: bool = False) -> None:
         """Write `detail`, with options spelled as the user's interface takes them."""
         places = [] if self.line is None else [f"line {self.line}"]
         if self.field is not None:
             places.append(f"column {self.field!r}")
         self.detail = f"{', '.join(places)}: {self.reason}" if places else self.reason
         if self.fixes:
-            options = " or ".join(option_form.format(*fix) for fix in self.fixes)
+            options = " or ".join(
+                f"?{urlencode({name: value})}" if as_query else f"--{name} {shlex.quote(value)}"
+                for name, value in self.fixes
+            )
             self.detail += f" (try {options})"
 
     def __str__(self) -> str:

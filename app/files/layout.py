@@ -68,7 +68,7 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
         return Layout(separator, _made_up_names(width, first), frozenset(), first.line, notes)
     header, *below = rows[position:]
     notes, first_line = _skipped(start, header.line), header.next_line
-    if below and _is_units(below[0].cells, typed):
+    if typed and below and _is_units(below[0].cells):
         notes.append(f"skipped the units on line {below[0].line}")
         first_line = below[0].next_line
     names, unnamed = _names(header, width)
@@ -142,6 +142,9 @@ def _find_header(rows: list[_Row], width: int, typed: list[int]) -> int | None:
     """The position of the row of names, or None if the table has none."""
     table = [position for position, row in enumerate(rows) if _fits(row, rows[-1], width)]
     found, data_above = None, False
+    if not typed:
+        # With labels alone, any row could be names; only gaps tell a title from them.
+        return next((position for position in table if not _is_title(rows[position])), table[0])
     for position in table[:_PREAMBLE_ROWS]:
         if _could_name(rows[position].cells, width, typed):
             is_first = found is None and not data_above
@@ -167,10 +170,15 @@ def _ends_preamble(rows: list[_Row], position: int, typed: list[int], data_above
     It takes a clear sign, so that a typo in the first row of data is an error and not a header.
     """
     above, row, *below = rows[position - 1 :]
-    names_all = len(typed) > 1 and not data_above and not _is_units(row.cells, typed)
+    names_all = len(typed) > 1 and not data_above and not _is_units(row.cells)
     names_all = names_all and not any(map(is_missing_number, row.cells))
     is_marked = names_all or _is_set_apart(row, above)
-    return bool(typed and below) and is_marked and not _recurs(row, below)
+    return bool(below) and is_marked and not _recurs(row, below)
+
+
+def _is_title(row: _Row) -> bool:
+    """One cell of text, padded with separators."""
+    return len(row.cells) > 1 and not "".join(row.cells[1:]).strip()
 
 
 def _is_set_apart(row: _Row, above: _Row) -> bool:
@@ -218,14 +226,13 @@ def _has_years(cells: list[str]) -> bool:
     return len(cells) > 2 and not _is_typed(cells[0]) and all(years[1:])
 
 
-def _is_units(cells: list[str], typed: list[int]) -> bool:
+def _is_units(cells: list[str]) -> bool:
     """A dash means no unit, but only in a row that has no values at all: it may mean missing."""
-    units = [tidy(cells[column]) for column in typed if column < len(cells)]
-    units = [unit for unit in units if not is_missing_number(unit)]
+    units = [tidy(cell) for cell in cells if not is_missing_number(cell)]
     if not units:
-        return len(cells) > 1 and {tidy(cell) for cell in cells} == {"", "-"}
+        return {tidy(cell) for cell in cells} == {"", "-"}
     known = sum(bool(_UNIT.fullmatch(unit)) for unit in units)
-    return 2 * known >= len(units) and not any(map(_is_typed, units))
+    return 2 * known > len(units) and not any(map(_is_typed, units))
 
 
 def _skipped(start: int, line: int) -> list[str]:

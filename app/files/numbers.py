@@ -22,7 +22,7 @@ _NUMBER = re.compile(
 # NFKC has already turned the micro sign into mu.
 KNOWN_UNIT = re.compile(
     rf"{_CURRENCY}|%|°[CF]?|[mnu\u03bc]?s|secs?|min|h|[mck]?m|[mk]?g|lbs?|[kKMGT]i?B|[kMG]?Hz"
-    r"|[kM]?Wh?|[hk]?Pa|m/s|km/h|mph|USD|EUR|GBP"
+    r"|[kM]?Wh?|[hk]?Pa|m/s|km/h|mph|[kKM]|USD|EUR|GBP"
 )
 _LONGEST_NUMBER = 400
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")

@@ -183,5 +183,5 @@ def read_upload(
         reader = Reader(source, options, config, fields=fields, format=format, max_size=max_size)
         return read_table(reader, max_rows, max_values)
     except InvalidFile as error:
-        error.describe("?{}={}")
+        error.describe(as_query=True)
         raise

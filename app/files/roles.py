@@ -47,18 +47,22 @@ def find_time(samples: dict[str, list[Any]]) -> str | None:
         return dated[0]
     named = {name_key(name): name for name in dated or samples}
     for key in _TIME_NAMES:
-        if key in named and (dated or _counts_time(key, samples[named[key]])):
+        if key in named and (dated or _could_be_time(key, samples[named[key]])):
             return named[key]
     return None
 
 
-def _counts_time(key: str, sample: list[Any]) -> bool:
-    if not sample or not holds_numbers(list(map(str, sample))):
-        return False
+def _could_be_time(key: str, sample: list[Any]) -> bool:
+    texts = list(map(str, sample))
+    if not holds_numbers(texts):
+        # Dates in an unknown spelling: to refuse them is better than to score them as labels.
+        return bool(texts) and all(
+            sum(map(str.isdigit, text)) > 4 and not is_clock(text) for text in texts
+        )
     if key in _ALWAYS_TIME_NAMES:
         return True
     least = _SMALLEST_DAY_NUMBER if key == "date" else _SMALLEST_EPOCH
-    written = filter(None, (take_apart(str(cell)) for cell in sample))
+    written = filter(None, map(take_apart, texts))
     whole_parts = (number.digits.replace(",", ".").partition(".")[0] for number in written)
     return all(whole.isdigit() and int(whole) >= least for whole in whole_parts)
 

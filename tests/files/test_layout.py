@@ -78,6 +78,7 @@ def test_saved_forms_give_the_clean_result(form):
             "cpu,load\nuser,1\nidle,2\ntotal,9\n",
             {"cpu": ["user", "idle", "total"], "load": [1, 2, 9]},
         ),
+        ("Roads,\nfrom,to\na,b\n", {"from": ["a"], "to": ["b"]}),
         ("a,b\n", {}),
     ],
 )
@@ -94,6 +95,9 @@ def test_small_shapes(data, expected):
         ("a,b\n1,2,3\n4,5,6\n", "line 2: the table has 2 columns"),
         ("a,b,c\n1,2\n4,5\n", "line 2: the table has 3 columns"),
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2: a quoted cell is not closed"),
+        ("a,a\nx,y\nz,w\n", "line 1: 2 columns are named 'a'"),
+        ("name,cost\nx,m\ny,1\nz,2\n", "line 2, column 'cost': 'm' is not a number"),
+        ("date,a\n31-01-24,1\n", "line 2, column 'date': '31-01-24' is not a date"),
         ("a,b,a\n1,2,3\n", "line 1: 2 columns are named 'a'"),
         ("name,50,95\nx,1,2\n", "line 1: this row may be names or values (try --header 1 or"),
         ("name,cost\nx,abc\ny,1\nz,2\n", "line 2, column 'cost': 'abc' is not a number"),
