@@ -73,7 +73,7 @@ def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> 
     relations = Relations(config)
     for field in fields:
         relations.add_field(field)
-    relations.observe(_lagged(traces, lag), 0)
+    relations.observe(_lagged(traces, lag))
     threshold = -math.log2(config.alpha)
     members = msgspec.structs.asdict(relations.pairs()[0]) | {
         "x": x.stream,
@@ -96,7 +96,7 @@ def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> 
 def _lagged(lines: Sequence[Floats], lag: int) -> Floats:
     """Each of x's rows beside y's from `lag` rows later."""
     x, y = lines
-    rows = max(x.shape[-1] - abs(lag), 0)
+    rows = max(x.shape[-1] - abs(lag))
     return np.array([x[..., max(-lag, 0) :][..., :rows], y[..., max(lag, 0) :][..., :rows]])
 
 

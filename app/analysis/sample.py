@@ -15,12 +15,11 @@ from bitspike.model.field_set import FieldSet
 from bitspike.model.fields.base import Field
 from bitspike.model.fields.choice import make_field
 from bitspike.model.inputs import to_batch
-from bitspike.model.limits import MAX_RELATED_FIELDS
+from bitspike.model.limits import MAX_RELATED_FIELDS, RELATED_TYPES
 from bitspike.model.stream import Stream
 
 Config: TypeAlias = StreamConfig | Mapping[str, Any] | None
 
-RELATED_TYPES = ("real", "integer", "counter", "category")
 
 
 class Coded(NamedTuple):

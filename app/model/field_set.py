@@ -102,7 +102,7 @@ class FieldSet:
                 field.observe(column, times, first_row, trace)
         totals = np.zeros((_RELATION + 3, size))
         if relations is not None:
-            totals[_RELATION:] = relations.observe(traces[: len(self._related)], first_row)
+            totals[_RELATION:] = relations.observe(traces[: len(self._related)])
         combine_fields(traces, totals[_RELATION], totals)
         named = {field.name: trace for field, trace in zip(fields, traces, strict=True)}
         return {name: named[name] for name in self.by_name}, totals

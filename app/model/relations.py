@@ -71,17 +71,17 @@ class Relations:
         self._bets.add_field()
         self._lookout.add_field(is_label=field.config.type == "category")
 
-    def observe(self, traces: Floats, first_row: int) -> Floats:
+    def observe(self, traces: Floats) -> Floats:
         """Learn a (fields, lines, rows) array.
 
         Returns three lines: each row's broken-relation score, and the two fields to blame.
         """
         self._counts.observe(traces)
-        found = np.empty((3, traces.shape[2]))
+        found = np.zeros((3, traces.shape[2]))
         start = 0
         while start < traces.shape[2]:
             stop = start + self._lookout.rows_until_refit
-            found[:, start:stop] = self._lookout.observe(traces[:, :, start:stop])
+            self._lookout.observe(traces, start, found)
             self._bets.observe(traces[:, RANK, start:stop])
             if stop <= traces.shape[2]:
                 self._lookout.refit(self._bets.evidence_bits(recent=True))
@@ -90,7 +90,7 @@ class Relations:
 
     def pairs(self, limit: int | None = None) -> list[Pair]:
         """Those with the most evidence first."""
-        return self._describe(np.argsort(-self._bets.evidence_bits(), kind="stable")[:limit])
+        return self._describe((-self._bets.evidence_bits()).argsort(kind="stable")[:limit])
 
     def forest(self) -> Forest:
         evidence = self._bets.evidence_bits()

@@ -121,16 +121,17 @@ def _fit(memory: Bytes, reference: Bytes, depths: Floats, peaks: Floats) -> None
 
 
 @kernel
-def score_rows(memory: Bytes, cells: Bytes, start: int, found: Floats) -> None:
-    """Fill `found` for the rows of `cells` from `start`: the best score, and that edge's fields."""
+def score_rows(memory: Bytes, cells: Bytes, slot: int, found: Floats, start: int, stop: int) -> None:
+    """Give rows of `found` their best score and that edge's fields. Their cells start at `slot`."""
     edges = memory.view(_EDGE)
     for number in range(len(edges)):
         edge: Record = edges[number]
         first, second = edge.fields[0], edge.fields[1]
         # Looking at two views of every edge makes a deep row that many times less rare.
         bits_at_peak = math.log2(edge.rows / _PEAK_RANK / (2 * len(edges)))
-        for row in range(found.shape[1]):
-            x, y = np.int64(cells[first, start + row]), np.int64(cells[second, start + row])
+        for row in range(start, stop):
+            column = slot + row - start
+            x, y = np.int64(cells[first, column]), np.int64(cells[second, column])
             if x == ABSENT or y == ABSENT:
                 continue
             depth = _depth(edge, x, y, np.int64(_STRAYS))

@@ -1,8 +1,11 @@
 """Watching the strongest relations for rows that break them."""
 
+import math
+
 import numpy as np
 
 from bitspike.core.arrays import Bytes, Floats, State
+from bitspike.core.compiled import kernel
 from bitspike.core.dependence.holes import ABSENT, SIDE, fit_edges, score_rows
 from bitspike.core.dependence.selection import pair_fields, spanning_forest
 from bitspike.core.trace import CELL, RANK
@@ -30,17 +33,13 @@ class Lookout:
     def rows_until_refit(self) -> int:
         return _REFIT_EVERY - self._rows % _REFIT_EVERY
 
-    def observe(self, traces: Floats) -> Floats:
-        """Each row's score and the two fields to blame, for at most `rows_until_refit` rows."""
-        rows = traces.shape[2]
-        places = np.where(self._is_label[:, None], traces[:, CELL], traces[:, RANK] * SIDE)
-        start = self._rows % _REFERENCE_ROWS
-        cells = np.where(np.isnan(places), ABSENT, np.minimum(places, SIDE - 1))
-        self._reference[:, start : start + rows] = cells
-        self._rows += rows
-        found = np.zeros((3, rows))
-        score_rows(self._edges, self._reference, start, found)
-        return found
+    def observe(self, traces: Floats, start: int, found: Floats) -> None:
+        """Take the rows from `start`, up to the next refit, raising their scores in `found`."""
+        stop = min(start + self.rows_until_refit, traces.shape[2])
+        slot = self._rows % _REFERENCE_ROWS
+        _place(traces, start, stop, self._is_label, self._reference, slot)
+        score_rows(self._edges, self._reference, slot, found, start, stop)
+        self._rows += stop - start
 
     def refit(self, evidence_bits: Floats) -> None:
         """Watch the forest of the pairs with the most evidence."""
@@ -55,3 +54,13 @@ class Lookout:
 
     def restore(self, state: State) -> None:
         self._rows, self._reference, self._edges = state["rows"], state["reference"], state["edges"]
+
+
+@kernel
+def _place(traces: Floats, start: int, stop: int, is_label: Bytes, cells: Bytes, slot: int) -> None:
+    """A label's cell is its own; a number's comes from its rank."""
+    for field in range(len(cells)):
+        line, scale = (CELL, 1) if is_label[field] else (RANK, SIDE)
+        for row in range(start, stop):
+            place = traces[field, line, row] * scale
+            cells[field, slot + row - start] = ABSENT if math.isnan(place) else min(place, SIDE - 1)

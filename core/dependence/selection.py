@@ -6,23 +6,31 @@ from functools import cache
 import numpy as np
 
 from bitspike.core.arrays import Floats, Ints
+from bitspike.core.compiled import kernel
 
 
 @cache
 def pair_fields(fields: int) -> Ints:
-    """The two fields of each numbered pair, the earlier first. A new field moves no earlier pair."""
+    """Each numbered pair's two fields, the earlier first. A new field moves no earlier pair."""
     return np.column_stack(np.tril_indices(fields, -1)[::-1])
 
 
+@kernel
 def discovery_threshold(evidence_bits: Floats, alpha: float) -> float:
     """The evidence from which e-BH calls a pair dependent (Wang and Ramdas, 2022).
 
     The false discovery rate stays within alpha however the pairs depend on one another.
     """
-    count = len(evidence_bits)
-    needed = np.log2(count / np.arange(1, count + 1)) - math.log2(alpha)
-    passed = needed[np.sort(evidence_bits)[::-1] >= needed]
-    return float(passed[-1]) if len(passed) else math.inf
+    supposed = len(evidence_bits)
+    while supposed:
+        threshold = math.log2(len(evidence_bits) / supposed) - math.log2(alpha)
+        passed = 0
+        for bits in evidence_bits:
+            passed += bits >= threshold
+        if passed == supposed:
+            return threshold
+        supposed = passed
+    return math.inf
 
 
 def spanning_forest(pairs: Ints, weights: Floats, fields: int) -> Ints:

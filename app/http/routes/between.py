@@ -10,13 +10,14 @@ from fastapi import APIRouter, Query, Response
 
 from bitspike.analysis.alignment import Series
 from bitspike.analysis.between import MOST_LAG, USUAL_LAG, LaggedPair, compare_series, ranked
-from bitspike.analysis.sample import RELATED_TYPES, declared_config
+from bitspike.analysis.sample import declared_config
 from bitspike.errors import DamagedState, InvalidInput, NotFound
 from bitspike.http.dependencies import ServiceOf, StreamName
 from bitspike.http.replies import JsonReply
 from bitspike.http.struct_schemas import replying
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
+from bitspike.model.limits import RELATED_TYPES
 from bitspike.service.listing import find_streams
 from bitspike.service.names import check_name
 from bitspike.service.service import Service
