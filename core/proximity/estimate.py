@@ -12,6 +12,7 @@ from bitspike.core.proximity.metrics import Metric, Points
 _DISTANCES_AT_ONCE = 2**15
 _PROBED_DISTANCES = 2**22
 _MOST_HALVINGS = 5
+_CLEAR_GAIN_NATS = 2.0
 
 
 def spread_evenly(size: int, wanted: int) -> Ints:
@@ -75,7 +76,7 @@ class KernelEstimate:
         best, best_fit = self, fit(self)
         for _ in range(_MOST_HALVINGS):
             tighter = replace(best, bandwidth=best.bandwidth / 2)
-            if (tighter_fit := fit(tighter)) <= best_fit:
+            if (tighter_fit := fit(tighter)) < best_fit + _CLEAR_GAIN_NATS:
                 break
             best, best_fit = tighter, tighter_fit
         return best

@@ -1,5 +1,6 @@
 """The paper's universal Bayesian measure for one variable (Theorems 1 and 2)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ from bitspike.core.universal.mixture import (
 )
 from bitspike.core.universal.opening import Opening
 from bitspike.core.universal.partition import count_cells, partition_of
+from bitspike.core.universal.scale_free import scale_free_law
 
 _OPENING_LENGTH = 256
 
@@ -59,8 +61,16 @@ class UniversalMeasure:
 
         The values must be legal in the domain.
         """
-        while self._opening is not None and (rows := self._opening.gather(values)):
-            self._learn(values[:rows], bits[:rows])
+        while self._opening is not None:
+            is_blank = self._is_blank
+            if not (rows := self._opening.gather(values)):
+                break
+            if is_blank:
+                self._learn(values[: rows - 1], bits[: rows - 1])
+                first_bits = scale_free_law(self._domain, values[rows - 1 : rows])[0]
+                bits[rows - 1] = first_bits[0] - math.log2(1 - self._atom_chances().sum())
+            else:
+                self._learn(values[:rows], bits[:rows])
             values, bits = values[rows:], bits[rows:]
             self._start(self._opening.placed())
             self._learn(self._opening.sample, np.empty_like(self._opening.sample))
@@ -128,6 +138,13 @@ class UniversalMeasure:
         self._levels[:] = state["levels"]
         self._tally[:] = state["tally"]
 
+    @property
+    def _is_blank(self) -> bool:
+        """Whether the next value is a real one that nothing gives a scale to."""
+        if self._opening is None or len(self._opening.sample) or self._given.scale is not None:
+            return False
+        return not (self._given.integer or self._partition["flat"][0])
+
     def _start(self, domain: Domain) -> None:
         """Forget all but the atoms, whose cells do not depend on the center or scale."""
         self._domain = domain
@@ -163,6 +180,10 @@ class UniversalMeasure:
         return np.floor(inside) if self._domain.integer else inside
 
     def _continuous_law(self, values: Floats) -> tuple[Floats, Floats]:
+        if self._is_blank:
+            bits, cumulative = scale_free_law(self._domain, values)
+            share = 1 - self._atom_chances().sum()
+            return share * np.exp2(-bits.clip(-1023)), share * cumulative
         densities, cumulative = np.empty((2, len(values)))
         weights, sizes, seen = self.level_weights(), self._levels[CELLS], float(self._tally[SEEN])
         continuous_law(

@@ -188,12 +188,22 @@ def test_a_far_value_pays_the_cauchy_tail_at_any_scale():
     assert bits[0] == pytest.approx(math.log2(math.pi) + (2 * 308 + 300) * math.log2(10))
 
 
-@pytest.mark.parametrize("factor", [2.0**-40, 2.0**40])
-def test_units_matter_to_the_first_value_only(factor):
+@pytest.mark.parametrize("exponent", [-900, -40, 40, 900])
+def test_units_hardly_matter(exponent):
     values = np.random.default_rng(2).normal(10, 2, 600)
-    reference = observe(UniversalMeasure(Domain()), values) + math.log2(factor)
-    computed = observe(UniversalMeasure(Domain()), values * factor)
+    reference = observe(UniversalMeasure(Domain()), values) + exponent
+    computed = observe(UniversalMeasure(Domain()), values * 2.0**exponent)
     np.testing.assert_allclose(computed[1:], reference[1:], atol=1e-9)
+    assert computed[0] == pytest.approx(reference[0], abs=2 * math.log2(abs(exponent)))
+
+
+@pytest.mark.parametrize("domain", [Domain(), Domain(minimum=-3), Domain(center=1, atoms=(0.0,))])
+def test_the_first_value_has_a_probability_law_too(domain):
+    measure = UniversalMeasure(domain)
+    between = integrate.quad(lambda x: measure.density(x)[0], 2, 90)[0]
+    assert between == pytest.approx(np.diff(measure.cdf([2, 90]))[0])
+    assert measure.cdf([-1e308, 1e308]) == pytest.approx([0, 1], abs=1e-3)
+    assert -math.log2(measure.density(7)[0]) == pytest.approx(observe(measure, [7])[0])
 
 
 def test_a_constant_start_is_waited_out():
