@@ -39,7 +39,7 @@ def route_modules() -> list[ModuleType]:
     return [import_module(f"{routes.__name__}.{name}") for name in names]
 
 
-def _warm_up_all() -> None:
+def warm_up_all() -> None:
     warm_up()
     for module in route_modules():
         if hasattr(module, "warm_up"):
@@ -51,7 +51,7 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with running_service(settings, _warm_up_all) as service:
+        async with running_service(settings, warm_up_all) as service:
             app.state.service = service
             task = companion and asyncio.create_task(companion(service))
             _logger.info("Serving on %s", settings.url)

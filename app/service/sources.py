@@ -11,6 +11,9 @@ from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
 from bitspike.service.draft import Draft
 
+METRIC_TYPE_DOCUMENTS = "metric-types"
+"""The kind of the documents that say which metrics are counters."""
+
 
 @dataclass(slots=True, frozen=True, eq=False)
 class Source:

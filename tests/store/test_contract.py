@@ -24,11 +24,6 @@ pytestmark = pytest.mark.anyio
 AWKWARD_NAME = 'a/b{c="é \\ }{x} %s \' 😀"}'
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @pytest.fixture(scope="module", params=["sqlite", "redis", "cluster"])
 def empty_store(request, tmp_path_factory):
     with store_servers(request.param, tmp_path_factory.mktemp("store")) as emptied:
