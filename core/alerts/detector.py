@@ -51,6 +51,7 @@ DETECTOR = layout(
     block_filled="f8",
     block_time="f8",
     slowness="f8",  # 0 for rows five minutes apart or less, 1 for an hour or more
+    freshness="f8",  # 1 if each value is independent of the last, near 0 if it hardly moves
     crest="f8",  # the mean of ln(largest / mean) over runs of 16 deviations
     crest_peak="f8",
     crest_sum="f8",
@@ -71,8 +72,8 @@ DETECTOR = layout(
 _GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25])
 _RELATIVE_GRAIN = 0.2
 _LARGEST = 1e37
-_EXCURSION_ROWS = 60
-_WARNING = THRESHOLDS["normal"][0]
+_EXCURSION_ROWS = 256
+_WARNING, _CRITICAL = THRESHOLDS["normal"]
 _WARM_UP_CEILING = 10.0
 
 
@@ -115,8 +116,9 @@ def read_in_order(
     # A return to the average is no anomaly, however large the step or the forecast's error.
     away = value - average
     error = _agreed(value - forecast, away)
+    home = detector.home if detector.count < detector.away_until else baseline
     if detector.count < detector.away_until:
-        away = _agreed(away, value - detector.home)
+        away = _agreed(away, value - home)
     elif _share_of_limit(views[FORECAST], error) >= 1.0:
         detector.home, detector.away_until = average, detector.count + _EXCURSION_ROWS
     _read(views[FORECAST], error, away, value - error)
@@ -128,7 +130,12 @@ def read_in_order(
     tamed = min(max(value, 3.0 * detector.low - 2.0 * centre), 3.0 * detector.high - 2.0 * centre)
     drift, volatility = views[DRIFT], views[VOLATILITY]
     residual = tamed - baseline
-    _read(drift, drift.reading + (residual - drift.reading) / 8.0, 2.0 * residual, baseline)
+    _read(
+        drift,
+        drift.reading + (residual - drift.reading) / 8.0,
+        2.0 * _agreed(residual, value - home),
+        baseline,
+    )
     rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
     swing = volatility.reading + rate * (abs(tamed - detector.last_tamed) - volatility.reading)
     _read(volatility, swing, 2.0 * abs(away) if swing > volatility.centre else -math.inf, average)
@@ -137,6 +144,12 @@ def read_in_order(
 
 @kernel
 def _set_limits(detector: Record) -> None:
+    detector.freshness = 1.0
+    if detector.size > 1:
+        step, value = detector.views[STEP].sides, detector.views[VALUE].sides
+        steps = usual_peak(step[0], detector.blocks) + usual_peak(step[1], detector.blocks)
+        width = usual_peak(value[0], detector.blocks) + usual_peak(value[1], detector.blocks)
+        detector.freshness = min((steps + detector.grain) / (width + detector.grain), 1.0)
     for index in range(detector.size):
         view = detector.views[index]
         grain = _RELATIVE_GRAIN if index == RELATIVE else detector.grain * _GRAINS[index]
@@ -241,6 +254,9 @@ def judge(detector: Record, value: float, time: float, grain: float) -> tuple[fl
     tail_index = views[blamed].sides[int(views[blamed].shown < 0.0)].tail_index
     if highest >= 1.0:
         score = _WARNING + math.log2(highest) / tail_index
+        if score > _CRITICAL:
+            # No series has the history to vouch for such odds, so only their order is kept.
+            score = _CRITICAL + 8.0 * math.log1p((score - _CRITICAL) / 8.0)
     else:
         # Falls to 0 at the centre: as the square for a Gaussian tail, slowly for a heavy one.
         bend = 0.12 / max(tail_index, 0.06)

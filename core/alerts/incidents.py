@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitspike.core.arrays import Floats
-from bitspike.core.compiled import kernel
+from bitspike.core.compiled import inlined, kernel
 from bitspike.core.trace import BITS, SCORE
 
 # The members of a watch: the array of floats that is a stream's alert state.
@@ -21,24 +21,43 @@ OPENED, ESCALATED, RESOLVED = 1, 2, 3
 THRESHOLDS = {"low": (18.0, 30.0), "normal": (14.0, 24.0), "high": (11.0, 20.0)}
 """The scores at which a row is a warning, and critical, at each sensitivity."""
 
+_NOTABLE = 10.0
+
 # An incident resolves after this many ordinary rows, or this long if a few have come.
 _QUIET_ROWS = 60
 _QUIET_SECONDS = 5 * 3600.0
 _FEWEST_QUIET_ROWS = 6
 
 
+@inlined
+def _chance_of_picking(fields: int, rare_fields: int) -> float:
+    """In bits: the rarest of n things is n times less rare than it looks (Simes's correction).
+
+    Past 8, each doubling costs more, since among many real metrics one is always misbehaving.
+    """
+    bits = math.log2(fields / rare_fields)
+    return bits + 1.5 * max(bits - 3.0, 0.0)
+
+
 @kernel
 def combine_fields(traces: Floats, relation_scores: Floats, totals: Floats) -> None:
     """Fill each row's BITS with its fields' sum, and its SCORE with the rarest thing in it."""
     for row in range(traces.shape[2]):
-        bits, highest, present = 0.0, relation_scores[row], 0
-        for field in range(traces.shape[0]):
+        bits, highest, present = 0.0, 0.0, 0
+        scores = traces[:, SCORE, row]
+        for field in range(len(scores)):
             bits += traces[field, BITS, row]
-            highest = max(highest, traces[field, SCORE, row])
-            present += traces[field, BITS, row] != 0.0 or traces[field, SCORE, row] != 0.0
-        totals[BITS, row] = bits
-        # The rarest of n things is n times less rare than it looks.
-        totals[SCORE, row] = max(highest - math.log2(max(present, 1)), 0.0)
+            highest = max(highest, scores[field])
+            present += traces[field, BITS, row] != 0.0 or scores[field] != 0.0
+        # The relations have paid for their own number, and pay one bit for being a second test.
+        score = max(relation_scores[row] - 1.0, 0.0)
+        for candidate in scores:
+            if candidate > score and candidate >= min(highest, _NOTABLE):
+                as_rare = 0
+                for other in scores:
+                    as_rare += other >= candidate
+                score = max(score, candidate - _chance_of_picking(present, as_rare))
+        totals[BITS, row], totals[SCORE, row] = bits, score
 
 
 @kernel

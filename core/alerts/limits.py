@@ -48,6 +48,7 @@ _USUAL_SHARE = 0.85
 _OTHER_SIDE_SHARE = 0.35
 _RECORD_LEAP = 4.5
 _STILL_SHARE = 0.15
+_RARE_SHARE = 0.15
 _GAUSSIAN_CREST = 1.15
 _NO_RULE = np.inf
 
@@ -85,7 +86,8 @@ def set_limit(
     upper = max(window_quantile(side.window, blocks, 0.75) - centre, 0.0) + floor
     usual = max(usual_peak(side, blocks) - centre, 0.0) + floor
     fourth = max(side.records.values[RECORD_COUNT - 1] - centre + floor, upper)
-    reach = math.log(fourth / usual)
+    # Where nearly every value is the same, the rare others are the only scale there is.
+    usual = max(usual, _RARE_SHARE * fourth)
     # Lone spikes in every block are a heavy tail; trouble in real series comes in bursts.
     spikiness = max(detector.crest - _GAUSSIAN_CREST, 0.0)
     infancy = math.sqrt(24.0 / rows)
@@ -95,8 +97,10 @@ def set_limit(
         # A record far above the next is a glitch, which must not blind the view.
         second = min(max(side.records.values[1] - centre + floor, fourth), _RECORD_LEAP * fourth)
         record = min(max(side.records.values[0] - centre + floor, second), _RECORD_LEAP * second)
-        novelty += tuning.novelty_youth * (2.6 * infancy + max(math.log(1000.0 / rows), 0.0))
-        novelty += 1.4 * spikiness - tuning.record_discount * reach
+        # Records fall often in a young series, and one that moves slowly stays young for longer.
+        youth = max(math.log(1000.0 / (rows * max(detector.freshness, 0.4) ** 2)), 0.0)
+        novelty += tuning.novelty_youth * (2.6 * infancy + youth)
+        novelty += 2.2 * spikiness - tuning.record_discount * math.log(fourth / usual)
         limit = math.sqrt(record * second) * math.exp(novelty)
     if distance < _NO_RULE:
         distance += tuning.distance_youth * infancy + 3.2 * spikiness
@@ -113,5 +117,4 @@ def set_limit(
         stillest = max(-side.records.values[RECORD_COUNT - 1], 0.0)
         side.limit = max(-centre - _STILL_SHARE * min(stillest, -centre), 0.0) + grain
     side.per_limit = 1.0 / side.limit
-    spread = 0.6 * math.log(upper / median) + 0.15 * max(reach, 0.0)
-    side.tail_index = 0.08 + spread + 0.9 * spikiness + 0.1 * infancy
+    side.tail_index = 0.08 + 0.6 * math.log(upper / median) + 0.9 * spikiness + 0.1 * infancy

@@ -15,6 +15,7 @@ _DAY_SLOTS = 48
 _SLOTS = 2 * _DAY_SLOTS + 2
 _SHIFT_SECONDS = 1e6 * 86_400  # whole days, which make every legal time positive
 _VALUES, _JUMPS = 0, 2
+_TOLERANCE = 1.2
 
 SCHEDULE = layout(
     half_hours=("i4", _SLOTS),  # which half hour each slot holds
@@ -46,7 +47,7 @@ def _covered(schedule: Record, time: float, kind: int, reading: float, usual: fl
                 farthest = max(farthest, schedule.reach[half_hour % _SLOTS, kind + falls])
         reach = min(reach, farthest)
     gone = reach + usual if falls else reach - usual
-    return min(gone / abs(reading - usual), 1.0) if gone > 0.0 else 0.0
+    return min(_TOLERANCE * gone / abs(reading - usual), 1.0) if gone > 0.0 else 0.0
 
 
 @inlined
@@ -57,4 +58,4 @@ def unscheduled_share(
     covered = min(
         _covered(schedule, time, _VALUES, value, usual), _covered(schedule, time, _JUMPS, jump, 0.0)
     )
-    return 1.0 - 0.999 * covered**6
+    return 1.0 - 0.999 * covered**8
