@@ -43,9 +43,8 @@ def report(trees, name, truth, estimates, intervals=None, seconds=None):
     if intervals is not None:
         covered = np.mean([low <= truth <= high for low, high in intervals])
         rest = f"{covered:.0%} | {1000 * seconds / DRAWS:.1f}"
-    print(
-        f"| {trees:,} | {name} | {np.sqrt(np.mean(errors**2)):.3f} | {errors.mean():+.3f} | {rest} |"
-    )
+    rms = np.sqrt(np.mean(errors**2))
+    print(f"| {trees:,} | {name} | {rms:.3f} | {errors.mean():+.3f} | {rest} |")
 
 
 def main(data, python_with_ndd=None):

@@ -1,4 +1,4 @@
-"""The Krichevsky-Trofimov estimator (the paper's Appendix A), which every measure here counts with."""
+"""The Krichevsky-Trofimov estimator (the paper's Appendix A), which the measures count with."""
 
 import math
 

@@ -16,7 +16,7 @@ _LONGEST_KEY = 64
 
 
 def spelling_bits(label: str) -> float:
-    """A prefix code for text: its length n, with the chance 1 / ((n + 1)(n + 2)), then its bytes."""
+    """A prefix code: the text's length n, with chance 1 / ((n + 1)(n + 2)), then its bytes."""
     length = len(label.encode())
     return 8 * length + math.log2((length + 1) * (length + 2))
 

@@ -50,11 +50,7 @@ def description_of(
         raise InvalidInput(f"method must be one of {', '.join(METHODS)}, not {method!r:.60}")
     if not is_describable(field):
         raise InvalidInput(f"a {config.type} field has no description", field=name)
-    n = (
-        int(values.counts.sum()) + values.forgotten_rows
-        if isinstance(values, Tally)
-        else len(values)
-    )
+    n = values.n if isinstance(values, Tally) else len(values)
     if not n:
         raise InvalidInput("has no values to describe", field=name)
     if isinstance(values, Tally):

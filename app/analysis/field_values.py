@@ -27,6 +27,10 @@ class Tally:
     forgotten_labels: int = 0
     forgotten_rows: int = 0
 
+    @property
+    def n(self) -> int:
+        return int(self.counts.sum()) + self.forgotten_rows
+
 
 Values: TypeAlias = Tally | Floats
 

@@ -95,7 +95,7 @@ class RelativeDensity:
 def _label_chances(
     estimate: KernelEstimate, is_fitted: bool, x: Points, labels: Sequence[Any]
 ) -> tuple[dict[Any, Floats], float]:
-    """And the bandwidth: one that was fitted to the points alone is tightened to suit the labels."""
+    """And the bandwidth: one fitted to the points alone is tightened to suit the labels."""
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     numbered = np.array([numbers[label] for label in labels])
     estimate = estimate.sharpened_for(numbered) if is_fitted else estimate
@@ -185,11 +185,8 @@ def conditional(field: Field, category: Field, rows: Batch, x: Any) -> dict[str,
     if not complete:
         raise InvalidInput(f"no retained row has both {field.name!r} and {category.name!r}")
     points, labels = zip(*complete[-MAX_CONDITIONAL_ROWS:], strict=True)
-    sample, metric, kernel = (
-        stacked(field.check(list(points))),
-        field.reservoir.metric,
-        field.config.kernel,
-    )
+    sample = stacked(field.check(list(points)))
+    metric, kernel = field.reservoir.metric, field.config.kernel
     bandwidth = field.config.bandwidth or fit_neighbourhood(sample, metric).bandwidth(kernel)
     estimate = KernelEstimate(sample, metric, kernel, bandwidth)
     is_fitted = field.config.bandwidth is None

@@ -15,7 +15,7 @@ from bitspike.core.description.family import Family
 from bitspike.core.description.grid import Steps
 
 _NARROW_CELL = 0.05
-"""In standard deviations. Such a cell's probability is its width times the density at its middle."""
+"""In standard deviations. Such a cell's probability is its width times its middle's density."""
 _LEAST_MEAN = 1e-9
 
 

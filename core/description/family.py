@@ -1,4 +1,4 @@
-"""What the message-length methods need to know of a model, and what they answer. Lengths are nats."""
+"""What the message-length methods need of a model, and what they answer, in nats."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -101,7 +101,7 @@ class Reservoir:
     def _discounted(self, ratios: Floats) -> Floats:
         """The ratios, less what is usual here: a kernel's tail does not say how often gaps occur.
 
-        The edge, which 1 point in 100 passes, scores log2(100); beyond it scores grow as a logarithm.
+        The edge, which 1 point in 100 passes, scores log2(100); past it they grow as a logarithm.
         """
         reach = np.fmax(ratios / self._edge, 0.0)
         beyond = _BITS_PER_DOUBLING * np.log2(np.maximum(reach, 1.0))

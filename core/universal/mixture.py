@@ -83,7 +83,7 @@ def _count_in(entry: Record) -> float:
 def _count(
     cells: Record, table: CellTable, atom_counts: Floats, tally: Ints, keys: Floats, masses: Floats
 ) -> int:
-    """Count each row, writing its mass at every level. Stops at a row that the table cannot hold."""
+    """Count each row, writing its mass at every level. Stops where the table is full."""
     depth = cells["depth"]
     for row in range(len(keys)):
         key = int(keys[row])

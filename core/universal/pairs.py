@@ -1,4 +1,4 @@
-"""The paper's measure on pairs (Theorem 3), in closed form from joint counts of the finest cells."""
+"""The paper's measure on pairs (Theorem 3), in closed form from joint counts of cells."""
 
 import math
 from typing import NamedTuple
@@ -111,7 +111,7 @@ def _log_numerator(count: int) -> float:
 
 
 @kernel
-def _log2_measure(log_numerator: float, n: int, cells: int) -> float:
+def _log2_measure(log_numerator: float, n: np.int64, cells: int) -> float:
     log_denominator = math.lgamma(kt_mass(float(n), float(cells)))
     log_denominator -= math.lgamma(kt_mass(0.0, float(cells)))
     return (log_numerator - log_denominator) / math.log(2)
@@ -131,7 +131,7 @@ def _mixture_bits(log2_measures: Floats) -> float:
 
 @kernel
 def _marginal_bits(
-    counts: Ints, n: int, sizes: Ints, parents: Ints, log2_masses: Floats, shrinkage: Floats
+    counts: Ints, n: np.int64, sizes: Ints, parents: Ints, log2_masses: Floats, shrinkage: Floats
 ) -> float:
     """The cost of one field's finest cells. `counts` is used up.
 
@@ -168,7 +168,7 @@ def _pair_bits(
     levels_x, levels_y = len(sizes_x), len(sizes_y)
     height, width = sizes_x[-1], sizes_y[-1]
     counts_x, counts_y = np.zeros(height, np.int64), np.zeros(width, np.int64)
-    n = 0
+    n = np.int64(0)  # a plain 0 would have its callees compiled twice
     for x in range(height):
         for y in range(width):
             counts_x[x] += joint[x, y]
@@ -206,4 +206,4 @@ def _pair_bits(
             log2_measure += shrinkage_x[level_x] + shrinkage_y[level_y]
             log2_measures[level_x * levels_y + level_y] = log2_measure
     bits_xy = _mixture_bits(log2_measures) + cell_bits[0] + cell_bits[1]
-    return n, bits_x + cell_bits[0], bits_y + cell_bits[1], bits_xy
+    return int(n), bits_x + cell_bits[0], bits_y + cell_bits[1], bits_xy
