@@ -88,10 +88,11 @@ class Courier:
         headers = httpx.Headers({"content-type": "application/json", "user-agent": "bitspike"})
         headers.update({key: each.get_secret_value() for key, each in destination.headers.items()})
         headers.update(message.headers)
-        url = str(destination.url.get_secret_value())
         try:
             # Streamed, so that the reply's body is never read.
-            request = http.stream("POST", url, content=message.body, headers=headers)
+            request = http.stream(
+                "POST", destination.address, content=message.body, headers=headers
+            )
             async with asyncio.timeout(_TIMEOUT), request as reply:
                 pass
         except (httpx.HTTPError, TimeoutError) as error:

@@ -17,6 +17,8 @@ from pydantic import (
 from bitspike.notify.signing import signing_key
 from bitspike.service.patterns import METRIC_LABEL, Pattern, PatternSetting, any_match
 
+_ALERTS_PATH = "/api/v2/alerts"
+
 
 def _check_secret(secret: SecretStr) -> SecretStr:
     signing_key(secret.get_secret_value())
@@ -49,6 +51,10 @@ class Destination(_Settings):
     include: list[PatternSetting] = [Pattern("*")]
     exclude: list[PatternSetting] = []
 
+    @property
+    def address(self) -> str:
+        return str(self.url.get_secret_value())
+
     def wants(self, stream: str, labels: Mapping[str, str], severity: str) -> bool:
         names = [labels.get(METRIC_LABEL, stream)]
         return (
@@ -80,6 +86,10 @@ class Alertmanager(Destination):
     """The least number of seconds that an alert fires: longer than Alertmanager's `group_wait`."""
     resend_every: float = Field(60, gt=0)
     """Seconds between repeats of a firing alert."""
+
+    @property
+    def address(self) -> str:
+        return super().address.rstrip("/").removesuffix(_ALERTS_PATH) + _ALERTS_PATH
 
 
 class NotifySettings(_Settings):

@@ -10,6 +10,8 @@ from bitspike.service.service import Service
 from bitspike.service.summary import Summary
 
 _CHANGED_AT_ONCE = 500
+_GRACE = 300
+"""Seconds for senders to come back after the service or its store was down."""
 _LEAST_PAUSE = 1
 _PAUSE_PER_SWEEP = 30
 """A sweep reads every stream's summary, so with many streams it comes round less often."""
@@ -22,7 +24,6 @@ class SilenceWatch:
         self._watching_since = 0.0
 
     async def run(self) -> None:
-        # While the service or its store was down nothing could arrive, which is no stream's fault.
         self._watching_since = time.time()
         while True:
             started = time.monotonic()
@@ -35,15 +36,15 @@ class SilenceWatch:
 
     def _is_overdue(self, summary: Summary) -> bool:
         now, record = time.time(), summary.incident
-        quiet = now - max(summary.active_at, self._watching_since)
+        limit = summary.silence_after or self._idle_after
+        if now - summary.active_at <= limit or now - self._watching_since <= min(limit, _GRACE):
+            return False
         if summary.silence_after is None:
-            is_series = METRIC_LABEL in summary.labels
-            return record is not None and is_series and quiet > self._idle_after
+            return record is not None and METRIC_LABEL in summary.labels
         # Only a silence opens at a row that has yet to come.
         is_silent = record is not None and record.incident.opened_row == summary.n
         return (
             summary.n > 0
-            and quiet > summary.silence_after
             and not is_silent
             and not self._service.mutes.covers(summary.name, summary.labels, now)
         )

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bitspike.errors import TooLarge
-from bitspike.model.limits import MAX_NAME_LENGTH
 from bitspike.protocols.plan import Plan
-from bitspike.protocols.routing import Router, surprising
+from bitspike.protocols.routing import Router
 from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.samples import MAX_BODY_BYTES, Reason, Samples
 from bitspike.protocols.tally import Tally
@@ -19,7 +18,6 @@ ACCEPTED, SKIPPED = "samples_accepted", "samples_skipped"
 """In the tally, followed by the protocol and, for skipped samples, the reason."""
 
 _TYPES = "metric-types"
-_MAX_TYPES = 2000
 _QUICK_BYTES = 16_384
 """A smaller body takes less time to decode than to hand to a thread."""
 
@@ -44,22 +42,22 @@ class Ingestor:
         """Valid samples are kept even if others are not, as the protocols' own servers do."""
         if len(body) > MAX_BODY_BYTES:
             raise TooLarge(f"a body of metrics is at most {MAX_BODY_BYTES:,} bytes, decompressed")
-        types = await self._service.store.documents(_TYPES) if protocol == "remote_write" else None
+        store, router = self._service.store, self._router
+        shared_types = await store.documents(_TYPES) if protocol == "remote_write" else None
 
-        def prepare() -> tuple[Samples, dict[str, bytes], Plan]:
+        def prepare() -> tuple[Samples, Plan]:
             samples = decode(body, time.time())
-            learned = {}
-            if types is not None:
-                learned = _new_types(samples, types)
-                self._router.use_types(types | learned)
-            return samples, learned, Plan(samples, self._router, self._wait)
+            if shared_types is not None and router.types.update(shared_types, samples.types):
+                router.forget()
+            return samples, Plan(samples, router, self._wait)
 
         # One at a time: the router is not for sharing, and a decoded body is many times its size.
         async with self._decoding:
             is_quick = len(body) < _QUICK_BYTES
-            samples, learned, plan = prepare() if is_quick else await asyncio.to_thread(prepare)
-        for family, declared in learned.items():
-            await self._service.store.put_document(_TYPES, family, declared)
+            samples, plan = prepare() if is_quick else await asyncio.to_thread(prepare)
+            for metric, declared in list(router.types.unshared.items()):
+                await store.put_document(_TYPES, metric, declared)
+                del router.types.unshared[metric]
         result = await self._service.ingest(plan.writes)
 
         refused = dict(result.refused)
@@ -70,18 +68,8 @@ class Ingestor:
             if name not in refused:
                 dropped.update(assembly.skipped)
         skipped = samples.skipped + dropped
-        self._tally.add((ACCEPTED, protocol), plan.sizes.total() - dropped.total())
+        self._tally.add((ACCEPTED, protocol), sum(plan.sizes.values()) - dropped.total())
         for reason, count in skipped.items():
             self._tally.add((SKIPPED, protocol, reason), count)
         problems = (f"{name}: {error}" for name, error in refused.items())
         return Outcome(skipped, samples.problem or next(problems, None))
-
-
-def _new_types(samples: Samples, known: dict[str, bytes]) -> dict[str, bytes]:
-    """A type is never unlearned, so two jobs that disagree cannot reset a stream in turn."""
-    news = [
-        (family, declared.encode())
-        for family, declared in samples.types.items()
-        if family not in known and len(family) <= MAX_NAME_LENGTH and surprising(family, declared)
-    ]
-    return dict(news[: max(_MAX_TYPES - len(known), 0)])

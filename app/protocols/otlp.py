@@ -17,6 +17,7 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 from bitspike.errors import InvalidInput
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.samples import DELTAS, MAX_SERIES_LENGTH, Kind, Samples, Series, series_of
+from bitspike.protocols.schemas import check_parts
 
 MAX_BUCKETS = 4096
 MAX_QUANTILES = 64
@@ -45,6 +46,7 @@ def decode(body: bytes, now: float, is_json: bool = False) -> Samples:
 
 
 def _parse(body: bytes, is_json: bool) -> ExportMetricsServiceRequest:
+    check_parts(body, is_json)
     request = ExportMetricsServiceRequest()
     try:
         if is_json:

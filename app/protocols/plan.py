@@ -1,6 +1,6 @@
 """Sorts one request's samples into a write for each stream."""
 
-from collections import Counter
+from collections import defaultdict
 from operator import itemgetter
 
 import numpy as np
@@ -16,12 +16,13 @@ from bitspike.service.sources import Series, Source
 
 class Plan:
     def __init__(self, samples: Samples, router: Router, wait: float) -> None:
-        """Adds the series that it leaves out to the tally in `samples`."""
+        """Takes the points out of `samples`, and counts there those that it leaves out."""
         self.assemblies: dict[str, Assembly] = {}
-        self.sizes: Counter[str] = Counter()
+        self.sizes: dict[str, int] = defaultdict(int)
         """How many samples go to each stream."""
         plain: list[tuple[Source, list[Point]]] = []
-        for key, points in samples.points.items():
+        by_key, samples.points = samples.points, {}
+        for key, points in by_key.items():
             try:
                 route = router.route(key, samples.describe)
             except InvalidInput as error:

@@ -4,7 +4,7 @@ from google.protobuf.message import DecodeError
 
 from bitspike.errors import InvalidInput
 from bitspike.protocols.samples import Samples, Series, series_of
-from bitspike.protocols.schemas import Label, SampleBits, WriteRequest
+from bitspike.protocols.schemas import Label, SampleBits, WriteRequest, check_parts
 
 _STALE_BITS = 0x7FF0000000000002
 _TYPES = {1: "counter", 2: "gauge"}
@@ -12,6 +12,7 @@ _TYPES = {1: "counter", 2: "gauge"}
 
 def decode(body: bytes, now: float) -> Samples:
     """`body` is already decompressed."""
+    check_parts(body)
     try:
         request = WriteRequest.FromString(body)
     except DecodeError as error:

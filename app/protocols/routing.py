@@ -11,6 +11,7 @@ import orjson
 
 from bitspike.errors import InvalidInput
 from bitspike.model.config import StreamConfig, parse_config
+from bitspike.protocols.metadata import MetricTypes
 from bitspike.protocols.parts import COUNT, SUM
 from bitspike.protocols.rules import Aggregate, IngestSettings, Rule
 from bitspike.protocols.samples import MAX_LABELS, MAX_SERIES_LENGTH, Kind, Series
@@ -21,7 +22,6 @@ from bitspike.service.sources import Source
 HISTORY_ROWS = 512
 
 _CACHE_BYTES = 256 * 2**20
-_COUNTING_SUFFIXES = ("_total", "_count", "_sum", "_bucket")
 _SHAPES = {
     "counter": "rate",
     "delta": "rate",
@@ -46,18 +46,13 @@ class Route:
 class Router:
     def __init__(self, settings: IngestSettings, default_model: str) -> None:
         self._defaults = {"model": default_model, "history": HISTORY_ROWS}
+        self.types = MetricTypes()
+        """After these change, call `forget`."""
         self._settings = settings
         self._rules = [*settings.rules, Rule()]
         self._configs: dict[tuple[int, bool], StreamConfig] = {}
-        self._types: Mapping[str, bytes] = {}
         self._routes: dict[Hashable, Route | None] = {}
         self._cached_bytes = 0
-
-    def use_types(self, types: Mapping[str, bytes]) -> None:
-        """The families whose metadata is `surprising`."""
-        if types != self._types:
-            self._types = types
-            self._forget()
 
     def route(self, key: Hashable, describe: Callable[[Any], Series]) -> Route | None:
         """None for a series that is excluded."""
@@ -75,11 +70,11 @@ class Router:
             )
         self._cached_bytes += 500 + 3 * length + 150 * len(series.labels)
         if self._cached_bytes > _CACHE_BYTES:
-            self._forget()
+            self.forget()
         route = self._routes[key] = self._decide(series)
         return route
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self._routes, self._cached_bytes = {}, 0
 
     def _decide(self, series: Series) -> Route | None:
@@ -107,10 +102,8 @@ class Router:
         declared = self._rule_for(metric, labels).kind
         if declared and series.kind in (None, "gauge", "counter"):
             return metric, declared, None
-        if series.kind:
-            return metric, series.kind, None
-        if metric in self._types:
-            return metric, "counter" if self._types[metric] == b"counter" else "gauge", None
+        if kind := series.kind or self.types.kind_of(metric):
+            return metric, kind, None
         family, _, suffix = metric.rpartition("_")
         if family and suffix in (COUNT, SUM):
             return family, "histogram", suffix
@@ -141,13 +134,6 @@ class Router:
                 fields["value"] = {"type": "counter", **fields.get("value", {})}
             self._configs[key] = parse_config(config)
         return self._configs[key]
-
-
-def surprising(family: str, declared: str) -> bool:
-    """Whether a family's declared type is not the one that its name suggests."""
-    if declared == "gauge":
-        return family.endswith(_COUNTING_SUFFIXES)
-    return not family.endswith("_total")
 
 
 def stream_name(metric: str, labels: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from bitspike.errors import TooLarge
 from bitspike.protocols.histograms import Histogram
 
 MAX_BODY_BYTES = 16 * 2**20
-"""Decompressed. A parsed protobuf can be fifty times the size of its bytes."""
+"""Decompressed."""
 MAX_SAMPLES = 500_000
 MAX_SERIES = 100_000
 MAX_LABELS = 128

@@ -1,8 +1,14 @@
-"""The protobuf messages that no package of ours supplies, with only the fields that are read."""
+"""The protobuf messages that no dependency supplies, and a bound on the cost of parsing any."""
 
 from typing import Any
 
+import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+
+from bitspike.errors import TooLarge
+
+_MAX_PARTS = 2_000_000
+_LENGTH_DELIMITED = 2
 
 # A series' labels stay as bytes, which identify it without being parsed. A sample's value is read
 # a second time as `SampleBits`, because a float need not keep the bits that mark a stale series.
@@ -57,3 +63,13 @@ Label = _message("Label")
 SampleBits = _message("SampleBits")
 Status = _message("Status")
 """google.rpc.Status, the body of an OTLP error."""
+
+
+def check_parts(body: bytes, is_json: bool = False) -> None:
+    """Parsed, two bytes can take over a hundred, so first count those that could begin a part."""
+    if is_json:
+        parts = body.count(b",") + body.count(b"{")
+    else:
+        parts = int(np.count_nonzero(np.frombuffer(body, np.uint8) & 7 == _LENGTH_DELIMITED))
+    if parts > _MAX_PARTS:
+        raise TooLarge("the request has too many parts: send smaller batches")

@@ -12,4 +12,4 @@ notify:
   destinations:
     - name: alertmanager
       type: alertmanager
-      url: http://alertmanager:9093/api/v2/alerts
+      url: http://alertmanager:9093

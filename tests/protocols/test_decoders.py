@@ -183,6 +183,12 @@ class TestOtlp:
         assert by_series(samples) == {Series("m", (), "counter"): [(1, 5), (2, 6)]}
         assert samples.skipped == {"not_finite": 1}
 
+    def test_a_body_that_would_swell_when_parsed(self):
+        with pytest.raises(TooLarge):
+            otlp.decode(b"\x0a\x00" * 3_000_000, NOW)
+        with pytest.raises(TooLarge):
+            otlp.decode(b'{"resourceMetrics": [' + b"{}," * 3_000_000 + b"{}]}", NOW, is_json=True)
+
     @pytest.mark.parametrize("body", [b"[" * 100_000, b"\xff", b"[1]", b'{"resourceMetrics": 1}'])
     def test_bad_json(self, body):
         with pytest.raises(InvalidInput):

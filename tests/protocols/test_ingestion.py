@@ -154,7 +154,7 @@ class TestRemoteWrite:
 @pytest.mark.parametrize("store", STORES)
 def test_parts_and_members_may_reach_different_workers(store, tmp_path):
     usual = [0.05] * 95 + [0.7] * 5
-    requests = []
+    requests = [("faults", {}, [point]) for point in timed(range(4))]
     for step in range(14):
         seconds = START + 15 * step
         requests += wire.classic_histogram("wait", {}, seconds, usual * step)
@@ -164,8 +164,11 @@ def test_parts_and_members_may_reach_different_workers(store, tmp_path):
         configured(tmp_path, *arguments, ingest=INGEST) as first,
         configured(tmp_path, *arguments, ingest=INGEST) as second,
     ):
+        remote_write(first.http, types={"faults": "counter"})
         for index, series in enumerate(requests):
             remote_write((first, second)[index % 2].http, [series]).raise_for_status()
+        faults = read(second, "faults")
+        assert (faults["n"], faults["fields"]["value"]["type"]) == (4, "counter")
         assert read(first, "wait:histogram", "/history")["columns"]["p99"] == [0.9] * 13
         assert read(second, "jobs_total:sum_rate", "/history")["columns"]["value"] == [4] * 3
         wait_until(lambda: metric(first, "bitspike_samples_accepted_total") == len(requests))
