@@ -111,7 +111,7 @@ class UniversalMeasure:
             reached = self.cdf(_flip_negatives(middle).view(float)) >= chances
             low = np.where(reached, low, np.minimum(middle + 1, high))
             high = np.where(reached, middle, high)
-        return _flip_negatives(high).view(float) + 0.0
+        return np.asarray(_flip_negatives(high).view(float) + 0.0)  # never minus zero
 
     def state(self) -> State:
         keys, counts = occupied(self._table)
