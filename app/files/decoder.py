@@ -24,9 +24,12 @@ from bitspike.files.spellings import MISSING_LABELS, tidy
 from bitspike.model import timestamps
 from bitspike.model.batch import Batch, Column
 from bitspike.model.config import FieldConfig
+from bitspike.model.fields.category import label_of
 from bitspike.model.inputs import to_column
 
 NUMBER_TYPES = ("real", "integer", "counter")
+
+_NUMBERS, _LABELS = FieldConfig(type="real"), FieldConfig(type="category")
 
 
 @dataclass(slots=True)
@@ -91,7 +94,7 @@ class Decoder:
         return [blank if str(cell).strip() in self._missing else cell for cell in cells]
 
     def add_columns(self, cells: dict[str, list[Any]]) -> None:
-        """Give a role to whatever the options and the stream's fields say nothing against."""
+        """Give roles by the options and the stream's fields. The rest wait for their values."""
         first = not self._columns
         new = [name for name in cells if name not in self._columns]
         names = roles.Names(new)
@@ -105,11 +108,9 @@ class Decoder:
             samples = {name: roles.sample_of(cells[name]) for name in new if name not in taken}
             self._choose_time(names, cells, samples)
         for name in new:
-            column = _Column(
-                ColumnReport(name, missing=self._report.rows), field_of.get(name, name)
-            )
-            self._columns[name] = column
-            self._report.columns.append(column.report)
+            report = ColumnReport(name, missing=self._report.rows)
+            self._columns[name] = column = _Column(report, field_of.get(name, name))
+            self._report.columns.append(report)
             if name in (self._time, self._clock):
                 column.report.role = "time"
             elif name in ignored:
@@ -117,7 +118,8 @@ class Decoder:
             elif name in field_of:
                 self._take_as(column, self._fields[column.field], cells[name])
             elif name in labelled:
-                self._take_as(column, FieldConfig(type="category"), cells[name])
+                self._take_as(column, _LABELS, cells[name])
+                column.read = column.read if self._is_csv else _json_labels
             elif name in self._unnamed and name == new[0]:
                 column.report.role, column.report.detail = "ignored", "row names"
 
@@ -160,32 +162,35 @@ class Decoder:
         return values
 
     def _infer(self, column: _Column, cells: list[Any]) -> None:
+        """Leaves the column without a role if it has no value yet."""
         name = column.report.name
-        sample = roles.sample_of(cells)
+        sample = roles.sample_of(cells) or self._sample_ahead(name, cells)
+        if not sample:
+            return
         if name == self._time:
-            return self._take_as_time(column, sample) if sample else None
-        if not self._is_csv:
-            first = next((cell for cell in cells if cell is not None), None)
-            if first is not None and not roles.holds_dates(sample):
-                kind = "category" if isinstance(first, str | bool) else "real"
-                return self._take_as(column, FieldConfig.model_validate({"type": kind}), cells)
-        elif not sample and (unsure := set(map(tidy, set(cells))) - MISSING_LABELS):
-            # None, ? and - are labels unless the column turns out to hold numbers.
-            later = (roles.sample_of(self._blanked(rest.cells[name])) for rest in self._ahead())
-            sample = next(filter(None, later), [text for text in unsure if text.lower() == "none"])
-        if roles.holds_dates(sample):
+            self._take_as_time(column, sample)
+        elif roles.holds_dates(sample):
             column.report.role, column.report.missing = "ignored", 0
             column.report.detail = "dates that are not the time"
-        elif sample:
+        elif self._is_csv:
             column.inferred = roles.holds_numbers(sample)
-            kind = "real" if column.inferred else "category"
-            self._take_as(column, FieldConfig.model_validate({"type": kind}), cells)
-        return None
+            self._take_as(column, _NUMBERS if column.inferred else _LABELS, cells)
+        else:
+            self._take_as(column, _LABELS if isinstance(sample[0], str | bool) else _NUMBERS, cells)
+
+    def _sample_ahead(self, name: str, cells: list[Any]) -> list[Any]:
+        """For a column of None, ? or -, which are labels unless it turns out to hold numbers."""
+        if not self._is_csv:
+            return [cell for cell in cells if cell is not None][:1]
+        if not (unsure := set(map(tidy, set(cells))) - MISSING_LABELS):
+            return []
+        later = (roles.sample_of(self._blanked(rest.cells[name])) for rest in self._ahead())
+        return next(filter(None, later), [text for text in unsure if text.lower() == "none"])
 
     def _take_as(self, column: _Column, config: FieldConfig, cells: list[Any]) -> None:
         column.report.role = config.type
         if not self._is_csv:
-            column.read = _json_labels if config.type == "category" else to_column
+            column.read = to_column
         elif config.type in NUMBER_TYPES:
             column.reader = self._numbers(column.report.name, roles.sample_of(cells))
             column.read = column.reader.read
@@ -228,10 +233,12 @@ class Decoder:
         return None
 
     def _table_mark(self, records: Records) -> str | None:
+        """The mark on which all the columns that show one agree."""
         line = records.lines[0]
         if line not in self._marks:
             samples = filter(roles.holds_numbers, map(roles.sample_of, records.cells.values()))
-            self._marks[line] = shown_mark(chain.from_iterable(samples))
+            marks = set(map(shown_mark, samples)) - {None}
+            self._marks[line] = marks.pop() if len(marks) == 1 else None
         return self._marks[line]
 
 
@@ -244,7 +251,7 @@ def _as_texts(cells: list[Any]) -> list[str]:
 
 
 def _json_labels(cells: list[Any]) -> Column:
-    return list(cells)
+    return [label_of(cell) if isinstance(cell, int | float) else cell for cell in cells]
 
 
 def _read_texts(cells: list[str]) -> Column:

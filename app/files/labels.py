@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from bitspike.files.errors import quote
 from bitspike.files.spellings import MISSING_LABELS, tidy
+from bitspike.model.config import Label
+from bitspike.model.fields.category import label_of
 
 _MOST_SPELLINGS = 10_000
 _TWO_CAPITALS = re.compile("[A-Z]{2}|APAC|EMEA|LATAM")
@@ -16,20 +17,20 @@ _TWO_CAPITALS = re.compile("[A-Z]{2}|APAC|EMEA|LATAM")
 class Labels:
     """Reads one column. A word in another letter case is the word that was seen first."""
 
-    def __init__(self, sample: list[str], legal: Sequence[Any] | None = None) -> None:
-        self._legal = {_spell(label): label for label in legal or ()}
-        self._usual = {_word(text): text for text in self._legal}
-        self._missing = MISSING_LABELS - self._legal.keys()
-        codes = set(map(tidy, sample)) - MISSING_LABELS - {"NO"}
+    def __init__(self, sample: list[str], legal: Sequence[Label] | None = None) -> None:
+        self._legal = set(map(label_of, legal or ()))
+        self._usual = {_word(text): text for text in ("true", "false", *sorted(self._legal))}
+        self._missing = MISSING_LABELS - self._legal
+        codes = set(map(tidy, set(sample))) - MISSING_LABELS - {"NO"}
         if codes and all(map(_TWO_CAPITALS.fullmatch, codes)):
             self._missing -= {"NA"}  # Among such codes it is Namibia or North America.
         self.detail = ""
 
-    def read(self, cells: list[str]) -> list[Any]:
+    def read(self, cells: list[str]) -> list[str | None]:
         labels = {cell: self._read_one(cell) for cell, _ in Counter(cells).most_common()}
         return list(map(labels.__getitem__, cells))
 
-    def _read_one(self, cell: str) -> Any:
+    def _read_one(self, cell: str) -> str | None:
         text = tidy(cell)
         if text in self._missing:
             return None
@@ -39,11 +40,7 @@ class Labels:
             if (usual := self._usual.get(word, text)) != text:
                 self.detail = self.detail or f"{quote(text)} read as {quote(usual)}"
                 text = usual
-        return self._legal.get(text, text)
-
-
-def _spell(label: Any) -> str:
-    return str(label).lower() if isinstance(label, bool) else str(label)
+        return text
 
 
 def _word(text: str) -> str | None:

@@ -63,12 +63,12 @@ class Reader:
             raise InvalidFile("the file is empty")
         if format == "ndjson" or _JSON_START.match(head):
             self.report = Report("ndjson", text.encoding)
-            self.names: list[str] = []
+            self._names: list[str] = []
             self._source, unnamed = json_records(text, head), frozenset[str]()
         else:
             layout = find_layout(head, options)
             self.report = Report("csv", text.encoding, layout.separator, notes=layout.notes)
-            self.names = layout.names
+            self._names = layout.names
             self._source, unnamed = csv_records(text, head, layout), layout.unnamed
         self._waiting: deque[Records] = deque()
         self._sums: dict[str, float] = {}
@@ -79,7 +79,8 @@ class Reader:
         while self._waiting or self._fetch():
             records = self._waiting[0]
             if self._ends_in_total(records) and len(self._waiting) == 1 and not self._fetch():
-                yield self._decode(records.rows(slice(-1)))
+                if len(records.lines) > 1:
+                    yield self._decode(records.rows(slice(-1)))
                 records = records.rows(slice(-1, None))
                 if self._is_sum(records):
                     self.report.notes.append(f"skipped the totals on line {records.lines[0]}")
@@ -87,7 +88,7 @@ class Reader:
             yield self._decode(records)
             self._waiting.popleft()
         if not self.report.rows:
-            self._decoder.add_columns({name: [] for name in self.names})
+            self._decoder.add_columns({name: [] for name in self._names})
 
     def _fetch(self) -> bool:
         records = next(self._source, None)
@@ -114,7 +115,7 @@ class Reader:
 
     def _ends_in_total(self, records: Records) -> bool:
         return self.report.format == "csv" and any(
-            _TOTAL.fullmatch(cells[-1]) and cells.index(cells[-1]) == len(cells) - 1 > 0
+            _TOTAL.fullmatch(cells[-1]) and cells.index(cells[-1]) == len(cells) - 1
             for cells in records.cells.values()
         )
 

@@ -1,5 +1,6 @@
 """What a table's columns are for: the options, the stream's fields, then the cells themselves."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from bitspike.files.numbers import count_numbers, take_apart
 from bitspike.files.spellings import is_missing_number, name_key
 
 _SAMPLE_SIZE = 60
+_PLACES = [step * (math.sqrt(5) - 1) / 2 % 1 for step in range(_SAMPLE_SIZE)]
 _TIME_NAMES = ("timestamp", "timestamps", "@timestamp", "datetime", "time", "date", "ts", "epoch")
 # Under one of the other names, small numbers may well be durations.
 _ALWAYS_TIME_NAMES = _TIME_NAMES[:4]
@@ -17,8 +19,10 @@ _SMALLEST_DAY_NUMBER = 1e4
 
 
 def sample_of(cells: list[Any]) -> list[Any]:
-    """Values from all over a column."""
-    spread = cells[:: len(cells) // _SAMPLE_SIZE + 1]
+    """Values from all over a column, at uneven steps so that no cycle in it is matched."""
+    spread = (
+        cells if len(cells) <= _SAMPLE_SIZE else [cells[int(at * len(cells))] for at in _PLACES]
+    )
     present = [cell for cell in spread if _is_present(cell)]
     if 2 * len(present) >= len(spread) or len(spread) == len(cells):
         return present

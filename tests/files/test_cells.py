@@ -90,6 +90,7 @@ def test_the_decimal_mark_comes_from_an_option_or_another_column():
     assert read(column("1,234"), decimal="point")["a"] == [1234]
     assert read("a;b\n1.234;0,5\n")["a"] == [1234]
     assert read("a;b\n1.234;0.5\n")["a"] == [1.234]
+    assert read('a,b,c\n1.234,"1,2",0.5\n')["a"] == [1.234]
     assert "--decimal" in refusal("a;b\n1.234;5\n")
 
 
@@ -159,6 +160,10 @@ def test_later_blocks_settle_what_the_first_leaves_open(small_blocks):
     assert columns["@"][0] == datetime(2024, 1, 2, tzinfo=UTC).timestamp()
     assert [columns[name][0] for name in ("cost", "size", "damage")] == [1.5, None, "None"]
     assert columns["late"] == [None] * 50 + [8]
+
+
+def test_labels_that_cycle_are_not_taken_for_numbers():
+    assert all(read("a\n" + "1\nx\ny\n" * size)["a"][0] == "1" for size in range(20, 80))
 
 
 def test_a_late_typo_names_its_line(small_blocks):

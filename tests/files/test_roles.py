@@ -59,7 +59,7 @@ def test_a_config_gives_types_and_names():
     )
     assert read(data, {"fields": fields, "ignore": ["id"]}) == {
         "code": ["17", "017", "18", "19"],
-        "grade": [1, True, "NA", "Good"],
+        "grade": ["1", "true", "NA", "Good"],
         "place": [[47.6, -122.3], None, [1, 2], None],
         "point": [[1, 2], [1, 2], [1.5, 2], [3, 4]],
         "note": ["12", None, "Up", "up"],
@@ -90,6 +90,7 @@ def test_json_rows_keep_their_types():
 
 def test_json_forms():
     assert read('[{"a": 1}, {"a": 2}]') == {"a": [1, 2]}
+    assert read('{"zip": 10115}', category=("zip",)) == {"zip": ["10115"]}
     assert read('{"timestamp": 5, "a": 1}') == {"@": [5], "a": [1]}
     assert read_upload(b"1\n2.5\n", "ndjson").batch.columns["value"].tolist() == [1, 2.5]
     assert refusal('{"a": 1}\n{"a": NaN}\n').startswith("line 2: NDJSON")
