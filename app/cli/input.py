@@ -22,11 +22,31 @@ _PATIENCE_SECONDS = 0.5
 
 @contextmanager
 def open_input(path: Path) -> Iterator[IO[bytes]]:
+    if sys.stderr.isatty():
+        _announce_compiling()
     if str(path) == "-":
         yield sys.stdin.buffer
     else:
         with path.open("rb") as source:
             yield source
+
+
+def _announce_compiling() -> None:
+    """Otherwise a first run would seem to hang."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _event: object) -> None:
+            if not self.announced:
+                say("Compiling the models, on this first run only...")
+            self.announced = True
+
+        def on_end(self, _event: object) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 def with_progress(reader: "Reader", source: IO[bytes]) -> Iterator["Block"]:

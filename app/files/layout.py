@@ -255,9 +255,5 @@ def _names(header: _Row, width: int) -> tuple[list[str], frozenset[str]]:
     names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
-        raise InvalidFile(
-            f"{count} columns are named {quote(name)}",
-            line=header.line,
-            fixes=(("header", "LINE"),),
-        )
+        raise InvalidFile(f"{count} columns are named {quote(name)}", line=header.line)
     return names, frozenset(names) - frozenset(given)

@@ -48,8 +48,10 @@ def draw(outline: Outline, title: str) -> Figure:
     for panel, kind in zip(panels[-2:], ("bits", "score"), strict=True):
         _draw_series(panel, x, outline, (kind, ""), _BITS)
         panel.set_ylabel(kind)
-        if np.nanmax(outline.greatest[kind, ""], initial=0) > 200:
-            panel.set_yscale("symlog", linthresh=32, linscale=2)
+        peaks = outline.greatest[kind, ""]
+        if peaks.max() > 20 * max(np.median(peaks), 10):
+            panel.set_yscale("symlog", linthresh=10)
+            panel.yaxis.set_major_formatter("{x:g}")
     _draw_incidents(list(panels), x, outline)
     if len(outline.fields) > len(fields):
         title += f" ({len(fields)} of {len(outline.fields)} numeric fields)"

@@ -187,13 +187,15 @@ def test_a_dropped_file_becomes_a_new_stream(page, server):
 
 def test_an_ambiguous_file_asks_and_leaves_nothing_behind(page, server, errors):
     page.goto("/#/add")
-    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"day,x\n01/02/2024,1\n"}
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"day,x,y\n01/02/2024,1,2\n"}
     page.locator("input[type=file]").set_input_files(file)
     expect(page.get_by_role("dialog")).to_contain_text("line 2, column 'day'")
     assert server.http.get("/v1/streams").json()["total"] == 0
-    page.get_by_label("Dates like").select_option("Day first")
+    page.get_by_label("Columns to ignore").fill("y")
     page.get_by_role("button", name="Try again").click()
+    page.get_by_role("button", name="Day first").click()
     expect(page.get_by_text("2024-02-01")).to_be_visible()
+    expect(page.locator(".report")).to_contain_text("y ignored")
     forgive(errors, "422")
 
 

@@ -16,7 +16,7 @@ export function figure(number, digits = 4) {
   if (number == null) return NONE;
   const size = Math.abs(number);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return minus(number.toExponential(2));
-  return size >= 1000 ? count(number) : minus(String(Number(number.toPrecision(digits))));
+  return size >= 10_000 ? count(number) : minus(String(Number(number.toPrecision(digits))));
 }
 
 /** An axis label, with as many digits as its step needs. */
@@ -25,7 +25,9 @@ export function tick(number, step) {
   const maximumSignificantDigits = Math.min(Math.max(digits || 1, 1), 15);
   const extreme = Math.abs(number) >= 1e15 || (number !== 0 && step < 1e-5);
   const notation = extreme ? "scientific" : step >= 500 ? "compact" : "standard";
-  return minus(number.toLocaleString("en-US", { notation, maximumSignificantDigits }));
+  return minus(
+    number.toLocaleString("en-US", { notation, maximumSignificantDigits, useGrouping: "min2" }),
+  );
 }
 
 export function percent(share) {

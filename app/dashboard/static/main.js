@@ -60,7 +60,7 @@ function show({ refused = false } = {}) {
     link.ariaCurrent = link.hash === `#${path.replace(/streams\/.*/s, "")}` ? "page" : null;
   }
   main.replaceChildren(page.node);
-  (main.querySelector("[autofocus]") ?? (shown && main))?.focus({ preventScroll: true });
+  (main.querySelector(".key input") ?? (shown && main))?.focus({ preventScroll: true });
   scrollTo(0, 0);
   shown = { path: locked ? null : path, page, leaving };
 }

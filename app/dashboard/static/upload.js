@@ -63,11 +63,21 @@ function retryForm(file, options, error) {
     event.preventDefault();
     upload(file, Object.fromEntries(new FormData(event.target)));
   };
+  // The server ends its message with the options that would settle it: (try ?a=b or ?c=d).
+  const [reason, tries] = error.message.split(/ \(try (\?\S+(?: or \?\S+)*)\)$/);
+  const fixButton = (query) => {
+    const [[name, value]] = new URLSearchParams(query);
+    const [, label, list] = OPTIONS.find(([known]) => known === name);
+    const more = name === "category" && options[name] ? `${options[name]},${value}` : value;
+    const onclick = () => upload(file, { ...options, [name]: more });
+    return el("button", { type: "button", onclick }, `${label}: ${list?.[value] ?? value}`);
+  };
   const settable = error.status === 422;
   return el(
     "form",
     { onsubmit },
-    el("p.problem", { role: "alert" }, error.message),
+    el("p.problem", { role: "alert" }, reason),
+    tries && el("div.fixes", {}, tries.split(" or ").map(fixButton)),
     settable &&
       el(
         "div.options",

@@ -5,7 +5,6 @@ export function keyPage(refused, onEntered) {
   const key = el("input", {
     type: "password",
     required: true,
-    autofocus: true,
     autocomplete: "off",
   });
   const remember = el("input", { type: "checkbox" });

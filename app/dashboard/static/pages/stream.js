@@ -16,7 +16,7 @@ import { reports } from "../upload.js";
 const SPANS = { 100: 100, 500: 500, 2000: 2000, all: MOST_ROWS };
 const USUAL_SPAN = "500";
 const ROWS_AROUND_INCIDENT = [200, 100];
-const MOST_FIELD_LINKS = 8;
+const ROOM_FOR_FIELD_LINKS = 64;
 const MOST_INCIDENTS = 200;
 const DENSITY_POINTS = 80;
 const POINT_TYPES = ["vector", "geo", "text"];
@@ -50,7 +50,7 @@ function viewOf(stream, firstBlamed) {
 }
 
 function fieldPicker({ fields, field }) {
-  if (fields.length <= MOST_FIELD_LINKS) {
+  if (fields.length === 1 || fields.join("    ").length <= ROOM_FOR_FIELD_LINKS) {
     const links = fields.map((name) => [name, addressWith({ field: name }), name === field]);
     return fields.length > 1 ? choices("Field", links) : el("span");
   }
