@@ -22,7 +22,7 @@ _SCRIPT = """
 local bodies, requests, sent = {%s}, {}, 0
 function init()
   for index = 1, %d do
-    local path = "/v1/streams/stream-" .. (index %% %d) .. "/observations"
+    local path = "/v1/streams/stream-" .. (%d + index %% %d) .. "/observations"
     local headers = {["Content-Type"] = "application/json"}
     requests[index] = wrk.format("POST", path, headers, bodies[index %% #bodies + 1])
   end
@@ -46,12 +46,12 @@ class Load(NamedTuple):
     p99_ms: float
 
 
-def post_values(url, rows, streams, connections, seconds):
+def post_values(url, rows, streams, connections, seconds, first=0):
     """Each connection posts `rows` Gaussian values at a time, to one stream after another."""
     values = np.random.default_rng(0).normal(100, 10, (101, rows)).round(3)
     bodies = ",".join(f"[=[{json.dumps({'values': row})}]=]" for row in values.tolist())
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(_SCRIPT % (bodies, streams * (101 if streams < 1000 else 20), streams))
+        script.write(_SCRIPT % (bodies, streams * (101 if streams < 1000 else 20), first, streams))
         script.flush()
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "20s"]
         command = [require("wrk"), *options, "-s", script.name, url]

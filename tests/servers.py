@@ -70,18 +70,19 @@ class Program:
 
 
 class Server(Program):
-    def __init__(self, folder, arguments, env):
+    def __init__(self, folder, arguments, env, probe):
         port = free_port()
         program = Path(sys.executable).with_name("bitspike")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("BITSPIKE_")}
         command = [program, "serve", "--port", port, *arguments]
         super().__init__(command, folder, port, inherited | env)
         self.url = f"http://127.0.0.1:{port}"
+        self.probe = probe
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
 
     def is_ready(self):
         try:
-            return self.http.get("/readyz").status_code == 200
+            return self.http.get(self.probe).status_code == 200
         except httpx.TransportError:
             return False
 
@@ -90,9 +91,9 @@ class Server(Program):
         super().__exit__()
 
 
-def serving(folder, *arguments, env=None):
+def serving(folder, *arguments, env=None, probe="/readyz"):
     """`bitspike serve` with `folder` as its working folder, and so its data in there."""
-    return Server(folder, arguments, env or {})
+    return Server(folder, arguments, env or {}, probe)
 
 
 class Redis(Program):

@@ -21,8 +21,8 @@ def command(
     import tempfile
 
     from bitspike.service.backup import export_store
-    from bitspike.service.settings import StoreSettings
     from bitspike.service.lifetime import open_store
+    from bitspike.service.settings import StoreSettings
     from bitspike.store.sqlite import FILE_NAME
 
     settings = StoreSettings.read(data_dir=data_dir, redis_url=redis_url)

@@ -21,8 +21,8 @@ def command(
     import asyncio
 
     from bitspike.service.backup import import_store
-    from bitspike.service.settings import StoreSettings
     from bitspike.service.lifetime import open_store
+    from bitspike.service.settings import StoreSettings
 
     settings = StoreSettings.read(data_dir=data_dir, redis_url=redis_url)
 

@@ -22,6 +22,8 @@ from bitspike.http.access import Access
 from bitspike.http.bodies import Intake
 from bitspike.http.gate import Gate
 from bitspike.http.problems import handle_errors
+from bitspike.http.routes.observations import observe
+from bitspike.http.shortcut import Shortcut
 from bitspike.model.warm_up import warm_up
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
@@ -33,10 +35,8 @@ _logger = logging.getLogger(__name__)
 
 
 def route_modules() -> list[ModuleType]:
-    """The busiest comes first, since routes are tried in order."""
-    names = [module.name for module in pkgutil.iter_modules(routes.__path__)]
-    names.sort(key=lambda name: name != "observations")
-    return [import_module(f"{routes.__name__}.{name}") for name in names]
+    found = pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
+    return [import_module(module.name) for module in found]
 
 
 def warm_up_all() -> None:
@@ -67,12 +67,14 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
         summary="Code lengths, alerts and independence scores for live data streams.",
         lifespan=lifespan,
         responses=schemas.PROBLEMS,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
     )
     app.state.settings = settings
     app.state.intake = Intake()
     app.openapi = partial(schemas.describe_api, app)  # type: ignore[method-assign]
+    app.add_middleware(Shortcut, observe)
     app.add_middleware(Gate, Access(settings))
     handle_errors(app)
     for module in route_modules():

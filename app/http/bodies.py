@@ -3,11 +3,11 @@
 import asyncio
 import gzip
 import io
+import mmap
 import zlib
 from collections.abc import Callable
 
 import cramjam
-import numpy as np
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
@@ -41,9 +41,10 @@ def _unsnappy(body: bytes) -> bytes:
 
 
 def _unzstd(body: bytes) -> bytes:
-    room = np.empty(MAX_BODY_BYTES, np.uint8)
     try:
-        return room[: cramjam.zstd.decompress_into(body, room)].tobytes()
+        # A mapping takes memory only where it is written.
+        with mmap.mmap(-1, MAX_BODY_BYTES) as room:
+            return room[: cramjam.zstd.decompress_into(body, room)]
     except cramjam.DecompressionError as error:
         if "failed to write whole buffer" in str(error):
             raise _too_large() from error

@@ -8,7 +8,7 @@ import pydantic_core
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.model.batch import Batch
 from bitspike.model.inputs import LONE_FIELD, from_columns, from_rows
-from bitspike.service.limits import MAX_ROWS, MAX_VALUES, check_size
+from bitspike.service.limits import MAX_COLUMNS, MAX_ROWS, MAX_VALUES, check_size
 
 _SHAPES = '{"values": [..]}, {"columns": {"field": [..]}} or {"rows": [{..}]}'
 _HARMLESS_BYTES = 4096
@@ -65,11 +65,15 @@ def _require_list(content: object, name: str) -> list[Any]:
 
 def _check_before_parsing(body: bytes) -> None:
     """Parsed, two bytes can take a hundred. Counting punctuation bounds that beforehand."""
-    if len(body) > 2 * MAX_ROWS and (
+    if len(body) < MAX_ROWS:
+        return
+    objects = body.count(b"{")
+    if (
         body.count(b",") > MAX_VALUES + MAX_ROWS
-        or body.count(b"[") + body.count(b"{") > 2 * MAX_ROWS
+        or body.count(b"[") + objects > 2 * MAX_ROWS
+        or body.count(b'":') > MAX_COLUMNS * objects
     ):
         raise TooLarge(
-            f"a request has at most {MAX_ROWS:,} rows and {MAX_VALUES:,} values: "
-            "send them in several batches"
+            f"a request has at most {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and "
+            f"{MAX_VALUES:,} values: send them in several batches"
         )

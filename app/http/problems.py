@@ -1,6 +1,7 @@
 """Errors as RFC 9457 problem documents."""
 
 import logging
+import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -13,6 +14,7 @@ from bitspike import errors
 from bitspike.http.replies import JsonReply
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED_ERRORS = (errors.BitspikeError, HTTPException, RequestValidationError, ClientDisconnect)
 
 _STATUSES: dict[type, int] = {
     errors.Unauthorized: 401,
@@ -56,8 +58,10 @@ def problem_of(error: errors.BitspikeError) -> JsonReply:
     return problem(status, str(error), row=error.row, field=error.field, line=line)
 
 
-async def _handle(_request: Request, error: Exception) -> JsonReply:
+async def answer_error(_request: Request, error: Exception) -> JsonReply:
     if isinstance(error, errors.BitspikeError):
+        # The frames hold the request's rows, in a cycle that only a rare collection would free.
+        traceback.clear_frames(error.__traceback__)
         return problem_of(error)
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
@@ -72,6 +76,5 @@ async def _handle(_request: Request, error: Exception) -> JsonReply:
 
 
 def handle_errors(app: FastAPI) -> None:
-    expected = (errors.BitspikeError, HTTPException, RequestValidationError, ClientDisconnect)
-    for kind in (*expected, Exception):
-        app.add_exception_handler(kind, _handle)
+    for kind in (*EXPECTED_ERRORS, Exception):
+        app.add_exception_handler(kind, answer_error)

@@ -9,13 +9,12 @@ import numpy as np
 from bitspike.core.arrays import Bytes, Floats
 from bitspike.model.batch import Batch, concatenate
 from bitspike.model.incidents import SEVERITIES
-from bitspike.service.entries import KEPT_LINES, Entry, Mask, join_alike, numbers, unseal_entry
+from bitspike.service.entries import KEPT_LINES, Mask, join_alike, numbers, unseal_entry
 from bitspike.service.names import no_such_stream
 from bitspike.service.summary import unseal_summary
 from bitspike.store.contract import Store
 
 _FIRST_READ_ENTRIES = 16
-_ENTRIES_BETWEEN_PAUSES = 256
 
 
 @dataclass(slots=True)
@@ -65,16 +64,12 @@ async def read_history(store: Store, name: str, limit: int | None, since_row: in
             break
         rows_per_entry = max(summary.n - oldest_row, 1) / count
         count = int(min(max(2 * count, (summary.n - start) / rows_per_entry + 1), 256 * count))
-
-    entries: list[Entry] = []
-    for offset in range(0, len(sealed), _ENTRIES_BETWEEN_PAUSES):
-        unsealed = map(unseal_entry, sealed[offset : offset + _ENTRIES_BETWEEN_PAUSES])
-        entries += [entry for entry in unsealed if entry.first_row + entry.size > start]
-        await asyncio.sleep(0)
-    return _assemble(summary.n, entries, max(0, start - entries[0].first_row) if entries else 0)
+    return await asyncio.to_thread(_assemble, summary.n, sealed, start)
 
 
-def _assemble(n: int, entries: list[Entry], skip: int) -> History:
+def _assemble(n: int, sealed: list[bytes], first_row: int) -> History:
+    entries = [one for one in map(unseal_entry, sealed) if one.first_row + one.size > first_row]
+    skip = max(0, first_row - entries[0].first_row) if entries else 0
     parts = list(join_alike(entries))
     batch = concatenate([part.batch() for part in parts])
     size = batch.size

@@ -9,12 +9,15 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from typing import TypeAlias
 
 from bitspike.errors import Unavailable
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings, StoreSettings
 from bitspike.store.contract import Store
 from bitspike.store.sqlite import SqliteStore
+
+Chore: TypeAlias = Callable[[], Awaitable[object]]
 
 KEPT_RESOLVED_INCIDENTS = 100_000
 _LOADING_SECONDS = 4
@@ -52,7 +55,7 @@ async def running_service(
         await service.mutes.refresh()
         await _count_streams(service)
         await _compile(service, warm_up)
-        chores = [
+        chores: list[tuple[float, Chore]] = [
             (0.5, service.mutes.refresh),
             (5, partial(_count_streams, service)),
             (30, partial(_tidy, service)),
@@ -89,14 +92,14 @@ async def _compile(service: Service, warm_up: Callable[[], None]) -> None:
 
 
 def _tune_interpreter() -> None:
-    # A full collection visits every cached model, and would stall requests far more often.
+    # Requests make almost no cycles, and a full collection visits every cached model.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 50)
+    gc.set_threshold(200_000, 10, 10)
     # The event loop waits this long for each turn at the interpreter while a thread computes.
     sys.setswitchinterval(0.0002)
 
 
-async def _repeat(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+async def _repeat(seconds: float, chore: Chore) -> None:
     while True:
         await asyncio.sleep(seconds)
         try:

@@ -12,6 +12,9 @@ from bitspike.store.contract import Loaded, Recalled, Write
 BASE_WEIGHT = 50
 """Any job costs about as much as this many values."""
 _RESTORE_SECONDS_PER_BYTE = 1e-8
+_SAVE_SECONDS_PER_BYTE = 1e-9
+_TIMED_WEIGHT = 150
+"""A lighter turn is over too soon to say how fast its model is."""
 _WARY_TURNS = 32
 
 
@@ -95,21 +98,22 @@ class Turn:
         if (loaded := self.loaded) is not None:
             size = len(loaded.snapshot or b"") + sum(map(len, loaded.entries))
             seconds += size * _RESTORE_SECONDS_PER_BYTE
-        return seconds + self.live.nbytes * 1e-9
+        return seconds + self.live.nbytes * _SAVE_SECONDS_PER_BYTE
 
     def run(self, token: int) -> None:
         live = self.live
         if self.loaded is not None:
             live.catch_up(self.loaded)
             self.loaded = None
-        start = time.perf_counter()
+        start = time.thread_time() if self.weight > _TIMED_WEIGHT else None
         draft = Draft(live, token, time.time(), self.recalled)
         for job in self.jobs:
             try:
                 job.result, job.error = job.apply(draft), None
             except BitspikeError as error:
                 job.error = error
-        self.seconds = time.perf_counter() - start
-        live.pace = self.seconds / self.weight
+        if start is not None:
+            self.seconds = time.thread_time() - start
+            live.pace = self.seconds / self.weight
         self.write = draft.finish()
         live.weigh()

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain, count
 from typing import Any, Self, TypeVar
 
@@ -91,9 +92,9 @@ class RedisStore(Store):
 
     async def commit(self, writes: Sequence[Write], holder: str) -> list[Outcome]:
         names = [write.name for write in writes]
-        return await self._by_shard(writes, names, lambda *part: self._commit(*part, holder))
+        return await self._by_shard(writes, names, partial(self._commit, holder))
 
-    async def _commit(self, shard: Shard, writes: Sequence[Write], holder: str) -> list[Outcome]:
+    async def _commit(self, holder: str, shard: Shard, writes: Sequence[Write]) -> list[Outcome]:
         # A lane carries one call at a time, and Redis remembers the outcome of its last one.
         lane = self._idle_lanes.pop() if self._idle_lanes else secrets.token_hex(8)
         keys = [shard.versions, shard.summaries, shard.leases, f"{shard.prefix}lane:{lane}"]
@@ -153,7 +154,7 @@ class RedisStore(Store):
             places = [shard.versions]
             for name, _ in asked:
                 places += (shard.log(name), *shard.live_receipts(name))
-            words = (time.time(), RECEIPT_HASHES, *chain.from_iterable(asked))
+            words: list[Word] = [time.time(), RECEIPT_HASHES, *chain.from_iterable(asked)]
             found = await self._link.run(_RECALL, places, words)
             if self._link.replicas and any(found):
                 # The first try may have failed for want of a replica, and this one will be a 200.

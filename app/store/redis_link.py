@@ -145,7 +145,7 @@ class Link:
             except _FAULTS as error:
                 refused = isinstance(error, exceptions.AuthenticationError)
                 if refused or not isinstance(error, _PASSING_FAULTS) or time.monotonic() > deadline:
-                    raise Unavailable(f"Redis is unavailable: {str(error):.200}") from error
+                    raise Unavailable(f"Redis is unavailable: {error!s:.200}") from error
             await asyncio.sleep(pause)
             pause = min(2 * pause, 0.2)
 

@@ -1,9 +1,12 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 from tests.http.fuzzing import check_one
 from tests.servers import serving
+
+HOOKS = Path(__file__).with_name("schemathesis_hooks.py")
 
 
 def test_mutated_bodies():
@@ -20,5 +23,6 @@ def test_schemathesis_finds_no_server_error(tmp_path):
         command += ["--phases", "examples,fuzzing", "--max-examples", "15", "--seed", "1"]
         # One never ends, and the other would leave nothing for the rest to ask about.
         command += ["--exclude-path", "/v1/events", "--exclude-method", "DELETE"]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        env = os.environ | {"SCHEMATHESIS_HOOKS": str(HOOKS)}
+        run = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout + server.log.read_text()

@@ -22,7 +22,7 @@ router = APIRouter(tags=["observations"])
 _INLINE_VALUES = 8192
 _KEY = re.compile(r'"([ -~]{1,255})"|([ -~]{1,255})')
 
-# Declared by hand: FastAPI takes longer to resolve a parameter than a model takes to score a row.
+# Declared by hand, since `shortcut` calls `observe` with nothing but the request.
 _NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",

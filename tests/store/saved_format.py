@@ -1,0 +1,69 @@
+"""Stores as a release wrote them, which every later release must open.
+
+`python -m tests.store.saved_format` writes the present format's folder. Once a format is released
+its folder never changes: raise the version instead.
+"""
+
+import asyncio
+import gzip
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from bitspike.model.inputs import to_batch
+from bitspike.model.snapshot import MODEL_VERSION
+from bitspike.service.backup import export_store
+from bitspike.service.records import FORMAT_VERSION
+from bitspike.store.contract import LAYOUT_VERSION
+from bitspike.store.sqlite import FILE_NAME
+from tests.stores import worker
+
+FORMATS = Path(__file__).with_name("formats")
+PRESENT = FORMATS / f"layout-{LAYOUT_VERSION}-records-{FORMAT_VERSION}-model-{MODEL_VERSION}"
+MODELS = ("adaptive", "universal")
+TYPES = ("real", "integer", "counter", "category", "vector", "geo", "text")
+
+
+def rows(start, stop):
+    numbers = np.arange(start, stop)
+    columns = {
+        "real": (numbers * 37 % 101) / 10 + 1000 * (numbers == 200),
+        "integer": numbers * 7 % 5,
+        "counter": numbers * 3 + numbers % 2,
+        "category": ["abc"[n * n % 3] for n in numbers],
+        "vector": [[n % 3, n % 5] for n in numbers.tolist()],
+        "geo": [[n % 7, n % 11] for n in numbers.tolist()],
+        "text": [f"GET /{n % 4}" for n in numbers],
+    }
+    return to_batch(columns, numbers * 60)
+
+
+async def fill(service):
+    """Each stream gets a snapshot, a log after it, and an open incident. Returns its next bits."""
+    following = {}
+    for model in MODELS:
+        fields = {name: {"type": name} for name in TYPES}
+        await service.configure(model, {"model": model, "fields": fields, "history": 50})
+        await service.observe(model, rows(0, 190))
+        await service.configure(model, {"alpha": 0.01}, merge=True)
+        await service.observe(model, rows(190, 201))
+        following[model] = (await service.score(model, rows(201, 220)))["bits"].tolist()
+    await service.mutes.add("other-*", 0, 4e9, "kept")
+    return following
+
+
+async def main():
+    PRESENT.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        async with worker(data_dir=folder) as service:
+            (PRESENT / "next_bits.json").write_text(json.dumps(await fill(service)) + "\n")
+            with gzip.open(PRESENT / "export.gz", "wb") as file:
+                await export_store(service.store, file)
+        with gzip.open(PRESENT / f"{FILE_NAME}.gz", "wb") as file:
+            file.write((Path(folder) / FILE_NAME).read_bytes())
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
