@@ -6,7 +6,7 @@ unfinished is the stream's *carry*, which the store commits together with the ro
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from statistics import median_low
 
@@ -25,6 +25,8 @@ from bitspike.protocols.windows import Windows
 
 _MISSED_INTERVALS = 3
 """A series that is sampled less often than `wait` may miss this many samples instead."""
+_SHARD_LEAD = 6
+"""While Prometheus catches up, a shard can be this many requests ahead: its queue, and one more."""
 _REMEMBER_ENDED = 3600
 """Seconds, so that a resend of a series' last samples is recognised."""
 
@@ -73,7 +75,7 @@ class Assembly:
     def _aggregate(self, carry: _Carry, aggregate: Aggregate) -> list[Point]:
         if carry.windows is None or carry.windows.every != self.route.every:
             carry.windows = Windows(self.route.every)
-        windows = carry.windows
+        windows, lead = carry.windows, self._lead(carry.members)
         for member, time, reading in self._steps(carry):
             if reading is None:
                 windows.retire(member)
@@ -88,14 +90,21 @@ class Assembly:
         newest = max(member.time for member in members)
         interval = median_low([member.interval for member in members if member.interval] or [0.0])
         overdue = newest - self._patience(interval)
-        for member in members:
-            if member.time < overdue:
+        present = {route.member for route, _ in self.arrivals}
+        for key, member in carry.members.items():
+            heard = carry.parts[key].newest() if key in carry.parts else member.time
+            if heard < (overdue if key in present else overdue - lead):
                 windows.retire(member)
         rows = windows.close(members, interval, aggregate)
-        forgotten = overdue - _REMEMBER_ENDED
+        forgotten = overdue - lead - _REMEMBER_ENDED
         carry.members = {key: each for key, each in carry.members.items() if each.time > forgotten}
         carry.parts = {key: each for key, each in carry.parts.items() if each.newest() > forgotten}
         return rows
+
+    def _lead(self, known: Container[int]) -> float:
+        """How far these samples may be ahead of others that are still on their way."""
+        spans = [each[-1][0] - each[0][0] for route, each in self.arrivals if route.member in known]
+        return _SHARD_LEAD * max(spans, default=0.0)
 
     def _patience(self, interval: float) -> float:
         return max(self.wait, _MISSED_INTERVALS * interval)
@@ -117,7 +126,7 @@ class Assembly:
                         yield member, time, reading
 
     def _whole_arrivals(self, carry: _Carry) -> Iterator[tuple[Route, list[Point]]]:
-        in_parts = {}
+        in_parts, wait = {}, self.wait + self._lead(carry.parts)
         for route, points in self.arrivals:
             if route.part is None:
                 yield route, points
@@ -125,7 +134,7 @@ class Assembly:
                 carry.parts.setdefault(route.member, Parts()).add(route.part, points, self.skipped)
                 in_parts[route.member] = route
         for member, route in in_parts.items():
-            yield route, carry.parts[member].join(self.wait, self.skipped)
+            yield route, carry.parts[member].join(wait, self.skipped)
 
 
 def _readings(time: float, value: Amount | Delta) -> list[tuple[float, Amount | None]]:

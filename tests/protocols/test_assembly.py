@@ -189,6 +189,22 @@ class TestAggregates:
         assert len(pipeline.carries["jobs_total:sum_rate"]) < 1000
 
 
+def test_shards_that_catch_up_at_different_speeds_lose_nothing():
+    labels = [{"pod": pod} for pod in "ab"]
+    live, *backlog = zip(*(scrapes(102, each) for each in labels), strict=True)
+    pipeline = Pipeline(rules=BY_POD)
+    pipeline.write(*live[0], *live[1])
+    pipeline.write(*backlog[0][0], *backlog[0][1])
+    # The first shard has all of one pod and a part of the other.
+    shards = [[[*a, b[0]] for a, b in backlog[1:]], [b[1:] for _, b in backlog[1:]]]
+    for shard in shards:
+        for start in range(0, 100, 20):
+            pipeline.write(*(part for scrape in shard[start : start + 20] for part in scrape))
+    assert not pipeline.skipped
+    assert pipeline.column("wait:sum_histogram", "rate") == [20] * 16
+    assert pipeline.column("wait:sum_histogram", "p99") == [0.9] * 16
+
+
 def test_deltas_become_rates_and_idle_spans_become_zero():
     spans = [(10, 20, 50), (20, 30, 70), (60, 70, 10)]
     points = [
