@@ -55,6 +55,21 @@ def half_space_scores(values, seed=0):
     return scores
 
 
+def half_space_rate(values):
+    """HalfSpaceTrees' rows per second, scoring and learning values that are already scaled."""
+    from river import anomaly
+
+    points = [{"value": value} for value in ((values - values.min()) / np.ptp(values)).tolist()]
+
+    def work():
+        trees = anomaly.HalfSpaceTrees(seed=0)
+        for point in points:
+            trees.score_one(point)
+            trees.learn_one(point)
+
+    return len(points) / best_seconds(work)
+
+
 def opening_rows(flagged, times=()):
     """The flagged rows that would open an incident, under bitspike's own cool-down."""
     watch = np.zeros(WATCH_SIZE)

@@ -32,6 +32,8 @@ FORECAST = layout(
     origin="f8",
     level="f8",  # a slow, robust mean
     spread="f8",  # the typical distance from it
+    steady_spread="f8",  # the same, deaf to outages
+    rows_away="i8",
     noise="f8",  # the typical error of the regression
     last_deviation="f8",
     before_last="f8",
@@ -52,6 +54,7 @@ _SETTLING_ROWS = 8
 _FREEZE_AFTER = 64
 _ANCHOR_EVERY = 256
 _ANCHOR_ROWS = 65
+_LASTING_ROWS = 64
 _SLOW = 1.0 / 256.0
 _LARGEST_OFFSET = 1e37
 _TINY = 1e-145
@@ -142,7 +145,7 @@ def _settle(forecast: Record, value: float) -> None:
     first_values[count - 1] = value
     median, spread = _median_and_spread(first_values[:count].copy())
     forecast.origin = forecast.level = forecast.quick = forecast.before_last = median
-    forecast.spread = forecast.noise = max(spread, _TINY)
+    forecast.spread = forecast.steady_spread = forecast.noise = max(spread, _TINY)
     for expert in range(EXPERTS):
         forecast.location[expert] = median
         forecast.scale[expert] = spread if count > 1 else abs(value)
@@ -166,6 +169,17 @@ def _learn_seasons(forecast: Record, value: float, slow: float, proven: float) -
     for season in range(SEASONS + 1):
         error = min(abs(value - forecast.baseline[season]), limit)
         errors[season] += slow * (error - errors[season])
+
+
+@inlined
+def _learn_level(forecast: Record, deviation: float, slow: float, step: float) -> None:
+    """An outage hardly drags the level, but one that lasts becomes the level at a stroke."""
+    reach = 6.0 * (forecast.steady_spread + step)
+    forecast.steady_spread += slow * (min(abs(deviation), reach) - forecast.steady_spread)
+    forecast.level += slow * clip(deviation, reach)
+    forecast.rows_away = forecast.rows_away + 1 if abs(deviation) > reach else 0
+    if forecast.rows_away == _LASTING_ROWS:
+        forecast.level, forecast.rows_away = forecast.location[AVERAGE], 0
 
 
 @kernel
@@ -219,6 +233,6 @@ def learn(forecast: Record, value: float, step: float, ordered: bool) -> None:
     forecast.quick += 0.25 * (value - forecast.quick)
     location[AVERAGE] += clip(value - location[AVERAGE], 4.0 * scale[AVERAGE]) / 16.0
     forecast.spread = _follow_size(forecast.spread, deviation, slow, proven)
-    forecast.level += slow * clip(deviation, 6.0 * forecast.spread)
+    _learn_level(forecast, deviation, slow, step)
     if (count - _SETTLING_ROWS) % (8 if count < 256 else 32) == 0:
         _review(forecast, ordered)
