@@ -25,8 +25,9 @@ from bitspike.core.adaptive.mixture import (
     mix,
     mixture_cdf,
 )
-from bitspike.core.alerts.detector import DETECTOR, judge, read_in_order, start_detector
-from bitspike.core.alerts.limits import VIEWS
+from bitspike.core.alerts.detector import judge
+from bitspike.core.alerts.state import DETECTOR, start_detector
+from bitspike.core.alerts.views import read_in_order
 from bitspike.core.arrays import Bytes, Floats, Record
 from bitspike.core.compiled import inlined, kernel
 from bitspike.core.draws import uniform_draw
@@ -112,9 +113,8 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             regressed, average = forecast.location[REGRESSED], forecast.location[AVERAGE]
             baseline, noise = forecast.baseline[forecast.season], forecast.noise + grid.step
             read_in_order(detector, value, regressed, average, baseline, noise)
-        score, view = judge(detector, value, time, grid.step)
-        trace[SCORE, row], trace[VIEW, row] = score, view
-        trace[USUAL, row] = detector.views[min(view, VIEWS - 1)].usual
+        verdict = judge(detector, value, time, grid.step)
+        trace[SCORE, row], trace[VIEW, row], trace[USUAL, row] = verdict
         learn(forecast, value, grid.step, ordered)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:

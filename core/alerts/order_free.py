@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from bitspike.core.alerts.detector import DETECTOR, judge, start_detector
-from bitspike.core.alerts.limits import VALUE
+from bitspike.core.alerts.detector import judge
+from bitspike.core.alerts.state import DETECTOR, start_detector
 from bitspike.core.arrays import Bytes, Floats, Record
 from bitspike.core.compiled import kernel
 from bitspike.core.records import clip, layout
@@ -25,13 +25,15 @@ def _observe(memory: Bytes, values: Floats, trace: Floats) -> None:
                 trace[line, row] = 0.0 if line == SCORE else math.nan
             continue
         value = clip(values[row], LARGEST_VALUE)
-        choose_step(grid, value, detector.count)
         known = detector.blocks > 0
+        # Once the grid is far finer than the band, it has no bearing on the score.
+        if not known or grid.step > 1e-4 * (detector.high - detector.low):
+            choose_step(grid, value, detector.count)
         trace[LOW, row] = detector.low if known else math.nan
         trace[HIGH, row] = detector.high if known else math.nan
-        trace[SCORE, row], trace[VIEW, row] = judge(detector, value, math.nan, grid.step)
-        trace[OBSERVED, row], trace[USUAL, row] = values[row], detector.views[VALUE].usual
-        trace[EXPECTED, row] = trace[USUAL, row] if known else math.nan
+        score, view, usual = judge(detector, value, math.nan, grid.step)
+        trace[SCORE, row], trace[VIEW, row], trace[USUAL, row] = score, view, usual
+        trace[OBSERVED, row], trace[EXPECTED, row] = values[row], usual if known else math.nan
 
 
 class OrderFreeDetector:

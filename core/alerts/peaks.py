@@ -8,14 +8,14 @@ from bitspike.core.records import layout
 
 WINDOW_BLOCKS = 64
 WINDOW = layout(
-    values=("f4", WINDOW_BLOCKS),  # in rising order
+    values=("f8", WINDOW_BLOCKS),  # in rising order
     turns=("u1", WINDOW_BLOCKS),  # each value's block number, modulo the window's length
 )
 
 RECORD_COUNT = 4
 RECORDS = layout(
     rows=("f8", RECORD_COUNT),
-    values=("f4", RECORD_COUNT),  # in falling order, from separate episodes; -inf for none
+    values=("f8", RECORD_COUNT),  # in falling order, from separate episodes; -inf for none
 )
 
 _RECORD_LIFE = 16_000.0
@@ -52,7 +52,8 @@ def add_to_window(window: Record, block: int, value: float) -> None:
 def window_quantile(window: Record, blocks: int, share: float) -> float:
     last = min(blocks, WINDOW_BLOCKS) - 1
     below = int(share * last)
-    lower, upper = float(window.values[below]), float(window.values[min(below + 1, last)])
+    lower: float = window.values[below]
+    upper: float = window.values[min(below + 1, last)]
     return lower + (share * last - below) * (upper - lower)
 
 

@@ -135,5 +135,5 @@ def test_the_density_and_quantiles_match_the_source():
 
 def test_a_snapshot_stays_small():
     stream = Stream()
-    stream.observe(np.resize(noise(500, 1), 10**6) + noise(10**6), 60.0 * np.arange(10**6))
+    stream.observe(np.resize(9 * noise(509, 1), 10**6) + noise(10**6), 60.0 * np.arange(10**6))
     assert len(stream.snapshot()) < 32_000

@@ -137,6 +137,12 @@ def test_the_unit_does_not_matter(unit):
     assert Stream().observe(values * unit).alert == Stream().observe(values).alert
 
 
+@both_models
+def test_a_wild_first_value_blinds_nothing(model):
+    values = np.r_[1e12, 1e-3 * noise(), 0.02]
+    assert Stream({"model": model}).observe(values).alert[-1]
+
+
 def test_a_first_failure_after_a_clean_run_alerts():
     assert alert_rows(Stream().observe([0.0] * 500 + [0.25])) == [500]
 

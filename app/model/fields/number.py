@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from bitspike.core.adaptive.series import AdaptiveSeries
-from bitspike.core.alerts.detector import WARM_UP_ROWS
-from bitspike.core.alerts.limits import VIEW_NAMES
+from bitspike.core.alerts.state import VIEW_NAMES, WARM_UP_ROWS
 from bitspike.core.arrays import Floats, Record, State
 from bitspike.core.draws import seed_of
 from bitspike.core.ranges import first_illegal

@@ -2,7 +2,7 @@
 
 import math
 
-from bitspike.core.alerts.limits import (
+from bitspike.core.alerts.state import (
     DRIFT,
     FORECAST,
     RELATIVE,
