@@ -13,11 +13,11 @@ from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.samples import MAX_BODY_BYTES, Reason, Samples
 from bitspike.protocols.tally import Tally
 from bitspike.service.service import Service
+from bitspike.service.sources import METRIC_TYPE_DOCUMENTS
 
 ACCEPTED, SKIPPED = "samples_accepted", "samples_skipped"
 """In the tally, followed by the protocol and, for skipped samples, the reason."""
 
-_TYPES = "metric-types"
 _QUICK_BYTES = 16_384
 """A smaller body takes less time to decode than to hand to a thread."""
 
@@ -43,7 +43,9 @@ class Ingestor:
         if len(body) > MAX_BODY_BYTES:
             raise TooLarge(f"a body of metrics is at most {MAX_BODY_BYTES:,} bytes, decompressed")
         store, router = self._service.store, self._router
-        shared_types = await store.documents(_TYPES) if protocol == "remote_write" else None
+        shared_types = (
+            await store.documents(METRIC_TYPE_DOCUMENTS) if protocol == "remote_write" else None
+        )
 
         def prepare() -> tuple[Samples, Plan]:
             samples = decode(body, time.time())
@@ -56,7 +58,7 @@ class Ingestor:
             is_quick = len(body) < _QUICK_BYTES
             samples, plan = prepare() if is_quick else await asyncio.to_thread(prepare)
             for metric, declared in list(router.types.unshared.items()):
-                await store.put_document(_TYPES, metric, declared)
+                await store.put_document(METRIC_TYPE_DOCUMENTS, metric, declared)
                 del router.types.unshared[metric]
         result = await self._service.ingest(plan.writes)
 
