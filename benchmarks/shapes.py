@@ -3,6 +3,10 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from bitspike import Stream
+from bitspike.core.dependence.bets import Bets
+from bitspike.core.trace import RANK
+
 
 def labels(numbers):
     return [f"c{number}" for number in np.asarray(numbers, int).tolist()]
@@ -78,6 +82,44 @@ DEPENDENT = {
 }
 
 
+def line(noise):
+    def draw(rng, n):
+        x = rng.normal(size=n)
+        return x, x + noise(rng, x)
+
+    return draw
+
+
+def label_and_number(rng, n):
+    kinds = rng.choice(4, n, p=[0.6, 0.3, 0.09, 0.01])
+    return labels(kinds), 2 * kinds + 0.3 * rng.normal(size=n)
+
+
+def two_labels(rng, n):
+    kinds = rng.zipf(1.7, n).clip(0, 30)
+    return labels(kinds), labels((kinds + rng.geometric(0.8, n)) % 8)
+
+
+def two_counts(rng, n):
+    x = rng.poisson(3, n).astype(float)
+    return x, x + rng.poisson(0.1, n)
+
+
+TIGHT = {
+    "Gaussian, correlation 0.9": correlated(0.9),
+    "Gaussian, correlation 0.99": correlated(0.99),
+    "AR(0.5), correlation 0.98": correlated(0.98, 0.5),
+    "Line, Student-t noise": line(lambda rng, x: 0.1 * rng.standard_t(3, len(x))),
+    "Line, Cauchy noise": line(lambda rng, x: 0.02 * rng.standard_cauchy(len(x))),
+    "Line, growing noise": line(lambda rng, x: 0.1 * np.exp(x) * rng.normal(size=len(x))),
+    "Parabola": curve(np.square, 0.05),
+    "Circle": circle(0.05),
+    "Two counts": two_counts,
+    "A label and a number": label_and_number,
+    "Two labels": two_labels,
+}
+
+
 def mixed_tree(rng, n, fields=12):
     """Columns of reals, counts and labels, each drawn given one earlier column; and the edges."""
     columns, signals, edges = {}, [], set()
@@ -106,3 +148,19 @@ def mixed_tree(rng, n, fields=12):
 def edge_f1(found, true):
     found, true = set(map(frozenset, found)), set(map(frozenset, true))
     return 2 * len(found & true) / (len(found) + len(true))
+
+
+def ever_dependent(columns, alpha=0.05):
+    """For each pair, tested alone: whether it was dependent after any row, and after the last.
+
+    The evidence moves only at every fourth row, so the stream's ranks are replayed in fours.
+    """
+    types = {name: "category" if isinstance(own, list) else "real" for name, own in columns.items()}
+    stream = Stream({"fields": {name: {"type": kind} for name, kind in types.items()}})
+    ranks = np.array([trace[RANK] for trace in stream.observe(columns).traces.values()])
+    bets, evidence = Bets(len(ranks)), []
+    for row in range(0, stream.n, 4):
+        bets.observe(ranks[:, row : row + 4])
+        evidence.append(bets.evidence_bits())
+    assert evidence[-1].max() == stream.independence(1)[0].evidence_bits
+    return np.array([np.max(evidence, axis=0), evidence[-1]]) >= -np.log2(alpha)

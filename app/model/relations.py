@@ -69,7 +69,10 @@ class Relations:
         self._fields.append(field)
         self._counts.add_field(field.cell_capacity)
         self._bets.add_field()
-        self._lookout.add_field(is_label=field.config.type == "category")
+        self._lookout.add_field(is_label=self._is_label(-1))
+
+    def _is_label(self, field: int) -> bool:
+        return self._fields[field].config.type == "category"
 
     def observe(self, traces: Floats) -> Floats:
         """Learn a (fields, lines, rows) array.
@@ -95,8 +98,10 @@ class Relations:
     def forest(self) -> Forest:
         evidence = self._bets.evidence_bits()
         dependent = np.flatnonzero(evidence >= discovery_threshold(evidence, self.config.alpha))
-        information = np.array([self._bets.information(pair).bits for pair in dependent.tolist()])
-        pairs = self._describe(spanning_forest(dependent, information, len(self._fields)))
+        described = dict(zip(dependent.tolist(), self._describe(dependent), strict=True))
+        information = np.array([pair.mutual_information_bits for pair in described.values()])
+        chosen = spanning_forest(dependent, information, len(self._fields))
+        pairs = [described[number] for number in chosen.tolist()]
         alone = sum(map(self._field_bits, range(len(self._fields))))
         saved = sum(pair.log2_bayes_factor for pair in pairs)
         return Forest([(pair.x, pair.y) for pair in pairs], alone - saved, alone, pairs)
@@ -118,7 +123,11 @@ class Relations:
         for number in numbers.tolist():
             x, y = pair_fields(len(self._fields))[number].tolist()
             bits, information = self._pair_bits(x, y), self._bets.information(number)
-            factor = bits.log2_bayes_factor
+            factor, mutual_bits = bits.log2_bayes_factor, information.bits
+            dependent = lifetime.item(number) >= threshold
+            if dependent and self._is_label(x) and self._is_label(y):
+                # A grid of ranks blurs the borders between labels, where their own cells do not.
+                mutual_bits = max(mutual_bits, factor / bits.n)
             pair = Pair(
                 x=self._fields[x].name,
                 y=self._fields[y].name,
@@ -128,10 +137,10 @@ class Relations:
                 bits_xy=bits.bits_xy,
                 log2_bayes_factor=factor,
                 p_independent=independence_chance(factor, self.config.prior_independent),
-                mutual_information_bits=information.bits,
+                mutual_information_bits=mutual_bits,
                 correlation=information.correlation,
                 evidence_bits=lifetime.item(number),
-                dependent=lifetime.item(number) >= threshold,
+                dependent=dependent,
                 recent_evidence_bits=recent.item(number),
                 recently_dependent=recent.item(number) >= recent_threshold,
             )

@@ -39,7 +39,7 @@ _LASTING_GRIDS = [
     (_even_cuts(4), 12),
     (_even_cuts(8), 4),
     (_even_cuts(16), 1),
-    (np.array([1, 8, 32, 56, 63]) / 64, 3),  # For rare labels, and spikes that come together.
+    (np.array([1, 8, 32, 56, 63]) / 64, 1),  # For rare labels, and spikes that come together.
 ]
 _FORGETTING_GRIDS = [(_even_cuts(4), 1), (_even_cuts(8), 0.75)]
 """Halved at each epoch, so that a new shape is learned at once."""

@@ -11,6 +11,9 @@ from bitspike.core.dependence.variable import DEPTH, Variable
 from bitspike.core.kt import kt_log_measure
 
 
+_MOST_GROUPS = 512
+
+
 def refine(groups: Ints, count: int, cells: Bytes, size: int) -> int:
     """Split `count` groups of rows by `size` cells, in place, and give their new count."""
     return _split(groups, cells, int(size), np.full(count * size, -1))
@@ -35,7 +38,7 @@ def cell_savings(child: Variable, parents: Sequence[Variable]) -> list[float]:
         counts = np.zeros((count, size + 1))
         _tally(groups, finest, counts)
         savings += [_saving(counts, coarser, int(coarser[-1]) + 1) for coarser in child.merges]
-        if count * 16 > rows:  # Finer cells would hold too few rows to save anything.
+        if count * 16 > rows or count * 4 > _MOST_GROUPS:  # Finer cells would hold too few rows to save anything.
             break
     return savings
 
@@ -69,4 +72,6 @@ def _saving(counts: Floats, coarser: Ints, size: int) -> float:
             merged[coarser[cell]] += counts[group, cell]
             margin[coarser[cell]] += counts[group, cell]
         given += kt_log_measure(merged, float(size))
-    return (given - kt_log_measure(margin, float(size))) / math.log(2)
+    # Many small groups cost nearly what the uniform code does, so that is the one to beat, too.
+    alone = max(kt_log_measure(margin, float(size)), -margin.sum() * math.log(size))
+    return (given - alone) / math.log(2)

@@ -9,6 +9,9 @@ from bitspike.core.dependence.cell_code import cell_savings
 from bitspike.core.dependence.regression_code import Regressions
 from bitspike.core.dependence.variable import Variable
 
+_MOST_NUMBERS_IN_CELLS = 2
+"""With more numeric parents, cells are slow to count and too coarse to beat a regression."""
+
 
 def mixture_saving(savings: Sequence[float]) -> float:
     """What a mixture of codes, with equal weights, saves."""
@@ -31,13 +34,18 @@ class Families:
             self._savings[family] = self._measure(child, sorted(family[1]))
         return self._savings[family]
 
+    @property
+    def measured(self) -> int:
+        return len(self._savings)
+
     def _measure(self, child: int, parents: list[int]) -> float:
         variable = self.variables[child]
         if not parents or not variable.count:
             return 0.0
-        savings = cell_savings(variable, [self.variables[parent] for parent in parents])
-        if not variable.is_label:
-            savings = [mixture_saving(savings), *self._regressions.savings(child, parents)]
+        given = [self.variables[parent] for parent in parents]
+        savings = [] if variable.is_label else self._regressions.savings(child, parents)
+        if not savings or sum(not parent.is_label for parent in given) <= _MOST_NUMBERS_IN_CELLS:
+            savings.append(mixture_saving(cell_savings(variable, given)))
         return mixture_saving(savings)
 
     def conditional_saving(self, x: int, y: int, given: Sequence[int]) -> float:

@@ -4,6 +4,7 @@ No code follows every curve exactly, so a variable can seem to help only because
 ones. Shuffled among rows that are alike in those, it keeps the echo and loses all else.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -42,10 +43,11 @@ def with_shuffled(families: Families, x: int, y: int, given: Sequence[int]) -> I
 
 
 def is_echo(families: Families, child: int, parent: int, others: Sequence[int]) -> bool:
-    """Whether a shuffled parent would do half as well, beside the child's other parents."""
+    """Whether a shuffled parent would do nearly as well, beside the child's other parents."""
     if all(families.variables[other].is_label for other in others):
         return False  # Labels are coded exactly.
-    without = families.saving(child, others)
-    gain = families.saving(child, [parent, *others]) - without
+    saving = families.saving(child, [parent, *others])
+    gain = max(saving - families.saving(child, others), 0)
+    noise = min(4 * math.sqrt(gain), gain / 2)
     shuffled = next(with_shuffled(families, child, parent, others))
-    return shuffled.saving(0, range(1, len(others) + 2)) - without > gain / 2
+    return shuffled.saving(0, range(1, len(others) + 2)) > saving - noise

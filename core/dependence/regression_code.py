@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import gammaln
 
 from bitspike.core.arrays import Floats, Ints
 from bitspike.core.compiled import kernel
@@ -16,9 +15,11 @@ from bitspike.core.dependence.cell_code import combine
 from bitspike.core.dependence.variable import ONE, SCORE, TERMS, UNTIED_SCORE, VALUE, Variable
 
 _MOST_GROUPS = 128
-_RIDGE = 0.25
+_RIDGE = 0.02
 """A coefficient's prior precision, in units of the noise's."""
-_PRIOR_ROWS, _PRIOR_SQUARES = 1.0, 0.05
+_PRIOR_ROWS, _PRIOR_SQUARES = 1.0, 0.1
+_LEAST_NOISE = 2e-4
+"""A share of the variance. Past it, a copy of a parent could seem to improve on that parent."""
 _CURVE = [term for term in range(TERMS) if term not in (ONE, UNTIED_SCORE)]
 _MODELS = ((VALUE, [VALUE]), (UNTIED_SCORE, [SCORE]), (VALUE, _CURVE), (UNTIED_SCORE, _CURVE))
 """What is coded, and from which terms of each parent: lines and curves, in values and in scores."""
@@ -62,8 +63,7 @@ class Regressions:
         lengths = []
         for target, terms in _MODELS if len(numbers) > 1 else _MODELS[:2]:
             chosen = [ONE, *(start + term for start in range(0, own, TERMS) for term in terms)]
-            chosen.append(own + target)
-            lengths.append((target, _marginal_bits(products[:, chosen][:, :, chosen])))
+            lengths.append((target, _marginal_bits(products, np.array([*chosen, own + target]))))
         return lengths
 
     def _find_groups(self, splitting: frozenset[int]) -> tuple[Ints, int]:
@@ -91,17 +91,27 @@ def _add_products(groups: Ints, first: Floats, second: Floats, products: Floats)
                 products[group, i, j] += term * second[row, j]
 
 
-def _marginal_bits(products: Floats) -> float:
-    """-log2 of the normal-inverse-gamma evidence. The first term is ONE and the last is coded."""
-    rows = products[:, 0, 0]
-    factors = np.linalg.cholesky(products + _RIDGE * np.eye(products.shape[1]))
-    pivots = np.diagonal(factors, axis1=1, axis2=2) ** 2
-    squares = (pivots[:, -1] - _RIDGE).clip(0)
-    nats = np.log(pivots[:, :-1] / _RIDGE).sum() / 2 + np.sum(
-        rows / 2 * math.log(math.pi)
-        + (rows + _PRIOR_ROWS) / 2 * np.log(squares + _PRIOR_SQUARES)
-        - _PRIOR_ROWS / 2 * math.log(_PRIOR_SQUARES)
-        - gammaln((rows + _PRIOR_ROWS) / 2)
-        + gammaln(_PRIOR_ROWS / 2)
-    )
-    return float(nats) / math.log(2)
+@kernel
+def _marginal_bits(products: Floats, chosen: Ints) -> float:
+    """-log2 of the normal-inverse-gamma evidence for the last chosen term. The first is ONE."""
+    size = len(chosen)
+    factor = np.empty((size, size))
+    nats = 0.0
+    for group in range(len(products)):
+        rows, squares = products[group, ONE, ONE], 0.0
+        for i in range(size):  # Cholesky's factor, whose last pivot is what remains unexplained.
+            for j in range(i + 1):
+                rest = products[group, chosen[i], chosen[j]]
+                for k in range(j):
+                    rest -= factor[i, k] * factor[j, k]
+                if j < i:
+                    factor[i, j] = rest / factor[j, j]
+                elif i < size - 1:
+                    factor[i, i] = math.sqrt(max(rest, 0.0) + _RIDGE)
+                    nats += math.log(factor[i, i] / math.sqrt(_RIDGE))
+                else:
+                    squares = max(rest, _LEAST_NOISE * rows)
+        nats += rows / 2 * math.log(math.pi * (squares + _PRIOR_SQUARES))
+        nats += _PRIOR_ROWS / 2 * math.log(1 + squares / _PRIOR_SQUARES)
+        nats += math.lgamma(_PRIOR_ROWS / 2) - math.lgamma((rows + _PRIOR_ROWS) / 2)
+    return nats / math.log(2)

@@ -12,6 +12,8 @@ from bitspike.core.dependence.ordering import best_parents
 MOST_PARENTS = 4
 _MOST_SEARCHES = 3
 _MOST_ROUNDS = 12
+_MOST_FAMILIES = 25_000
+"""No new round starts past this much work, which only a wide and dense network reaches."""
 _MOST_NEIGHBOURS = 6
 _MOST_FOR_ALL_TRIPLES = 16
 
@@ -61,7 +63,7 @@ def learn_parents(families: Families, levels: Families | None = None) -> Parents
         parents = _search(families, banned)
         adjacent = neighbours(parents)
         false = [edge for edge in edges_of(parents) if is_false(*edge[::-1])]
-        if not false:
+        if not false or families.measured > _MOST_FAMILIES:
             break
         # One for each child at a time: of two parents that echo each other, one is needed.
         false.sort(key=lambda edge: -edge_saving(families, parents, *edge))
@@ -85,6 +87,8 @@ def _search(families: Families, banned: set[frozenset[int]]) -> Parents:
         if sum(map(len, scored)) == known:
             break
         parents = best_parents(scored, order)
+        if families.measured > _MOST_FAMILIES:
+            break
     return parents
 
 

@@ -99,9 +99,10 @@ class Variable:
     @cached_property
     def histogram_bits(self) -> float:
         """The cost of the standardised values in cells of equal mass, with that of the cuts."""
-        cells = math.isqrt(self.count)
-        cuts = np.linspace(0, self.count - 1, cells + 1).astype(int)
-        widths = np.diff(np.repeat(self._standard, self._counts)[cuts])
-        widths = widths.clip(max(np.diff(self._standard).min(), 1e-300))
-        coded = self.count * np.log2(widths * cells).mean()
-        return float(coded + cells / 2 * math.log2(self.count / cells))
+        values, cell_of = self._standard, (self._ranks * math.isqrt(self.count)).astype(int)
+        firsts = np.unique(cell_of, return_index=True)[1]
+        counts = np.add.reduceat(self._counts, firsts)
+        borders = np.concatenate([values[:1], (values[:-1] + values[1:]) / 2, values[-1:]])
+        widths = np.diff(borders[[*firsts, len(values)]]).clip(1e-300)
+        coded = counts @ np.log2(widths * self.count / counts)
+        return float(coded + np.log2(counts).sum() / 2)
