@@ -17,7 +17,7 @@ _HEADER = struct.Struct("<8sHI")
 
 
 def seal(state: State) -> bytes:
-    body = bytes(cramjam.snappy.compress_raw(pack(state)))
+    body = bytes(cramjam.zstd.compress(pack(state), level=1))
     return _HEADER.pack(_MAGIC, MODEL_VERSION, zlib.crc32(body)) + body
 
 
@@ -31,5 +31,5 @@ def unseal(snapshot: bytes) -> State:
     body = memoryview(snapshot)[_HEADER.size :]
     if zlib.crc32(body) != checksum:
         raise DamagedState("the snapshot is damaged: its checksum does not match")
-    state: State = unpack(memoryview(cramjam.snappy.decompress_raw(body)))
+    state: State = unpack(memoryview(cramjam.zstd.decompress(body)))
     return state
