@@ -1,0 +1,51 @@
+"""Imports run one way."""
+
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+LAYERS = [
+    {"core"},
+    {"errors", "packing"},
+    {"model"},
+    {"analysis", "files", "client", "store"},
+    {"library", "service"},
+    {"protocols"},
+    {"notify", "dashboard"},
+    {"http"},
+    {"cli"},
+]
+OUTSIDE_WORLD = {"asyncio", "datetime", "fastapi", "httpx", "redis", "socket", "sqlite3", "time"}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def layer(part):
+    return next(number for number, parts in enumerate(LAYERS) if part in parts)
+
+
+def test_no_part_imports_one_beside_or_above_it():
+    sources = [("core", path) for path in (ROOT / "core").rglob("*.py")]
+    for path in (ROOT / "app").rglob("*.py"):
+        sources.append((path.relative_to(ROOT / "app").parts[0].removesuffix(".py"), path))
+    upward = [
+        (str(path.relative_to(ROOT)), module)
+        for part, path in sources
+        for module in imports(path)
+        if part != "__init__" and module.startswith("bitspike.")
+        if (target := module.split(".")[1]) != part and layer(target) >= layer(part)
+    ]
+    assert upward == []
+
+
+def test_the_core_knows_nothing_of_servers_stores_or_clocks():
+    used = {
+        module.split(".")[0] for path in (ROOT / "core").rglob("*.py") for module in imports(path)
+    }
+    assert not used & OUTSIDE_WORLD
