@@ -96,7 +96,7 @@ def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> 
 def _lagged(lines: Sequence[Floats], lag: int) -> Floats:
     """Each of x's rows beside y's from `lag` rows later."""
     x, y = lines
-    rows = max(x.shape[-1] - abs(lag))
+    rows = max(x.shape[-1] - abs(lag), 0)
     return np.array([x[..., max(-lag, 0) :][..., :rows], y[..., max(lag, 0) :][..., :rows]])
 
 
