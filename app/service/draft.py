@@ -22,6 +22,8 @@ from bitspike.service.records import seal
 from bitspike.service.summary import Summary
 from bitspike.store.contract import ABSENT, RECEIPT_SECONDS, Recalled, Receipt, Snapshot, Write
 
+_ROWS_WORTH_A_SNAPSHOT = 4096
+
 
 class Draft:
     """A method that raises a BitspikeError has changed nothing."""
@@ -130,7 +132,7 @@ class Draft:
         if scores.events:
             self._report(summary, scores.events)
         # A row that no history will show need not be stored, if a snapshot makes up for it.
-        if batch.size > max(summary.history, 4096):
+        if batch.size > max(summary.history, _ROWS_WORTH_A_SNAPSHOT):
             batch, muted, scores = last_rows(summary.history, batch, muted, scores)
             self._needs_snapshot = True
         return make_entry(self.live.version[1], batch, muted, scores, self.now)

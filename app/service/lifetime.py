@@ -111,7 +111,7 @@ async def _repeat(seconds: float, chore: Chore) -> None:
 
 
 async def _count_streams(service: Service) -> None:
-    service.stream_count = await service.store.count()
+    service.learner.stream_count = await service.store.count()
 
 
 async def _tidy(service: Service) -> None:

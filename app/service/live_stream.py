@@ -1,6 +1,4 @@
-"""A worker's copy of one stream, and the cache that holds such copies."""
-
-from collections import OrderedDict
+"""A worker's copy of one stream."""
 
 import pydantic_core
 
@@ -11,7 +9,7 @@ from bitspike.service.entries import Entry, join_alike, unseal_entry
 from bitspike.service.summary import Summary, unseal_summary
 from bitspike.store.contract import ABSENT, Loaded, Version
 
-_OVERHEAD_BYTES = 6144
+_OVERHEAD_BYTES = 10_000
 """The Python objects around a model's arrays."""
 _FIRST_PACE = 1.5e-6
 
@@ -35,6 +33,7 @@ class LiveStream:
         """Seconds that one unit of a job's weight last took."""
         self.wary_turns = 0
         """While this is positive, other workers are likely to have written."""
+        self.was_cached = False
         self._measured: object = None
 
     def can_follow(self, loaded: Loaded) -> bool:
@@ -94,28 +93,3 @@ class LiveStream:
             shape = (stream.n.bit_length(), len(stream.fields), self.spans[-1].first_position)
             if shape != self._measured:
                 self._measured, self.nbytes = shape, stream.nbytes + _OVERHEAD_BYTES
-
-
-class StreamCache:
-    """The least recently used go first. A stream is out of the cache while it is being changed."""
-
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
-        self.nbytes = 0
-        self.evictions = 0
-        self._streams: OrderedDict[str, LiveStream] = OrderedDict()
-
-    def __len__(self) -> int:
-        return len(self._streams)
-
-    def take(self, name: str) -> LiveStream | None:
-        if (live := self._streams.pop(name, None)) is not None:
-            self.nbytes -= live.nbytes
-        return live
-
-    def put(self, live: LiveStream) -> None:
-        self.nbytes += live.nbytes
-        while self.nbytes > self.budget and self._streams:
-            self.nbytes -= self._streams.popitem(last=False)[1].nbytes
-            self.evictions += 1
-        self._streams[live.name] = live

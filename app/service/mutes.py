@@ -1,5 +1,6 @@
 """Mute windows: spans of time in which the rows of matching streams are scored, and no more."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import Mapping
@@ -37,11 +38,13 @@ class Mutes:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._reading = asyncio.Lock()
         self._stored: dict[str, bytes] = {}
         self._windows: list[tuple[Mute, Pattern]] = []
 
     async def refresh(self) -> list[Mute]:
-        stored = await self._store.documents(MUTE_DOCUMENTS)
+        async with self._reading:  # Or an earlier read could end last, and undo a change.
+            stored = await self._store.documents(MUTE_DOCUMENTS)
         if stored != self._stored:
             mutes = sorted(map(_unseal_mute, stored.values()), key=lambda mute: mute.starts_at)
             self._stored, self._windows = stored, [(mute, Pattern(mute.pattern)) for mute in mutes]

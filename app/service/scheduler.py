@@ -5,6 +5,7 @@ commit. A commit succeeds only on the version that the jobs saw; otherwise they 
 """
 
 import asyncio
+import logging
 import random
 import secrets
 import time
@@ -13,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from bitspike.errors import Unavailable
-from bitspike.service.live_stream import LiveStream, StreamCache
+from bitspike.service.cache import StreamCache
+from bitspike.service.live_stream import LiveStream
 from bitspike.service.turn import Job, Turn
 from bitspike.store.contract import ABSENT, Store
 
@@ -26,10 +28,13 @@ _SMALL_ROUNDS_AT_ONCE = 2
 _LONGEST_GATHERING = 0.02
 _INLINE_SECONDS = 0.003
 """A turn that would hold up the event loop for longer goes to a thread."""
-_SECONDS_BETWEEN_PAUSES = 0.0005
+_SECONDS_BETWEEN_PAUSES = 0.001
 _CONFLICTS_BEFORE_LEASE = 2
 _MOST_CONFLICTS = 12
 _LEASE_WAIT_SECONDS = 30
+_SECONDS_BETWEEN_WARNINGS = 30
+
+_logger = logging.getLogger(__name__)
 
 
 class Scheduler:
@@ -46,6 +51,7 @@ class Scheduler:
         self._turns: dict[str, Turn] = {}
         self._ready: list[Turn] = []
         self._dispatching: asyncio.Handle | None = None
+        self._quiet_until = 0.0
         self._small_rounds = 0
         self._large_rounds = asyncio.Semaphore(3)
         self._large_run = asyncio.Lock()
@@ -246,6 +252,9 @@ class Scheduler:
 
     def _end(self, turn: Turn, error: Exception | None = None) -> None:
         self.queued_weight -= turn.weight
+        if isinstance(error, Unavailable) and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            _logger.warning("Requests are failing: %s", error)
         for job in turn.jobs:
             if error is not None:
                 job.error = error

@@ -6,26 +6,25 @@ from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from bitspike.errors import BitspikeError, TooLarge, Unavailable
+from bitspike.errors import BitspikeError, Unavailable
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig, parse_config
 from bitspike.model.incidents import Event, Severity
 from bitspike.model.scores import Scores
 from bitspike.model.stream import Stream
 from bitspike.service import listing
+from bitspike.service.cache import StreamCache
 from bitspike.service.draft import Draft
-from bitspike.service.entries import Mask
 from bitspike.service.feed import Feed
 from bitspike.service.history import History, read_history
 from bitspike.service.incidents import IncidentRecord
-from bitspike.service.limits import check_size
-from bitspike.service.live_stream import StreamCache
+from bitspike.service.learner import Learner
 from bitspike.service.long_work import LongWork
 from bitspike.service.mutes import Mutes
-from bitspike.service.names import check_name, no_such_stream
+from bitspike.service.names import no_such_stream
 from bitspike.service.scheduler import Scheduler
 from bitspike.service.settings import Settings
-from bitspike.service.sources import Ingested, Series, follow_source, without_resent
+from bitspike.service.sources import Ingested, Series, write_series
 from bitspike.service.summary import Summary
 from bitspike.service.turn import Job
 from bitspike.store.contract import Status, Store
@@ -42,8 +41,6 @@ class Service:
         self.settings = settings
         self.worker = secrets.token_hex(8)
         self.default_config = StreamConfig(model=settings.model)
-        self.stream_count = 0
-        """As last read from the store, with this worker's changes since."""
         self.compiled = asyncio.Event()
         """Work on models waits for this."""
         self._cache = StreamCache(settings.cache_mb << 20)
@@ -52,6 +49,7 @@ class Service:
         self._rows = 0
         self.feed = Feed(store, self._scheduler.published)
         self.mutes = Mutes(store)
+        self.learner = Learner(self.mutes, settings.max_streams)
 
     async def observe(
         self, name: str, batch: Batch, key: str | None = None, digest: bytes = b""
@@ -61,14 +59,14 @@ class Service:
         def apply(draft: Draft) -> Scores | dict[str, Any]:
             if key is not None and (reply := draft.earlier_reply(key, digest)) is not None:
                 return reply
-            muted, scores = self._learn(draft, batch, self.default_config, {}, True)
+            muted, scores = self.learner.learn(draft, batch, self.default_config, {}, True)
             if key is None:
                 draft.record_rows(batch, muted, scores)
             else:
                 draft.record_rows_once(batch, muted, scores, key, digest)
             return scores
 
-        result = await self._run(Job(name, apply, batch.size * len(batch.columns), key))
+        result = await self._run(Job(name, apply, _values(batch), key))
         if isinstance(result, dict):
             return result
         self._rows += batch.size
@@ -76,20 +74,14 @@ class Service:
 
     async def score(self, name: str, batch: Batch) -> dict[str, Any]:
         """What `observe` would answer, changing nothing."""
-
-        def apply(draft: Draft) -> dict[str, Any]:
-            stream, summary = draft.open()
-            _check_fits(batch, stream)
-            muted = self.mutes.rows(name, summary.labels, batch, draft.now)
-            return stream.copy().observe_batch(batch, muted).to_dict()
-
-        job = Job(name, apply, batch.size * len(batch.columns), reads=True)
-        return await self._run(job)  # type: ignore[no-any-return]
+        apply = partial(self.learner.score, batch=batch)
+        scores: Scores = await self._run(Job(name, apply, _values(batch), reads=True))
+        return scores.to_dict()
 
     async def ingest(self, series: Sequence[Series]) -> Ingested:
         """Rows for many streams. Each series is atomic; on Unavailable, send them all again."""
         jobs = [
-            Job(one.source.name, partial(self._ingest, one), one.batch.size if one.batch else 1)
+            Job(one.source.name, partial(write_series, self.learner, one), _values(one.batch))
             for one in series
         ]
         await self._run_all(jobs)
@@ -105,54 +97,6 @@ class Service:
         self._rows += ingested.accepted
         return ingested
 
-    def _ingest(self, series: Series, draft: Draft) -> tuple[int, int]:
-        live, source, batch = draft.live, series.source, series.batch
-        if live.source is not source:
-            follow_source(draft, source)
-        carry = None
-        if series.assemble is not None:
-            batch, carry = series.assemble(live.carry)
-        accepted = offered = 0
-        if batch is not None and batch.size:
-            offered = batch.size
-            batch = without_resent(batch, live.summary.timestamp if live.summary else None)
-            if accepted := batch.size:
-                muted, scores = self._learn(draft, batch, source.config, source.labels, False)
-                draft.record_rows(batch, muted, scores)
-        if carry is not None and (draft.exists or not series.stale):
-            if not draft.exists:
-                self._create(draft, Stream(source.config, retain=False), source.labels)
-            draft.record_carry(carry)
-        if series.stale and draft.exists:
-            stream, summary = draft.open()
-            if events := stream.close_incident(summary.timestamp, "stale"):
-                draft.record_change(events)
-        return accepted, offered - accepted
-
-    def _learn(
-        self, draft: Draft, batch: Batch, config: StreamConfig, labels: dict[str, str], pairs: bool
-    ) -> tuple[Mask | None, Scores]:
-        """An absent stream is made from `config` and `labels`, unless the rows are refused."""
-        if exists := draft.exists:
-            stream, summary = draft.open()
-            labels = summary.labels
-        else:
-            stream = Stream(config, retain=False)
-        if batch.size > 1:
-            _check_fits(batch, stream)
-        muted = self.mutes.rows(draft.live.name, labels, batch, draft.now)
-        scores = stream.observe_batch(batch, muted, pairs)
-        if not exists:
-            self._create(draft, stream, labels)
-        return muted, scores
-
-    def _create(self, draft: Draft, stream: Stream, labels: dict[str, str]) -> None:
-        check_name(draft.live.name)
-        if self.stream_count >= self.settings.max_streams:
-            raise TooLarge(f"this server is limited to {self.settings.max_streams} streams")
-        self.stream_count += 1
-        draft.create(stream, labels)
-
     async def configure(
         self, name: str, options: Mapping[str, Any], *, reset: bool = False, merge: bool = False
     ) -> tuple[bool, dict[str, Any]]:
@@ -162,7 +106,7 @@ class Service:
             base = draft.open()[0].config.model_dump() if merge else {"model": self.settings.model}
             config = parse_config(base | dict(options))
             if created := not draft.exists:
-                self._create(draft, Stream(config, retain=False), {})
+                self.learner.create(draft, Stream(config, retain=False), {})
             elif reset:
                 draft.reset(config)
             else:
@@ -181,7 +125,7 @@ class Service:
             draft.delete("deleted")
 
         await self._run(Job(name, apply, reads=True))
-        self.stream_count -= 1
+        self.learner.stream_count -= 1
 
     async def expire(self, names: Iterable[str], idle_since: float) -> None:
         """Delete those of the streams that have still had no row since that time."""
@@ -271,9 +215,8 @@ class Service:
         await self._scheduler.submit(jobs)
 
 
-def _check_fits(batch: Batch, stream: Stream) -> None:
-    """A field that the batch lacks still takes room in the results."""
-    check_size(batch.size, len(stream.fields.keys() | batch.columns.keys()))
+def _values(batch: Batch | None) -> int:
+    return 0 if batch is None else batch.size * len(batch.columns)
 
 
 def _describe(draft: Draft) -> dict[str, Any]:

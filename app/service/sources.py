@@ -9,7 +9,9 @@ import numpy as np
 from bitspike.errors import BitspikeError, Conflict
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
+from bitspike.model.stream import Stream
 from bitspike.service.draft import Draft
+from bitspike.service.learner import Learner
 
 METRIC_TYPE_DOCUMENTS = "metric-types"
 """The kind of the documents that say which metrics are counters."""
@@ -42,7 +44,33 @@ class Ingested:
     refused: list[tuple[str, BitspikeError]] = field(default_factory=list)
 
 
-def follow_source(draft: Draft, source: Source) -> None:
+def write_series(learner: Learner, series: Series, draft: Draft) -> tuple[int, int]:
+    """Returns how many rows were accepted, and how many had been sent before."""
+    live, source, batch = draft.live, series.source, series.batch
+    if live.source is not source:
+        _follow_source(draft, source)
+    carry = None
+    if series.assemble is not None:
+        batch, carry = series.assemble(live.carry)
+    accepted = offered = 0
+    if batch is not None and batch.size:
+        offered = batch.size
+        batch = _without_resent(batch, live.summary.timestamp if live.summary else None)
+        if accepted := batch.size:
+            muted, scores = learner.learn(draft, batch, source.config, source.labels, False)
+            draft.record_rows(batch, muted, scores)
+    if carry is not None and (draft.exists or not series.stale):
+        if not draft.exists:
+            learner.create(draft, Stream(source.config, retain=False), source.labels)
+        draft.record_carry(carry)
+    if series.stale and draft.exists:
+        stream, summary = draft.open()
+        if events := stream.close_incident(summary.timestamp, "stale"):
+            draft.record_change(events)
+    return accepted, offered - accepted
+
+
+def _follow_source(draft: Draft, source: Source) -> None:
     """Take a source's config only when it changes, so that one set by hand lasts until then."""
     live = draft.live
     asked = source.config.model_dump_json(exclude_defaults=True)
@@ -62,7 +90,7 @@ def follow_source(draft: Draft, source: Source) -> None:
     live.source = source
 
 
-def without_resent(batch: Batch, latest: float | None) -> Batch:
+def _without_resent(batch: Batch, latest: float | None) -> Batch:
     """The rows that are later than `latest`, and than every row before them."""
     times = batch.timestamps
     if times is None or (batch.size == 1 and (latest is None or times.item() > latest)):

@@ -63,9 +63,9 @@ def check_one(seed):
 
 
 if __name__ == "__main__":
-    deadline = time.process_time() + float(sys.argv[1])
+    deadline = time.monotonic() + float(sys.argv[1])
     for number in itertools.count():
         assert check_one(number) is not False, number
-        if time.process_time() > deadline:
-            print(f"{number + 1:,} bodies")
+        if time.monotonic() > deadline:
+            print(f"{number + 1:,} bodies, in {time.process_time():.0f} seconds of processor time")
             break

@@ -174,7 +174,8 @@ async def test_the_cache_keeps_to_its_budget(new_worker):
             batch = to_batch(part)
             replies = await asyncio.gather(*(service.observe(f"s{n}", batch) for n in range(300)))
         statistics = service.statistics()
-    assert statistics["cache_bytes"] <= 1 << 20 < statistics["cache_evictions_total"] * 10_000
+    assert statistics["cache_bytes"] <= 1 << 20
+    assert statistics["cached_streams"] < 300
     assert {reply["total_bits"] for reply in replies} == {Stream().observe(NOISE[:200]).total_bits}
 
 
