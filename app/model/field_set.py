@@ -84,10 +84,10 @@ class FieldSet:
     ) -> tuple[dict[str, Floats], Floats]:
         """Each field's trace, and the totals of whole rows."""
         if len(self.by_name) == 1 == len(columns) and not muted:
-            ((name, column),) = columns.items()
+            ((name, values),) = columns.items()
             if name in self.by_name:
                 trace = np.empty((LONE_LINES, size))
-                self.by_name[name].observe(column, times, first_row, trace)
+                self.by_name[name].observe(values, times, first_row, trace)
                 return {name: trace}, trace
         fields = self._related + self._unrelated
         relations = None if muted else self.relations

@@ -87,7 +87,7 @@ class NumberField(Field):
 
     @property
     def cell_capacity(self) -> int:
-        return self._cells().capacity
+        return int(self._cells().capacity)
 
     def cell_tree(self) -> CellTree | None:
         return self._cells().tree()
