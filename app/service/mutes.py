@@ -4,9 +4,9 @@ import asyncio
 import secrets
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
 
 from bitspike.errors import InvalidInput, NotFound, TooLarge
 from bitspike.model.batch import Batch
@@ -21,7 +21,8 @@ _KEPT_SECONDS = 7 * 86_400
 """After a window was made and has ended, its rows may still arrive late."""
 
 
-class Mute(Struct, frozen=True):
+@dataclass(frozen=True)
+class Mute:
     id: str
     pattern: str
     starts_at: float

@@ -12,6 +12,7 @@ from bitspike.http.dependencies import ServiceOf
 from bitspike.http.replies import JsonReply
 from bitspike.model.incidents import Severity
 from bitspike.model.timestamps import LATEST, to_seconds
+from bitspike.service.mutes import Mute
 from bitspike.service.names import check_name
 from bitspike.store.contract import Status
 
@@ -39,15 +40,6 @@ class NewMute(schemas.Schema):
     seconds: float | None = Field(None, gt=0, le=LATEST)
     """How long it lasts, instead of `ends_at`."""
     reason: str = Field("", max_length=1024)
-
-
-class Mute(schemas.Schema):
-    id: str
-    pattern: str
-    starts_at: float
-    ends_at: float
-    reason: str
-    created_at: float
 
 
 class MuteList(schemas.Schema):
