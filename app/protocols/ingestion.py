@@ -43,13 +43,11 @@ class Ingestor:
         if len(body) > MAX_BODY_BYTES:
             raise TooLarge(f"a body of metrics is at most {MAX_BODY_BYTES:,} bytes, decompressed")
         store, router = self._service.store, self._router
-        shared_types = (
-            await store.documents(METRIC_TYPE_DOCUMENTS) if protocol == "remote_write" else None
-        )
+        shared_types = await store.documents(METRIC_TYPE_DOCUMENTS)
 
         def prepare() -> tuple[Samples, Plan]:
             samples = decode(body, time.time())
-            if shared_types is not None and router.types.update(shared_types, samples.types):
+            if router.types.update(shared_types, samples.types):
                 router.forget()
             return samples, Plan(samples, router, self._wait)
 

@@ -115,12 +115,10 @@ class Router:
 
     def _is_wanted(self, names: set[str], labels: dict[str, str]) -> bool:
         settings = self._settings
-        is_own = any(name.startswith("bitspike_") for name in names)
-        if is_own and not settings.own_metrics:
+        if not settings.own_metrics and any(name.startswith("bitspike_") for name in names):
             return False
-        return any_match(settings.include, names, labels) and not any_match(
-            settings.exclude, names, labels
-        )
+        is_included = any_match(settings.include, names, labels)
+        return is_included and not any_match(settings.exclude, names, labels)
 
     def _rule_for(self, metric: str, labels: dict[str, str]) -> Rule:
         return next(rule for rule in self._rules if rule.match.matches(metric, labels))

@@ -32,9 +32,8 @@ class _Window(msgspec.Struct, array_like=True):
     def combined(self, aggregate: Aggregate) -> Amount:
         if aggregate in ("min", "max"):
             return self.least if aggregate == "min" else self.most
-        return self.integral * (
-            1 / (self.seconds if aggregate == "mean" else self.end - self.start)
-        )
+        seconds = self.seconds if aggregate == "mean" else self.end - self.start
+        return self.integral * (1 / seconds)
 
 
 class Windows(msgspec.Struct, array_like=True):
@@ -66,12 +65,13 @@ class Windows(msgspec.Struct, array_like=True):
         self, members: Collection[Member], interval: float, aggregate: Aggregate
     ) -> list[Point]:
         """Rows for the windows that every live member has passed; `interval` is their usual one."""
-        reached = [
-            member.time - (interval / 2 if member.level is None else 0)
-            for member in members
-            if member.reading is not None
-        ]
-        through = min(reached or [max(member.time for member in members)])
+        through = newest = max(member.time for member in members)
+        for member in members:
+            if member.level is not None:
+                through = min(through, member.time)
+            elif member.reading is not None or member.time + interval >= newest:
+                # It has just begun, or just ended and may have a successor: either reaches back.
+                through = min(through, member.time - interval / 2)
         rows = []
         for index in sorted(index for index in self.open if self._edges(index)[1] <= through):
             window, self.first_open = self.open.pop(index), index + 1

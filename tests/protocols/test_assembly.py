@@ -129,6 +129,16 @@ class TestAggregates:
         assert list(pipeline.rows) == ["jobs_total:sum_rate"]
         assert pipeline.column("jobs_total:sum_rate")[1:23] == pytest.approx([30] * 22, rel=0.045)
 
+    @pytest.mark.parametrize("handover", [600, 615, 630, 645])
+    def test_a_successor_that_is_heard_of_last_leaves_no_dip(self, handover):
+        pods = [
+            counter("old", 0, handover),
+            counter("steady", 0, 1200),
+            counter("new", handover, 1200),
+        ]
+        rates = run(in_time_order(*pods), rules=BY_POD).column("jobs_total:sum_rate")
+        assert rates == [20] * 19
+
     def test_a_reset_leaves_the_rate_level(self):
         values = [150 * step for step in range(10)] + [150 * step for step in range(10)]
         points = [(NOW + 15 * step, value) for step, value in enumerate(values)]

@@ -195,6 +195,7 @@ class TestOtlp:
             otlp.decode(body, NOW, is_json=True)
 
 
+@pytest.mark.filterwarnings("ignore:Bool value")
 @pytest.mark.parametrize("target", fuzz.TARGETS)
 def test_mutated_requests(target):
     assert sum(fuzz.fuzz(target, session)["rows"] for session in range(4)) > 50

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any, Self
 
-from bitspike.client_results import RemoteScores
+from bitspike.client.results import RemoteScores
 from bitspike.errors import Unavailable
 from bitspike.model.batch import Batch, concatenate
 from bitspike.model.inputs import to_batch

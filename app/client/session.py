@@ -1,4 +1,4 @@
-"""A server's streams, from Python."""
+"""The client: a method for each route."""
 
 import os
 import uuid
@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import orjson
 
-from bitspike.client_buffer import Buffer
-from bitspike.client_results import History, Record, RemoteScores, join_replies, to_records
-from bitspike.client_rows import encode_json, encode_rows, split_rows
-from bitspike.client_transport import Transport
+from bitspike.client.buffer import Buffer
+from bitspike.client.results import History, Record, RemoteScores, join_replies, to_records
+from bitspike.client.rows import encode_json, encode_rows, split_rows
+from bitspike.client.transport import Transport
 from bitspike.errors import BitspikeError, InvalidInput
 from bitspike.model.batch import Batch
 from bitspike.model.inputs import to_batch
