@@ -1,30 +1,24 @@
-"""The ASGI application.
-
-Each module in `routes` has a `router`. It may also have `check_settings(settings)`, which is called
-before the server starts, and `warm_up()`, which compiles its kernels.
-"""
+"""The ASGI application."""
 
 import asyncio
 import logging
-import pkgutil
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
-from importlib import import_module
 from importlib.metadata import version
-from types import ModuleType
 from typing import Any, TypeAlias
 
 from fastapi import FastAPI
 
-from bitspike.http import routes, schemas
+from bitspike.http import schemas
 from bitspike.http.access import Access
 from bitspike.http.bodies import Intake
+from bitspike.http.discovery import route_modules
 from bitspike.http.gate import Gate
 from bitspike.http.problems import handle_errors
 from bitspike.http.routes.observations import observe
 from bitspike.http.shortcut import Shortcut
-from bitspike.model.warm_up import warm_up
+from bitspike.http.warm_up import warm_up_all
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
@@ -32,18 +26,6 @@ from bitspike.service.settings import Settings
 Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
 
 _logger = logging.getLogger(__name__)
-
-
-def route_modules() -> list[ModuleType]:
-    found = pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
-    return [import_module(module.name) for module in found]
-
-
-def warm_up_all() -> None:
-    warm_up()
-    for module in route_modules():
-        if hasattr(module, "warm_up"):
-            module.warm_up()
 
 
 def create_app(settings: Settings, companion: Companion | None = None) -> FastAPI:
