@@ -51,6 +51,9 @@ def _announce_compiling() -> None:
 
 def with_progress(reader: "Reader", source: IO[bytes]) -> Iterator["Block"]:
     """The reader's blocks. The bar is for terminals only, and leaves nothing behind."""
+    if not sys.stderr.isatty():
+        yield from reader
+        return
     started, progress = time.monotonic(), None
     size = os.fstat(source.fileno()).st_size if source.seekable() else None
     with ExitStack() as stack:
@@ -75,7 +78,6 @@ def _progress_bar(size: int | None) -> "Progress":
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
     )
     progress.add_task("", total=size, rows=0)
     return progress
