@@ -1,4 +1,4 @@
-"""Alerts on broken relations: false ones on steady data, true ones on breaks, and on real servers."""
+"""Alerts on broken relations: on steady data, on breaks, and on real servers."""
 
 import sys
 from pathlib import Path
@@ -8,9 +8,10 @@ import pandas as pd
 
 from benchmarks.shapes import TIGHT
 from bitspike import Stream
+from bitspike.model.relations import Relations
 
 RUNS, ROWS, BREAK_AT, BREAK_ROWS = 40, 5000, 3000, 50
-NEAR = 10
+NEAR, ALERT_BITS, QUIET_ROWS = 10, 15, 60
 
 
 def relation_alerts(columns):
@@ -18,6 +19,16 @@ def relation_alerts(columns):
     events = Stream(retain=False).observe(columns).events
     opened = [event.incident for event in events if event.kind == "opened"]
     return np.array([one.opened_row for one in opened if one.causes[0].view == "relation"], int)
+
+
+def relation_bursts(table):
+    """Where the relation score alone starts to alert, though a field may have alerted first."""
+    stream = Stream(retain=False)
+    traces, relations = stream.observe(table).traces, Relations(stream.config)
+    for field in stream.fields.values():
+        relations.add_field(field)
+    rows = np.flatnonzero(relations.observe(np.array(list(traces.values())))[0] >= ALERT_BITS)
+    return rows[np.diff(rows, prepend=-np.inf) > QUIET_ROWS]
 
 
 def catches_break(rng, draw):
@@ -38,13 +49,13 @@ def generated():
 
 
 def servers(data):
-    print(f"\n| Machine | Rows | Relation incidents | Within {NEAR} rows of a label | Such rows |")
+    print(f"\n| Machine | Rows | Bursts | Within {NEAR} rows of a label | Such rows |")
     print("|---|---:|---:|---:|---:|")
     for path in sorted((data / "smd").glob("*.csv.gz")):
         name = path.name.removesuffix(".csv.gz")
         labels = np.loadtxt(path.with_name(f"{name}.labels.txt"))
         near = np.convolve(labels, np.ones(2 * NEAR + 1), "same") > 0
-        rows = relation_alerts(pd.read_csv(path))
+        rows = relation_bursts(pd.read_csv(path))
         print(f"| {name} | {len(near):,} | {len(rows)} | {near[rows].sum()} | {near.mean():.0%} |")
 
 

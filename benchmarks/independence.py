@@ -36,7 +36,9 @@ def false_verdicts(data):
     print("|---|---:|---:|---:|")
     for name, draw in INDEPENDENT.items():
         ever, last = np.mean([ever_dependent(columns) for columns in runs(draw)], axis=0).ravel()
-        print(f"| {name} | {ever:.1%} | {last:.1%} | {pearson_share(map(numbers, runs(draw))):.1%} |")
+        print(
+            f"| {name} | {ever:.1%} | {last:.1%} | {pearson_share(map(numbers, runs(draw))):.1%} |"
+        )
     if data:
         corpus = [series for series in corpora.nab(data) if len(series.values) >= 2000]
         values = np.array([series.values[:2000] for series in corpus])

@@ -54,14 +54,19 @@ def hill_climb(table, score):
 def networks(data):
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
     learn_network(mixed_tree(np.random.default_rng(0), 300, 4)[0])
-    print("\n| Table | Skeleton F1 | pgmpy's | CPU seconds | pgmpy's |")
-    print("|---|---:|---:|---:|---:|")
+    print("\n| Table | Skeleton F1 | With rows shuffled | pgmpy's | CPU seconds | pgmpy's |")
+    print("|---|---:|---:|---:|---:|---:|")
     for name, file, score in TABLES:
-        table = pd.read_csv(data / file, keep_default_na=False, dtype=str if score == "bic-d" else None)
+        table = pd.read_csv(
+            data / file, keep_default_na=False, dtype=str if score == "bic-d" else None
+        )
         true = pd.read_csv((data / file).with_name("edges.csv")).to_numpy()[:, :2]
         ours, our_time = timed(learn_network, table)
         theirs, their_time = timed(hill_climb, table, score)
-        scores = f"{edge_f1(ours.edges, true):.3f} | {edge_f1(theirs, true):.3f}"
+        shuffled = learn_network(table, config={"ordered": False})
+        scores = " | ".join(
+            f"{edge_f1(own, true):.3f}" for own in (ours.edges, shuffled.edges, theirs)
+        )
         print(f"| {name} | {scores} | {our_time:.2f} | {their_time:.2f} |")
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +21,22 @@ def cpu_seconds(work, repeats=3):
 
 
 def one_pair():
+    """hyppo's defaults use a chi-squared approximation, and for Dcorr an n log n algorithm."""
     x, y = correlated(0.2)(np.random.default_rng(0), 5000)
-    ours = cpu_seconds(lambda: Stream().observe({"x": x, "y": y}), 10)
-    print("| One pair, 5,000 rows | Milliseconds | Times bitspike's |\n|---|---:|---:|")
-    print(f"| bitspike, from a new stream | {1000 * ours:,.1f} | 1 |")
-    for test in (Dcorr, Hsic):
+    stream = Stream()
+    stream.observe({"x": x, "y": y})
+    whole = cpu_seconds(lambda: Stream().observe({"x": x, "y": y}), 10)
+    one_more = cpu_seconds(lambda: stream.observe({"x": 0.1, "y": 0.2}), 100)
+    print("| One pair, 5,000 rows | Milliseconds | Times a new stream | Times one more row |")
+    print("|---|---:|---:|---:|")
+    print(f"| bitspike, a new stream | {1000 * whole:,.1f} | | |")
+    print(f"| bitspike, one more row | {1000 * one_more:,.2f} | | |")
+    peers = [("Hsic", Hsic, {}), ("Dcorr", Dcorr, {})]
+    for name, test, options in [*peers, ("Dcorr, 1,000 permutations", Dcorr, {"auto": False})]:
         test().test(x[:100], y[:100])
-        theirs = cpu_seconds(lambda test=test: test().test(x, y), 1)
-        print(f"| hyppo's {test.__name__} | {1000 * theirs:,.1f} | {theirs / ours:,.1f} |")
+        theirs = cpu_seconds(partial(test().test, x, y, **options), 1)
+        ratios = f"{theirs / whole:,.1f} | {theirs / one_more:,.0f}"
+        print(f"| hyppo's {name} | {1000 * theirs:,.1f} | {ratios} |")
 
 
 def ingest(rows):
@@ -44,8 +53,8 @@ def wide(data):
         tables["Server Machine Dataset"] = pd.read_csv(data / "smd/machine-1-7.csv.gz").to_numpy()
     print("\n| 38 fields, 703 pairs | Rows a second | krcf's | Times krcf |\n|---|---:|---:|---:|")
     for name, rows in tables.items():
-        ours = len(rows) / cpu_seconds(lambda rows=rows: ingest(rows))
-        theirs = forest_rate(rows[:4000], time.process_time)
+        ours = len(rows) / cpu_seconds(partial(ingest, rows))
+        theirs = forest_rate(rows[:1500], time.process_time)
         print(f"| {name} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |")
 
 

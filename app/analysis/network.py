@@ -27,7 +27,7 @@ MOST_ROWS, MOST_ROWS_IF_WIDE, WIDE = 20_000, 5000, 16
 """Of more rows, this many are drawn at random. Wide means more numeric fields than WIDE."""
 MOST_CANDIDATES = 100
 MOST_CANDIDATE_PARENTS = 8
-_MEMORY_BITS, _MEMORY_BITS_PER_ROW = 10, 0.01
+_MEMORY_BITS, _MEMORY_BITS_PER_ROW = 2, 0.01
 
 
 class Arc(msgspec.Struct, frozen=True):
@@ -68,7 +68,7 @@ class Views(NamedTuple):
 
 
 def views_of(sample: Sample) -> Views:
-    """A field whose last value foretells the next is replaced by its rank under its own forecast."""
+    """A field whose last value foretells the next becomes its rank under its own forecast."""
     is_wide = sum(not sample.is_label(name) for name in sample.names) > WIDE
     drawn = np.random.default_rng(0).permutation(sample.batch.size)
     rows = np.sort(drawn[: MOST_ROWS_IF_WIDE if is_wide else MOST_ROWS])

@@ -21,7 +21,6 @@ from bitspike.model.stream import Stream
 Config: TypeAlias = StreamConfig | Mapping[str, Any] | None
 
 
-
 class Coded(NamedTuple):
     """A fresh field after it has seen a column, and its trace."""
 

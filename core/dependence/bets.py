@@ -16,7 +16,7 @@ from bitspike.core.arrays import Bytes, Floats, Ints, Record, State
 from bitspike.core.compiled import inlined, kernel
 from bitspike.core.records import layout
 
-EPOCH = 512
+_EPOCH = 512
 """Recent evidence covers a pair's last whole epoch of rows, and the one under way."""
 
 _BLOCK = 4
@@ -27,7 +27,6 @@ _STEPS = 1024
 """Ranks are rounded to this many steps."""
 _MIDDLES = (np.arange(_STEPS) + 0.5) / _STEPS
 _SCORES = np.array([NormalDist().inv_cdf(middle) for middle in _MIDDLES.tolist()])
-
 
 
 def _even_cuts(cells: int) -> Floats:
@@ -59,6 +58,7 @@ _SLOPES = np.array([0.12, 0.25, 0.6])
 _PRIOR = np.repeat([0.4 / _GRIDS, 0.2 / len(_SLOPES), 0.2], [_GRIDS, 2 * len(_SLOPES), 1])
 _BETS = len(_PRIOR)
 _LEAST_SHARE = 1e-100
+"""A bet that has fallen far behind must not underflow, or it could never come back."""
 
 _LIFETIME, _RECENT, _THIS_EPOCH = range(3)
 _PAIR = layout(
@@ -217,7 +217,7 @@ def _fold(pair: Record, rows: int) -> None:
             pair.shares[span, bet] = max(share, _LEAST_SHARE)
     for bet in range(_BETS):
         pair.gain[bet] = 1.0
-    if rows % EPOCH == 0:
+    if rows % _EPOCH == 0:
         pair.log2_wealth[_RECENT], pair.log2_wealth[_THIS_EPOCH] = pair.log2_wealth[_THIS_EPOCH], 0
         for bet in range(_BETS):
             pair.shares[_RECENT, bet] = pair.shares[_THIS_EPOCH, bet]
@@ -273,4 +273,5 @@ def _grid_information(pair: Record, start: int, side: int) -> float:
             plug_in += count * math.log(count / expected)
         elif expected > 3:  # Empty by law, not by chance, so it adds no bias.
             freedom = max(freedom - 1, 0)
+    # The bias is half the freedom in a full table, and up to 0.6 of it in a sparse one.
     return (plug_in - 0.6 * freedom - math.sqrt(freedom / 2)) / total

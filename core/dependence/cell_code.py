@@ -10,7 +10,6 @@ from bitspike.core.compiled import kernel
 from bitspike.core.dependence.variable import DEPTH, Variable
 from bitspike.core.kt import kt_log_measure
 
-
 _MOST_GROUPS = 512
 
 
@@ -38,7 +37,9 @@ def cell_savings(child: Variable, parents: Sequence[Variable]) -> list[float]:
         counts = np.zeros((count, size + 1))
         _tally(groups, finest, counts)
         savings += [_saving(counts, coarser, int(coarser[-1]) + 1) for coarser in child.merges]
-        if count * 16 > rows or count * 4 > _MOST_GROUPS:  # Finer cells would hold too few rows to save anything.
+        if (
+            count * 16 > rows or count * 4 > _MOST_GROUPS
+        ):  # Finer cells would hold too few rows to save anything.
             break
     return savings
 

@@ -65,7 +65,8 @@ def _count(edge: Record, left: int, right: int, bottom: int, top: int) -> int:
 
 
 @kernel
-def _depth(edge: Record, x: int, y: int, allowed: int) -> float:
+def _depth(edge: Record, cell_x: np.uint8, cell_y: np.uint8, allowed: np.int64) -> float:
+    x, y = int(np.int64(cell_x)), int(np.int64(cell_y))
     step_x, step_y = edge.growth[0], edge.growth[1]
     left, right, bottom, top = x, x + 1, y, y + 1
     if _count(edge, left, right, bottom, top) > allowed:
@@ -111,7 +112,7 @@ def _fit(memory: Bytes, reference: Bytes, depths: Floats, peaks: Floats) -> None
             x, y = xs[row], ys[row]
             if x != ABSENT and y != ABSENT:
                 if depths[x, y] < 0:  # Not yet known. The row itself is one more stray.
-                    depths[x, y] = _depth(edge, np.int64(x), np.int64(y), np.int64(_STRAYS + 1))
+                    depths[x, y] = _depth(edge, x, y, np.int64(_STRAYS + 1))
                 run = _extended(run, depths[x, y])
                 block = np.uint64(seen // _BLOCK)
                 peaks[number, _ROW, block] = max(peaks[number, _ROW, block], depths[x, y])
@@ -121,7 +122,9 @@ def _fit(memory: Bytes, reference: Bytes, depths: Floats, peaks: Floats) -> None
 
 
 @kernel
-def score_rows(memory: Bytes, cells: Bytes, slot: int, found: Floats, start: int, stop: int) -> None:
+def score_rows(
+    memory: Bytes, cells: Bytes, slot: int, found: Floats, start: int, stop: int
+) -> None:
     """Give rows of `found` their best score and that edge's fields. Their cells start at `slot`."""
     edges = memory.view(_EDGE)
     for number in range(len(edges)):
@@ -131,7 +134,7 @@ def score_rows(memory: Bytes, cells: Bytes, slot: int, found: Floats, start: int
         bits_at_peak = math.log2(edge.rows / _PEAK_RANK / (2 * len(edges)))
         for row in range(start, stop):
             column = slot + row - start
-            x, y = np.int64(cells[first, column]), np.int64(cells[second, column])
+            x, y = cells[first, column], cells[second, column]
             if x == ABSENT or y == ABSENT:
                 continue
             depth = _depth(edge, x, y, np.int64(_STRAYS))

@@ -12,6 +12,7 @@ from bitspike.core.trace import CELL, RANK
 
 _REFERENCE_ROWS = 4096
 _REFIT_EVERY = 256
+"""Twice as many rows once the reference is full, since it then changes slowly."""
 _LEAST_EVIDENCE_BITS = 40
 """A weaker relation leaves no holes, and watching it would only dilute the others' scores."""
 
@@ -31,7 +32,8 @@ class Lookout:
 
     @property
     def rows_until_refit(self) -> int:
-        return _REFIT_EVERY - self._rows % _REFIT_EVERY
+        every = _REFIT_EVERY * (1 + (self._rows >= _REFERENCE_ROWS))
+        return every - self._rows % every
 
     def observe(self, traces: Floats, start: int, found: Floats) -> None:
         """Take the rows from `start`, up to the next refit, raising their scores in `found`."""

@@ -1,4 +1,4 @@
-"""The best acyclic choice among scored parent sets, by local search over orders of the variables."""
+"""The best acyclic choice among scored parent sets, by local search over variable orders."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""The Bayesian network that minimises -log p(model) - log g(data | model): the paper's section 6."""
+"""The network that minimises -log p(model) - log g(data | model) (the paper's section 6)."""
 
 from collections.abc import Collection, Iterator
 from itertools import combinations
@@ -9,7 +9,7 @@ from bitspike.core.dependence.families import Families
 from bitspike.core.dependence.look_alikes import is_echo
 from bitspike.core.dependence.ordering import best_parents
 
-MOST_PARENTS = 4
+_MOST_PARENTS = 4
 _MOST_SEARCHES = 3
 _MOST_ROUNDS = 12
 _MOST_FAMILIES = 25_000
@@ -97,14 +97,14 @@ def _proposals(families: Families, parents: Parents) -> Iterator[tuple[int, Coll
     adjacent = neighbours(parents)
     for child, own in enumerate(parents):
         others = [other for other in everyone if other != child and other not in own]
-        if len(own) < MOST_PARENTS:
+        if len(own) < _MOST_PARENTS:
             yield from ((child, own | {other}) for other in others)
         for parent in sorted(own):
             nearby = adjacent[parent].intersection(others)
             yield from ((child, own - {parent} | {other}) for other in sorted(nearby))
         strongest = sorted(adjacent[child], key=lambda other: -families.saving(child, [other]))
         near = list(dict.fromkeys([*sorted(own), *strongest]))[:_MOST_NEIGHBOURS]
-        for size in range(1, MOST_PARENTS + 1):
+        for size in range(1, _MOST_PARENTS + 1):
             yield from ((child, chosen) for chosen in combinations(near, size))
     # Parents may tell nothing one at a time, as in an exclusive or.
     few = len(parents) <= _MOST_FOR_ALL_TRIPLES
@@ -115,7 +115,7 @@ def _proposals(families: Families, parents: Parents) -> Iterator[tuple[int, Coll
 
 
 def settled_edges(parents: Parents) -> set[tuple[int, int]]:
-    """The edges that point the same way in every network with the same independences (Meek, 1995)."""
+    """Edges that point one way in every network with the same independences (Meek, 1995)."""
     adjacent = neighbours(parents)
     edges = edges_of(parents)
     settled = {(a, b) for a, b in edges if parents[b] - adjacent[a] - {a}}

@@ -52,7 +52,7 @@ class Variable:
 
     @cached_property
     def levels(self) -> list[tuple[Bytes, int]]:
-        """Each row's cell and the number of cells, coarsest first. Missing is the cell past those."""
+        """Each row's cell and the number of cells, coarsest first. Missing is one cell more."""
         if self.is_label:
             commonest = np.argsort(-self._counts, kind="stable")[: _MOST_LABELS - 1]
             commonest = commonest[self._counts[commonest] > 1]

@@ -57,7 +57,7 @@ class Candidates(schemas.Schema):
 
 
 def warm_up() -> None:
-    numbers = np.sin(np.arange(64.0) ** 2)
+    numbers = np.sin(np.arange(300.0) ** 2)
     relate({"x": numbers, "y": numbers})
 
 
