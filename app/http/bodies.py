@@ -23,7 +23,10 @@ def _too_large() -> TooLarge:
 
 
 def _gunzip(body: bytes) -> bytes:
-    return gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY_BYTES + 1)
+    source, content = gzip.GzipFile(fileobj=io.BytesIO(body)), io.BytesIO()
+    while content.tell() <= MAX_BODY_BYTES and content.write(source.read(1 << 18)):
+        pass
+    return content.getvalue()
 
 
 def _inflate(body: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """The JSON body of observations, decoded to a batch."""
 
 import codecs
+import re
 from typing import Any
 
 import pydantic_core
@@ -11,6 +12,7 @@ from bitspike.model.inputs import LONE_FIELD, from_columns, from_rows
 from bitspike.service.limits import MAX_COLUMNS, MAX_ROWS, MAX_VALUES, check_size
 
 _SHAPES = '{"values": [..]}, {"columns": {"field": [..]}} or {"rows": [{..}]}'
+_JSON_START = re.compile(rb"\s*(\[\s*)?\{")
 _HARMLESS_BYTES = 4096
 """A body this small cannot pass a limit, whatever it holds."""
 
@@ -25,7 +27,7 @@ def parse_json(body: bytes) -> Any:
 
 def decode_rows(body: bytes) -> Batch:
     if large := len(body) > _HARMLESS_BYTES:
-        _check_before_parsing(body)
+        check_before_parsing(body)
     document = parse_json(body)
     if not isinstance(document, dict):
         raise InvalidInput(f"the body must be {_SHAPES}")
@@ -63,7 +65,7 @@ def _require_list(content: object, name: str) -> list[Any]:
     return content
 
 
-def _check_before_parsing(body: bytes) -> None:
+def check_before_parsing(body: bytes) -> None:
     """Parsed, two bytes can take a hundred. Counting punctuation bounds that beforehand."""
     if len(body) < MAX_ROWS:
         return
@@ -71,7 +73,7 @@ def _check_before_parsing(body: bytes) -> None:
     if (
         body.count(b",") > MAX_VALUES + MAX_ROWS
         or body.count(b"[") + objects > 2 * MAX_ROWS
-        or body.count(b'":') > MAX_COLUMNS * objects
+        or (_JSON_START.match(body) and body.count(b'":') > MAX_COLUMNS * objects)
     ):
         raise TooLarge(
             f"a request has at most {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and "

@@ -1,7 +1,6 @@
 """Errors as RFC 9457 problem documents."""
 
 import logging
-import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -60,8 +59,6 @@ def problem_of(error: errors.BitspikeError) -> JsonReply:
 
 async def answer_error(_request: Request, error: Exception) -> JsonReply:
     if isinstance(error, errors.BitspikeError):
-        # The frames hold the request's rows, in a cycle that only a rare collection would free.
-        traceback.clear_frames(error.__traceback__)
         return problem_of(error)
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)

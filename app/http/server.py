@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 
 import uvicorn
@@ -39,6 +40,8 @@ def serve(settings: Settings, companion: Companion | None = None) -> None:
     alone = settings.workers == 1
     if not alone:
         os.environ.update(settings.to_environment())
+    # uvicorn raises the signal again once it has drained, which would skip callers' clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     uvicorn.run(
         create_app(settings, companion) if alone else f"{__name__}:{create_worker_app.__name__}",
         factory=not alone,

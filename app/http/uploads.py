@@ -12,8 +12,8 @@ from fastapi import Request
 from bitspike.errors import InvalidInput, NotFound, UnsupportedMedia
 from bitspike.files.options import ReadOptions
 from bitspike.files.reader import Table, read_upload
-from bitspike.http.bodies import body_of
-from bitspike.http.json_rows import decode_rows
+from bitspike.http.bodies import body_of, decompress
+from bitspike.http.json_rows import check_before_parsing, decode_rows
 from bitspike.model.batch import Batch
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.stream import Stream
@@ -42,6 +42,8 @@ _FORMATS: dict[str, Literal["json", "ndjson", "csv"] | None] = {
     "application/x-gzip": None,
     "application/x-www-form-urlencoded": None,
 }
+_GZIP_START = b"\x1f\x8b"
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 _JSON_ROWS = re.compile(rb'\s*\{\s*"(values|columns|rows|timestamps)"\s*:\s*[\[{]')
 
 
@@ -66,6 +68,8 @@ async def decode_upload(request: Request, body: bytes, stream: str | None = None
             f"application/x-ndjson or text/csv, not {media_type!r:.60}"
         )
     format = _FORMATS[media_type]
+    if format == "json" and _ARRAY_OF_OBJECTS.match(body):
+        format = "ndjson"
     if format == "json" or (format is None and _JSON_ROWS.match(body)):
         if request.scope["query_string"]:
             _refuse_file_options(request)
@@ -81,9 +85,13 @@ async def decode_upload(request: Request, body: bytes, stream: str | None = None
         except NotFound:
             config = request.app.state.service.default_config
     limits = {"max_size": MAX_BODY_BYTES, "max_rows": MAX_ROWS, "max_values": MAX_VALUES}
-    table = await _decode_in_thread(
-        request, lambda: read_upload(body, format, options, config, fields=fields, **limits)
-    )
+
+    def read_file() -> Table:
+        content = decompress(body, "gzip") if body.startswith(_GZIP_START) else body
+        check_before_parsing(content)
+        return read_upload(content, format, options, config, fields=fields, **limits)
+
+    table = await _decode_in_thread(request, read_file)
     if not table.batch.size:
         raise InvalidInput("the file has no rows (curl's -d drops line ends: use --data-binary)")
     return Upload(table.batch, table)

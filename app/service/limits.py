@@ -6,7 +6,7 @@ MAX_BODY_BYTES = 64 << 20
 """For rows, before and after decompression."""
 MAX_SMALL_BODY_BYTES = 1 << 20
 """For every other body, such as a config."""
-MAX_HELD_BODY_BYTES = 192 << 20
+MAX_HELD_BODY_BYTES = 160 << 20
 """For all of a worker's requests together."""
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 4096

@@ -87,13 +87,15 @@ class Service:
         await self._run_all(jobs)
         ingested = Ingested()
         for job in jobs:
-            if job.error is None:
-                ingested.accepted += job.result[0]
-                ingested.resent += job.result[1]
-            elif isinstance(job.error, BitspikeError) and not isinstance(job.error, Unavailable):
-                ingested.refused.append((job.name, job.error))
+            try:
+                accepted, resent = job.outcome()
+            except Unavailable:
+                raise
+            except BitspikeError as error:
+                ingested.refused.append((job.name, error.with_traceback(None)))
             else:
-                raise job.error
+                ingested.accepted += accepted
+                ingested.resent += resent
         self._rows += ingested.accepted
         return ingested
 
@@ -198,16 +200,13 @@ class Service:
 
     async def _run(self, job: Job) -> Any:
         await self._run_all((job,))
-        if job.error is not None:
-            raise job.error
-        return job.result
+        return job.outcome()
 
     async def _run_each(self, names: Iterable[str], apply: Callable[[Draft], None]) -> None:
         jobs = [Job(name, apply, reads=True) for name in names]
         await self._run_all(jobs)
         for job in jobs:
-            if job.error is not None:
-                raise job.error
+            job.outcome()
 
     async def _run_all(self, jobs: Sequence[Job]) -> None:
         if not self.compiled.is_set():

@@ -41,6 +41,15 @@ class Job:
         self.error: Exception | None = None
         self.done: Callable[[], None]
 
+    def outcome(self) -> Any:
+        if self.error is None:
+            return self.result
+        try:
+            raise self.error
+        finally:
+            # Its traceback leads back here, and that cycle would hold the rows in memory.
+            self.error = None
+
 
 class Turn:
     __slots__ = (

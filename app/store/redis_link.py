@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.resources import files
 from typing import Any, Self, TypeAlias
 from urllib.parse import urlsplit
@@ -62,19 +63,15 @@ class Link:
     @classmethod
     async def open(cls, url: str, replicas: int) -> Self:
         """The URL may name any node of a Cluster."""
-        try:
-            link = cls(url, Redis.from_url(url, **_OPTIONS), replicas)
-        except (ValueError, TypeError):
-            # The library's message could repeat a part of the password.
-            raise InvalidConfig("a Redis URL looks like redis://:password@host:6379") from None
+        link = cls(url, _client_for(Redis, url), replicas)
         try:
             servers = [await link._persist(link._client.info)]
             if servers[0].get("cluster_enabled"):
                 await link.close()
-                link = cls(url, cluster := RedisCluster.from_url(url, **_OPTIONS), replicas)
+                link = cls(url, cluster := _client_for(RedisCluster, url), replicas)
                 await link._persist(cluster.initialize)
                 servers = [
-                    await link._persist(lambda node=node: cluster.info(target_nodes=node))  # type: ignore[misc]
+                    await link._persist(partial(cluster.info, target_nodes=node))
                     for node in cluster.get_primaries()
                 ]
             for server in servers:
@@ -132,7 +129,7 @@ class Link:
             credentials = "".join(parts.netloc.rpartition("@")[:2])
             host = f"[{node.host}]" if ":" in node.host else node.host
             url = parts._replace(netloc=f"{credentials}{host}:{node.port}").geturl()
-            self._nodes[node.name] = Redis.from_url(url, **_OPTIONS)
+            self._nodes[node.name] = _client_for(Redis, url)
         return self._nodes[node.name]
 
     async def _persist(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
@@ -152,6 +149,14 @@ class Link:
     async def close(self) -> None:
         for client in (self._client, *self._nodes.values()):
             await client.aclose()
+
+
+def _client_for(kind: type[Redis | RedisCluster], url: str) -> Any:
+    try:
+        return kind.from_url(url, **_OPTIONS)
+    except (ValueError, TypeError, exceptions.RedisClusterException):
+        # The library's message could repeat a part of the password.
+        raise InvalidConfig("a Redis URL looks like redis://:password@host:6379") from None
 
 
 @contextmanager

@@ -80,7 +80,7 @@ def test_shutdown_finishes_a_request_under_way_and_its_key_outlives_the_restart(
         wait_until(lambda: not is_listening(server.port), what="the shutdown to begin")
         client.sendall(body)
         first = client.makefile("rb").read().partition(b"\r\n\r\n")[2]
-        server.process.wait(60)
+        assert server.process.wait(60) == 0
         server.start()
         again = server.http.post(PATH, content=body, headers={"Idempotency-Key": "key"})
         assert (again.content, server.http.get("/v1/streams/s").json()["n"]) == (first, 3)

@@ -43,7 +43,7 @@ CASES = {
     "many arrays": (lambda: array_of(b"[[[[]]]]", 4_000_000), None, 413),
     "many objects": (lambda: array_of(b'{"a":{"b":1.5}}', 990_000, b"rows"), None, 422),
     "many fields": (
-        lambda: b'{"rows": [{%b}]}' % b",".join(b'"%d":1' % n for n in range(4_000_000)),
+        lambda: b'{"rows": [{%b}]}' % b",".join(b'"%d":1' % n for n in range(10**6)),
         None,
         413,
     ),
@@ -58,6 +58,24 @@ def test_observations(capped, case):
     headers = JSON | {"Content-Encoding": encoding or "identity"}
     reply = capped.post(f"{PATH}/observations", content=make(), headers=headers)
     assert (reply.status_code, len(reply.content) < 1000) == (status, True)
+    assert capped.get(PATH).status_code == 404
+
+
+FILES = {
+    "many lines": lambda: b"x\n" + b"1\n" * 30_000_000,
+    "many columns": lambda: b",".join(b"c%d" % n for n in range(2_000_000)) + b"\n1\n",
+    "one long line": lambda: b"x\n" + b"1," * 30_000_000,
+    "gzip": lambda: gzip.compress(b"1\n" * MAX_BODY_BYTES, 1) * 20,
+    "deep": lambda: b'{"x": %b}\n' % (b"[" * 500_000 + b"]" * 500_000),
+    "many arrays": lambda: array_of(b"[]", 20_000_000, b"x"),
+    "many objects": lambda: gzip.compress(b"[%b{}]" % (b"{}," * 20_000_000), 1),
+    "many fields": lambda: b"{%b}" % b",".join(b'"%d":1' % n for n in range(10**6)),
+}
+
+
+@pytest.mark.parametrize("case", FILES)
+def test_files(capped, case):
+    assert capped.post(f"{PATH}/observations", content=FILES[case]()).status_code in (413, 422)
     assert capped.get(PATH).status_code == 404
 
 

@@ -50,6 +50,7 @@ BODIES = {
     "csv with no type": (AS_CSV, {}),
     "csv.gz": (gzip.compress(AS_CSV), {"Content-Type": "application/gzip"}),
     "ndjson": (AS_LINES, {"Content-Type": "application/x-ndjson"}),
+    "array of rows": ("[" + AS_LINES.replace("\n", ",") + "]", JSON),
     "gzip": (gzip.compress(AS_COLUMNS), JSON | {"Content-Encoding": "gzip"}),
     "deflate": (zlib.compress(AS_COLUMNS), JSON | {"Content-Encoding": "deflate"}),
     "zstd": (bytes(cramjam.zstd.compress(AS_COLUMNS)), JSON | {"Content-Encoding": "zstd"}),
