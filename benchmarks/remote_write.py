@@ -3,7 +3,7 @@
     python -m benchmarks.remote_write [--steady] [--store sqlite|redis|cluster]
 
 Each stream's history is filled first. By default that is done in bulk, and the timed part is too
-short for snapshots to come due. With --steady, which takes several minutes for each store, every
+short for snapshots to come due. With --steady, which takes ten minutes or so for each store, every
 row arrives by itself, and the timed part includes the usual share of snapshots and trimming.
 """
 
