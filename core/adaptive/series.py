@@ -111,8 +111,8 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
         if ordered:
             regressed, average = forecast.location[REGRESSED], forecast.location[AVERAGE]
-            baseline, noise = forecast.baseline[forecast.season], forecast.noise + grid.step
-            read_in_order(detector, value, regressed, average, baseline, noise)
+            baseline, noise = forecast.baseline[forecast.season], forecast.noise
+            read_in_order(detector, value, regressed, average, baseline, noise, grid.step)
         verdict = judge(detector, value, time, grid.step)
         trace[SCORE, row], trace[VIEW, row], trace[USUAL, row] = verdict
         learn(forecast, value, grid.step, ordered)

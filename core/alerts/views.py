@@ -5,6 +5,7 @@ import math
 from bitspike.core.alerts.state import DRIFT, FORECAST, RELATIVE, STEP, VALUE, VOLATILITY
 from bitspike.core.arrays import Record
 from bitspike.core.compiled import inlined
+from bitspike.core.records import clip
 
 _EXCURSION_ROWS = 256
 
@@ -35,7 +36,13 @@ def read_value(detector: Record, value: float) -> None:
 
 @inlined
 def read_in_order(
-    detector: Record, value: float, forecast: float, average: float, baseline: float, noise: float
+    detector: Record,
+    value: float,
+    forecast: float,
+    average: float,
+    baseline: float,
+    noise: float,
+    grain: float,
 ) -> None:
     """The views that depend on row order. `noise` is the forecast's typical error."""
     views = detector.views
@@ -51,7 +58,9 @@ def read_in_order(
         detector.home, detector.away_until = average, detector.count + _EXCURSION_ROWS
     _read(views[FORECAST], error, away, value - error)
     _read(views[STEP], value - detector.last, 2.0 * away, detector.last)
-    _read(views[RELATIVE], error / noise, away / noise, value - error)
+    # An error of one step of the grid may be only rounding, however calm the series has been.
+    relative = (error - clip(error, grain)) / (noise + grain)
+    _read(views[RELATIVE], relative, away / (noise + grain), value - error)
 
     # Averages take in only so much of a spike, so that they speak of what lasts.
     centre = views[VALUE].centre
