@@ -41,6 +41,7 @@ FORECAST = layout(
     baseline=("f8", SEASONS + 1),  # what each season expects; the last is the level alone
     baseline_error=("f8", SEASONS + 1),
     season="i8",  # the baseline that has been doing best
+    unsettled_until="f8",  # until the regression has got used to a change of baseline
     daily="f8",
     residual="f8",  # the last value less that baseline
     drift="f8",  # a moving average of those residuals
@@ -55,6 +56,7 @@ _FREEZE_AFTER = 64
 _ANCHOR_EVERY = 256
 _ANCHOR_ROWS = 65
 _LASTING_ROWS = 64
+_UNSETTLED_ROWS = 64
 _SLOW = 1.0 / 256.0
 _LARGEST_OFFSET = 1e37
 _TINY = 1e-145
@@ -192,13 +194,15 @@ def _review(forecast: Record, ordered: bool) -> None:
     if not ordered:
         return
     refit(forecast.regression, forecast.scratch)
-    errors = forecast.baseline_error
+    errors, season, period = forecast.baseline_error, forecast.season, forecast.profiles.period
     if seen >= 32 and (seen % (2 * RECENT) == 0 or (seen <= RECENT and seen & (seen - 1) == 0)):
         level, slack = forecast.level - forecast.origin, 2.0 * errors[forecast.season]
         search_period(forecast.profiles, seen, level, forecast.spread, slack)
-    for season in range(SEASONS, -1, -1):
-        if errors[season] < 0.95 * errors[forecast.season]:
-            forecast.season = season
+    for rival in range(SEASONS, -1, -1):
+        if errors[rival] < 0.95 * errors[forecast.season]:
+            forecast.season = rival
+    if forecast.season != season or (season == PERIOD and forecast.profiles.period != period):
+        forecast.unsettled_until = count + _UNSETTLED_ROWS
 
 
 @inlined

@@ -95,6 +95,12 @@ def remember(profiles: Record, index: int, value: float) -> None:
     profiles.phase = profiles.phase + 1 if profiles.phase + 1 < profiles.period else 0
 
 
+@inlined
+def _clearly(correlation: float) -> float:
+    """The least gain on this correlation that is worth a change of period."""
+    return max(0.2 * (1.0 - correlation), 0.02)
+
+
 @kernel
 def _best_period(profiles: Record, count: int, level: float, spread: float) -> int:
     """The lag at which recent values best repeat, after their correlation has first died away."""
@@ -119,12 +125,12 @@ def _best_period(profiles: Record, count: int, level: float, spread: float) -> i
         lowest = min(lowest, correlation)
         if lowest < 0.1 and correlation - lowest > _LEAST_CORRELATION:
             # A multiple of the period must do clearly better, as it does if that is not whole.
-            needed = highest if lag < 1.5 * best or not best else highest + 0.2 * (1.0 - highest)
+            needed = highest if lag < 1.5 * best or not best else highest + _clearly(highest)
             if correlation > needed:
                 best, highest = lag, correlation
     if profiles.period and best:
         held = products[profiles.period] / products[0] * size / (size - profiles.period)
-        if held > highest - 0.2 * (1.0 - highest):
+        if held > highest - _clearly(highest):
             return int(profiles.period)
     return best
 

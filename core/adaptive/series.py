@@ -27,7 +27,7 @@ from bitspike.core.adaptive.mixture import (
 )
 from bitspike.core.alerts.detector import judge
 from bitspike.core.alerts.state import DETECTOR, start_detector
-from bitspike.core.alerts.views import read_in_order
+from bitspike.core.alerts.views import doubt_forecasts, read_in_order
 from bitspike.core.arrays import Bytes, Floats, Record
 from bitspike.core.compiled import inlined, kernel
 from bitspike.core.draws import uniform_draw
@@ -113,6 +113,8 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             regressed, average = forecast.location[REGRESSED], forecast.location[AVERAGE]
             baseline, noise = forecast.baseline[forecast.season], forecast.noise
             read_in_order(detector, value, regressed, average, baseline, noise, grid.step)
+            if forecast.count < forecast.unsettled_until:
+                doubt_forecasts(detector)
         verdict = judge(detector, value, time, grid.step)
         trace[SCORE, row], trace[VIEW, row], trace[USUAL, row] = verdict
         learn(forecast, value, grid.step, ordered)

@@ -80,10 +80,12 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     side, other = view.sides[which], view.sides[1 - which]
     centre = -view.centre if which else view.centre
     # A side that has hardly moved yet borrows some width from the other.
-    floor = grain + _OTHER_SIDE_SHARE * max(window_quantile(other.window, blocks, 0.5) + centre, 0)
+    opposite = max(window_quantile(other.window, blocks, 0.5) + centre, 0.0)
+    floor = grain + _OTHER_SIDE_SHARE * opposite
+    infancy = math.sqrt(24.0 / detector.count)
     median = max(window_quantile(side.window, blocks, 0.5) - centre, 0.0) + floor
     upper = max(window_quantile(side.window, blocks, 0.75) - centre, 0.0) + floor
-    usual = max(window_quantile(side.window, blocks, _USUAL_SHARE) - centre, 0.0) + floor
+    usual = max(window_quantile(side.window, blocks, _USUAL_SHARE) - centre, infancy * opposite)
     records = side.records.values
     fourth = max(records[RECORD_COUNT - 1] - centre + floor, upper)
     # A record far above the next is a glitch, which must not blind the view.
@@ -92,11 +94,11 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     past = _Past(
         median,
         # Where nearly every value is the same, the rare others are the only scale there is.
-        max(usual, _RARE_SHARE * fourth),
+        max(usual + floor, _RARE_SHARE * fourth),
         fourth,
         second * math.sqrt(first / second),
         max(detector.crest - _GAUSSIAN_CREST, 0.0),
-        math.sqrt(24.0 / detector.count),
+        infancy,
     )
     novelty, distance = _margins(detector.tuning, index)
     limit = _novelty_limit(detector, past, novelty) if novelty < _NO_RULE else math.inf

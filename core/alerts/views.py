@@ -59,8 +59,9 @@ def read_in_order(
     _read(views[FORECAST], error, away, value - error)
     _read(views[STEP], value - detector.last, 2.0 * away, detector.last)
     # An error of one step of the grid may be only rounding, however calm the series has been.
-    relative = (error - clip(error, grain)) / (noise + grain)
-    _read(views[RELATIVE], relative, away / (noise + grain), value - error)
+    beyond_rounding = _agreed(away, 4.0 * (error - clip(error, grain)))
+    unit = noise + grain
+    _read(views[RELATIVE], error / unit, beyond_rounding / unit, value - error)
 
     # Averages take in only so much of a spike, so that they speak of what lasts.
     centre = views[VALUE].centre
@@ -72,3 +73,11 @@ def read_in_order(
     swing = volatility.reading + rate * (abs(tamed - detector.last_tamed) - volatility.reading)
     _read(volatility, swing, 2.0 * abs(away) if swing > volatility.centre else -math.inf, average)
     detector.last, detector.last_tamed = value, tamed
+
+
+@inlined
+def doubt_forecasts(detector: Record) -> None:
+    """Just after the forecasts change their method, only a real jump vouches for their errors."""
+    views = detector.views
+    if share_of_limit(views[STEP], views[STEP].shown) < 0.5:
+        views[FORECAST].shown = views[RELATIVE].shown = views[DRIFT].shown = 0.0
