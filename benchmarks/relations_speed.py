@@ -31,12 +31,11 @@ def one_pair():
     print("|---|---:|---:|---:|")
     print(f"| bitspike, a new stream | {1000 * whole:,.1f} | | |")
     print(f"| bitspike, one more row | {1000 * one_more:,.2f} | | |")
-    peers = [("Hsic", Hsic, {}), ("Dcorr", Dcorr, {})]
-    for name, test, options in [*peers, ("Dcorr, 1,000 permutations", Dcorr, {"auto": False})]:
+    for test in (Hsic, Dcorr):
         test().test(x[:100], y[:100])
-        theirs = cpu_seconds(partial(test().test, x, y, **options), 1)
+        theirs = cpu_seconds(partial(test().test, x, y), 1)
         ratios = f"{theirs / whole:,.1f} | {theirs / one_more:,.0f}"
-        print(f"| hyppo's {name} | {1000 * theirs:,.1f} | {ratios} |")
+        print(f"| hyppo's {test.__name__} | {1000 * theirs:,.1f} | {ratios} |")
 
 
 def ingest(rows):

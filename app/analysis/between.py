@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -75,7 +76,7 @@ def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> 
         relations.add_field(field)
     relations.observe(_lagged(traces, lag))
     threshold = -math.log2(config.alpha)
-    members = msgspec.structs.asdict(relations.pairs()[0]) | {
+    members: dict[str, Any] = msgspec.structs.asdict(relations.pairs()[0]) | {
         "x": x.stream,
         "y": y.stream,
         "evidence_bits": float(evidence),
