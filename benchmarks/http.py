@@ -22,7 +22,7 @@ async def do_nothing(name: str):
 
 
 def measure(url, load):
-    post_values(url, seconds=1, **load)
+    post_values(url, seconds=2, **load)
     return post_values(url, seconds=SECONDS, **load)
 
 

@@ -12,7 +12,7 @@ from fastapi import Request
 from bitspike.errors import InvalidInput, NotFound, UnsupportedMedia
 from bitspike.files.options import ReadOptions
 from bitspike.files.reader import Table, read_upload
-from bitspike.http.bodies import body_of, decompress
+from bitspike.http.bodies import decompress
 from bitspike.http.json_rows import check_before_parsing, decode_rows
 from bitspike.model.batch import Batch
 from bitspike.model.config import FieldConfig, StreamConfig
@@ -52,11 +52,6 @@ class Upload:
     batch: Batch
     table: Table | None = None
     """For a file: its line numbers, and the role of each column."""
-
-
-async def read_batch(request: Request) -> Batch:
-    async with body_of(request) as body:
-        return (await decode_upload(request, body)).batch
 
 
 async def decode_upload(request: Request, body: bytes, stream: str | None = None) -> Upload:
