@@ -1,7 +1,5 @@
 """`bitspike demo`."""
 
-import signal
-import sys
 from typing import Annotated
 
 import typer
@@ -26,8 +24,6 @@ def command(
     from bitspike.http.server import serve
     from bitspike.service.settings import Settings
 
-    # uvicorn raises the signal again once it has stopped, which would leave the folder behind.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with TemporaryDirectory(prefix="bitspike-demo-") as folder:
         given = Settings.read(host=host, port=port, data_dir=folder, workers=1)
         # The environment may name a real store and real destinations.
