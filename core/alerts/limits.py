@@ -112,8 +112,8 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
         rare_low = min(max(-records[RECORD_COUNT - 1], 0.0), view.centre)
         limit = view.centre - _STILL_SHARE * rare_low + grain
     side.per_limit = 1.0 / limit
-    side.tail_index = 0.08 + 0.6 * math.log(upper / median)
-    side.tail_index += 0.9 * past.spikiness + 0.1 * past.infancy
+    side.tail_index = 0.08 + 0.25 * math.log(upper / median)
+    side.tail_index += 1.2 * past.spikiness + 0.05 * past.infancy
 
 
 @inlined
