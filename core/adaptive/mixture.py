@@ -74,17 +74,17 @@ def mixture_cdf(
 
 @inlined
 def expected_band(mixture: Record, forecast: Record, step: float) -> tuple[float, float, float]:
-    """The weighted mean of the experts' 0.5%, 50% and 99.5% points."""
-    low = middle = high = 0.0
+    """The 0.5%, 50% and 99.5% points of the leading experts, averaged by weight."""
+    low = middle = high = total = 0.0
     for expert in range(mixture.size):
         weight = mixture.weights[expert]
-        if weight > 0.01:
+        if weight > 0.9 / EXPERTS:
             location, scale = forecast.location[expert], forecast.scale[expert] + 0.5 * step
-            low += weight * scale * (mixture.band[expert, 0] - mixture.band[expert, 1])
-            high += weight * scale * (mixture.band[expert, 2] - mixture.band[expert, 1])
-            middle += weight * (location + scale * mixture.band[expert, 1] - forecast.level)
-    middle += forecast.level
-    return middle + low, middle, middle + high
+            low += weight * (location + scale * mixture.band[expert, 0])
+            middle += weight * (location + scale * mixture.band[expert, 1])
+            high += weight * (location + scale * mixture.band[expert, 2])
+            total += weight
+    return low / total, middle / total, high / total
 
 
 @kernel
@@ -97,6 +97,7 @@ def maintain(mixture: Record) -> None:
             forget(expert)
         # Few values say little about the tails, so the band starts wide.
         widening = 1.0 + 16.0 / (total + 1.0)
+        middle = counted_quantile(expert, 0.5)
         for point in range(3):
             z = counted_quantile(expert, _BAND_SHARES[point])
-            mixture.band[index, point] = z if point == 1 else z * widening
+            mixture.band[index, point] = middle + (z - middle) * widening

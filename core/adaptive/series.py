@@ -64,6 +64,19 @@ def _rounded(value: float, step: float) -> float:
 
 
 @inlined
+def _band(series: Record) -> tuple[float, float, float]:
+    step = series.grid.step
+    low, expected, high = expected_band(series.mixture, series.forecast, step)
+    # An expert whose scale has just jumped would draw a band that no value ever needed.
+    reach = 1.5 * series.detector.stride + step
+    low, high = (
+        _rounded(max(low, expected - reach), step),
+        _rounded(min(high, expected + reach), step),
+    )
+    return low, min(max(expected, low), high), high
+
+
+@inlined
 def _pay_constant(series: Record, probability: float) -> None:
     series.constant_probability *= max(probability, 2.0**-96)
     if series.constant_probability < 1e-200:
@@ -94,8 +107,7 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             low = expected = high = math.nan
             rank = draw
         else:
-            low, expected, high = expected_band(mixture, forecast, grid.step)
-            low, high = _rounded(low, grid.step), _rounded(high, grid.step)
+            low, expected, high = _band(series)
             paid = choose_step(grid, value, forecast.count)
             cell = _rounded(value, grid.step)
             edge = cell - 0.5 * grid.step
@@ -115,8 +127,8 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
             read_in_order(detector, value, regressed, average, baseline, noise, grid.step)
             if forecast.count < forecast.unsettled_until:
                 doubt_forecasts(detector)
-        verdict = judge(detector, value, time, grid.step)
-        trace[SCORE, row], trace[VIEW, row], trace[USUAL, row] = verdict
+        trace[SCORE, row], trace[VIEW, row], usual = judge(detector, value, time, grid.step)
+        trace[USUAL, row] = usual if abs(usual) > 0.5 * grid.step else 0.0
         learn(forecast, value, grid.step, ordered)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:

@@ -128,6 +128,7 @@ def set_limits(detector: Record) -> None:
     low, high = _usual_peaks(value, detector.blocks)
     if detector.size > STEP:
         fall, rise = _usual_peaks(detector.views[STEP], detector.blocks)
+        detector.stride = max(rise, -fall, 0.0)
         detector.freshness = min((rise - fall + detector.grain) / (high - low + detector.grain), 1)
     for index in range(detector.size):
         grain = _RELATIVE_GRAIN if index == RELATIVE else detector.grain * _GRAINS[index]

@@ -65,6 +65,7 @@ DETECTOR = layout(
     crest_sum="f8",
     low="f8",  # the usual peaks of the value
     high="f8",
+    stride="f8",  # the usual peak of the steps between values
     home="f8",  # the average before the latest leap, to which a return is no news
     away_until="f8",
     last="f8",
@@ -81,7 +82,7 @@ def start_detector(detector: Record, ordered: bool) -> None:
     """Make a zeroed record ready for its first value."""
     detector["size"] = VIEWS if ordered else 1
     detector["block_rows"], detector["crest"], detector["freshness"] = 4, 1, 1
-    detector["low"], detector["high"] = -np.inf, np.inf
+    detector["low"], detector["high"], detector["stride"] = -np.inf, np.inf, np.inf
     detector["tuning"] = tuple(FITTED.values())
     sides = detector["views"]["sides"]
     sides["peaks"] = sides["records"]["values"] = sides["records"]["rows"] = -np.inf

@@ -121,7 +121,8 @@ def test_ranks_are_uniform_and_the_band_holds_most_values(name):
     values = SOURCES[name](np.random.default_rng(0), 10_000)
     ranks = trace_of(AdaptiveSeries(0), values, RELATED_LINES)[RANK, 1000:]
     assert stats.kstest(ranks, "uniform").statistic < 0.03
-    low, _, high = Stream().observe(values).band()
+    low, expected, high = Stream().observe(values).band()
+    assert ((low <= expected) & (expected <= high))[1:].all()
     assert np.mean((low <= values) & (values <= high), where=np.arange(10_000) >= 1000) > 0.975
 
 
