@@ -31,6 +31,7 @@ _MOMENT = re.compile(
     r"(?: (?P<zone>[a-z]{2,5}))?)?",
     re.IGNORECASE | re.ASCII,
 )
+_SHORT_DATE = re.compile(r"\s*(\d\d)[/.](\d\d)[/.](\d\d)(?!\d)")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(.*)")
 _YEAR_LAST = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \w+)?) (\d{4})")
 _CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE | re.ASCII)
@@ -73,6 +74,14 @@ def shown_order(cells: Iterable[str]) -> str | None:
     return None
 
 
+def _may_be_year_first(cells: list[str]) -> bool:
+    """Whether dates like 24/01/31 would have more years than days if the day came first."""
+    found = [match.groups() for match in map(_SHORT_DATE.match, cells) if match]
+    if not all(1 <= int(month) <= 12 and 1 <= int(last) <= 31 for _, month, last in found):
+        return False
+    return len({last for _, _, last in found}) > len({first for first, _, _ in found}) + 1
+
+
 class Dates:
     """Reads one column. `find_order` looks further into the file when a date has two readings."""
 
@@ -82,9 +91,16 @@ class Dates:
 
     @property
     def detail(self) -> str:
-        return {"dmy": "day first", "mdy": "month first", None: ""}[self._order]
+        return {"dmy": "day first", "mdy": "month first", "ymd": "year first", None: ""}[
+            self._order
+        ]
 
     def read(self, cells: list[str]) -> Floats:
+        if self._order is None and _SHORT_DATE.match(cells[0]) and _may_be_year_first(cells):
+            fixes = (("dates", "ymd"), ("dates", "dmy"))
+            raise InvalidFile(
+                f"{quote(cells[0])} may be year first or day first", row=0, fixes=fixes
+            )
         seconds = self._read_uniform_iso(cells)
         if seconds is None:
             seconds = self._read_by_halves(cells)
@@ -135,7 +151,10 @@ class Dates:
                 fixes = (("dates", "dmy"), ("dates", "mdy"))
                 raise InvalidFile(f"{quote(cell)} may be day first or month first", fixes=fixes)
         try:
-            day = _day_number(match["date"], bool(match["unordered"]) and self._order == "mdy")
+            text = match["date"]
+            if self._order == "ymd" and _SHORT_DATE.fullmatch(text):
+                text = f"20{text}"
+            day = _day_number(text, bool(match["unordered"]) and self._order == "mdy")
             seconds = day * _SECONDS_PER_DAY + _seconds_of_day(match)
         except ValueError as error:
             reading = f", read {self.detail}" if match["unordered"] else ""

@@ -19,15 +19,15 @@ class ReadOptions:
     ignore: tuple[str, ...] = _option("COLUMNS", "Columns to leave out, separated by commas.", ())
     missing: tuple[str, ...] = _option("TEXT", "One more spelling of a missing value.", ())
     category: tuple[str, ...] = _option("COLUMNS", "Columns that hold labels, such as codes.", ())
-    dates: str | None = _option("dmy|mdy", "The order of day and month in dates like 01/02/2024.")
+    dates: str | None = _option("dmy|mdy|ymd", "The order of the parts of dates like 01/02/03.")
     decimal: str | None = _option("point|comma", "The decimal mark in numbers like 1,234.")
     separator: str | None = _option("CHARACTER", "What stands between cells; also tab or space.")
     header: str | None = _option("LINE", "The line that names the columns, or 0 if none does.")
     encoding: str | None = _option("NAME", "The text encoding, such as cp1252.")
 
     def __post_init__(self) -> None:
-        if self.dates not in (None, "dmy", "mdy"):
-            raise InvalidInput(f"dates must be dmy or mdy, not {self.dates!r}")
+        if self.dates not in (None, "dmy", "mdy", "ymd"):
+            raise InvalidInput(f"dates must be dmy, mdy or ymd, not {self.dates!r}")
         if self.decimal not in (None, "point", "comma"):
             raise InvalidInput(f"decimal must be point or comma, not {self.decimal!r}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

@@ -91,7 +91,7 @@ def test_a_bad_row_leaves_the_output_file_as_it_was(tmp_path):
     ("arguments", "message"),
     [
         (["absent.csv"], "error: absent.csv: No such file or directory"),
-        (["-", "--dates", "ymd"], "error: dates must be dmy or mdy"),
+        (["-", "--dates", "ydm"], "error: dates must be dmy, mdy or ymd"),
         (["-", "--config", "bad.yaml"], "error: bad.yaml: modle: Extra inputs"),
         (["-", "--plot", "out.doc"], "must end in one of .png"),
         (["-", "-o", "absent/out.csv"], "there is no folder 'absent'"),

@@ -94,6 +94,13 @@ def test_the_decimal_mark_comes_from_an_option_or_another_column():
     assert "--decimal" in refusal("a;b\n1.234;5\n")
 
 
+def test_short_dates_that_may_be_year_first_are_not_read_as_day_first():
+    days = column(*(f"24/01/{day:02}" for day in range(1, 20)), name="day")
+    assert "--dates ymd" in refusal(days)
+    assert read(days, dates="ymd")["@"][:2] == [1_704_067_200, 1_704_153_600]
+    assert read(column("30/01/24", "31/01/24", "01/02/24", name="day"))["@"][-1] == 1_706_745_600
+
+
 def test_an_upload_spells_options_as_a_query():
     with pytest.raises(InvalidInput, match=r"try \?dates=dmy or \?dates=mdy"):
         read_upload(b"day,a\n01/02/2024,1\n")

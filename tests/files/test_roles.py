@@ -100,8 +100,8 @@ def test_json_forms():
 def test_options_from_a_query():
     pairs = [("ignore", "a"), ("reset", "true"), ("ignore", "b"), ("time", "t")]
     assert ReadOptions.from_query(pairs) == ReadOptions(time="t", ignore=("a", "b"))
-    with pytest.raises(InvalidInput, match="dates must be dmy or mdy"):
-        ReadOptions.from_query([("dates", "ymd")])
+    with pytest.raises(InvalidInput, match="dates must be dmy, mdy or ymd"):
+        ReadOptions.from_query([("dates", "ydm")])
 
 
 def test_mutated_files_are_scored_or_refused():

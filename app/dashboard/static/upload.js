@@ -10,7 +10,7 @@ const OPTIONS = [
   ["ignore", "Columns to ignore"],
   ["category", "Columns of labels"],
   ["missing", "Text that means missing"],
-  ["dates", "Dates like 01/02/2024", { dmy: "Day first", mdy: "Month first" }],
+  ["dates", "Dates like 01/02/2024", { dmy: "Day first", mdy: "Month first", ymd: "Year first" }],
   ["decimal", "Decimal mark", { point: "Point", comma: "Comma" }],
   ["header", "Line of the header"],
   ["encoding", "Encoding"],
