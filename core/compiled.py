@@ -30,7 +30,10 @@ def _compile(function: Function, **options: object) -> Function:
     root = Path(configured or platformdirs.user_cache_dir("bitspike"))
     numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
     try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+        return cast(
+            Function,
+            numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function),
+        )
     finally:
         numba.config.CACHE_DIR = configured
 

@@ -18,10 +18,10 @@ from bitspike.http.gate import Gate
 from bitspike.http.problems import handle_errors
 from bitspike.http.routes.observations import observe
 from bitspike.http.shortcut import Shortcut
-from bitspike.http.warm_up import warm_up_all
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
+from bitspike.service.warm_up import warm_up
 
 Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
 
@@ -33,7 +33,7 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with running_service(settings, warm_up_all) as service:
+        async with running_service(settings, warm_up) as service:
             app.state.service = service
             task = companion and asyncio.create_task(companion(service))
             _logger.info("Serving on %s", settings.url)

@@ -1,7 +1,7 @@
 """The modules in `routes`.
 
 Each has a `router`. It may also have `check_settings(settings)`, which is called before the server
-starts, and `warm_up()`, which compiles its kernels.
+starts.
 """
 
 import pkgutil
@@ -9,6 +9,7 @@ from importlib import import_module
 from types import ModuleType
 
 from bitspike.http import routes
+from bitspike.service.settings import Settings
 
 
 def route_modules() -> list[ModuleType]:
@@ -16,7 +17,7 @@ def route_modules() -> list[ModuleType]:
     return [import_module(module.name) for module in found]
 
 
-def call_hooks(name: str, *arguments: object) -> None:
+def check_settings(settings: Settings) -> None:
     for module in route_modules():
-        if hasattr(module, name):
-            getattr(module, name)(*arguments)
+        if hasattr(module, "check_settings"):
+            module.check_settings(settings)

@@ -13,7 +13,7 @@ from fastapi import FastAPI
 
 from bitspike.errors import InvalidConfig
 from bitspike.http.app import Companion, create_app
-from bitspike.http.discovery import call_hooks
+from bitspike.http.discovery import check_settings
 from bitspike.service.lifetime import open_store
 from bitspike.service.settings import Settings
 
@@ -35,7 +35,7 @@ _LOGGING = {
 def serve(settings: Settings, companion: Companion | None = None) -> None:
     """Serve until SIGINT or SIGTERM. A `companion` needs a single worker."""
     settings = settings.model_copy(update={"port": _usable_port(settings.host, settings.port)})
-    call_hooks("check_settings", settings)
+    check_settings(settings)
     asyncio.run(_prepare_store(settings))
     alone = settings.workers == 1
     if not alone:

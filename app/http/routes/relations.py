@@ -4,7 +4,6 @@ from contextlib import nullcontext
 from typing import Annotated, Any
 
 import msgspec
-import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ConfigDict
 
@@ -54,11 +53,6 @@ class Candidates(schemas.Schema):
     )
     candidates: dict[str, list[tuple[str, str]]]
     """For each name, a network's edges as [parent, child]."""
-
-
-def warm_up() -> None:
-    numbers = np.sin(np.arange(300.0) ** 2)
-    relate({"x": numbers, "y": numbers})
 
 
 async def _retained(service: Service, name: str, fields: list[str] | None = None) -> Sample:
