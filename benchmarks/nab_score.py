@@ -35,7 +35,9 @@ def tally(series, alert_rows):
     worth, window = (line[alert_rows] for line in row_worth(series))
     caught = [worth[window == number].max() + 1 for number in np.unique(window[window >= 0])]
     false = worth[(window < 0) & (worth < 0)]
-    return np.array([sum(caught) + false.sum(), len(scored_windows(series)), len(caught), len(false)])
+    return np.array(
+        [sum(caught) + false.sum(), len(scored_windows(series)), len(caught), len(false)]
+    )
 
 
 def standard_score(tallies):

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import chain, count
 from typing import Any, Self, TypeVar
 
+import orjson
+
 from bitspike.errors import Unavailable
 from bitspike.store.contract import (
     ABSENT,
@@ -98,14 +100,21 @@ class RedisStore(Store):
         # A lane carries one call at a time, and Redis remembers the outcome of its last one.
         lane = self._idle_lanes.pop() if self._idle_lanes else secrets.token_hex(8)
         keys = [shard.versions, shard.summaries, shard.leases, f"{shard.prefix}lane:{lane}"]
-        words: list[Word] = [holder, next(self._calls)]
+        plans, contents = [], list[bytes]()
         for write in writes:
-            commands: list[Word] = []
+            versions = format_version(write.expected), format_version(write.version)
+            plan: list[object] = [write.name, *versions, len(write.summary)]
+            contents.append(write.summary)
             for command, key, arguments in shard.commands(write):
                 keys.append(key)
-                commands += (len(arguments), command, len(keys), *arguments)
-            versions = format_version(write.expected), format_version(write.version)
-            words += (write.name, *versions, write.summary, len(commands), *commands)
+                encoded = [
+                    word if type(word) is bytes else str(word).encode() for word in arguments
+                ]
+                plan.append((command, len(keys), *map(len, encoded)))
+                contents += encoded
+            plans.append(plan)
+        # redis-py takes a microsecond for each argument, so thousands are sent as two.
+        words = (holder, next(self._calls), orjson.dumps(plans), b"".join(contents))
         # Deleting streams is the way out of a full Redis.
         script = _COMMIT_DELETIONS if all(write.version == ABSENT for write in writes) else _COMMIT
         try:

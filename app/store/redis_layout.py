@@ -101,8 +101,8 @@ def _spread_tags(total: int) -> list[int]:
     return [tags[index] for index in range(total)]
 
 
-def format_version(version: Version) -> bytes:
-    return b"" if version == ABSENT else b"%d %d" % version
+def format_version(version: Version) -> str:
+    return "" if version == ABSENT else f"{version[0]} {version[1]}"
 
 
 def parse_version(text: bytes) -> Version:

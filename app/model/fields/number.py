@@ -107,10 +107,13 @@ class NumberField(Field):
             column = np.array([self._number(value, row) for row, value in enumerate(column)])
         elif not column.flags.carray:
             column = column.copy()
-        row = first_illegal(column, *self._range)
+        least, greatest, whole = self._range
+        if len(column) == 1 and not whole and least < column.item() < greatest:
+            return column  # Calling a kernel would cost a lone row a tenth of its time.
+        row = first_illegal(column, least, greatest, whole)
         if row < 0:
             return column
-        value, (least, greatest, _) = float(column[row]), self._range
+        value = float(column[row])
         if math.isinf(value):
             raise self.refuse(row, f"{value} is not finite; send null for a missing value")
         if value < least:

@@ -1,8 +1,8 @@
 -- Applies each write whose stream is at the expected version. Returns a "1" or "0" for each.
 -- KEYS: versions, summaries, leases, the caller's lane, then whatever the commands name.
--- ARGV: holder, the call's number in its lane, then for each write:
---   name, expected version, new version ("" deletes), summary, the count of words that follow,
---   and commands, each as: its count of arguments, its name, its key's index, its arguments.
+-- ARGV: holder, the call's number in its lane, the writes as JSON, and all their bytes end to end.
+--   A write is: name, expected version, new version ("" deletes), its summary's length, commands.
+--   A command is: its name, its key's index, and the length of each argument.
 -- A script is never rolled back. Redis refuses it at the start if memory or the disk is full, and
 -- none of its commands can fail after that.
 local versions, summaries, leases, lane = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
@@ -25,32 +25,40 @@ local function is_leased_to_another(name)
   return owner ~= holder and tonumber(ends_at) > time[1] + time[2] / 1e6
 end
 
-local outcomes, at = {}, 3
-while at <= #ARGV do
-  local name, expected, version = ARGV[at], ARGV[at + 1], ARGV[at + 2]
-  local stop = at + 5 + tonumber(ARGV[at + 4])
-  if (redis.call('HGET', versions, name) or '') ~= expected or is_leased_to_another(name) then
-    outcomes[#outcomes + 1] = '0'
-  else
-    outcomes[#outcomes + 1] = '1'
+local contents, taken = ARGV[4], 0
+local function take(length)
+  taken = taken + length
+  return string.sub(contents, taken - length + 1, taken)
+end
+
+local outcomes = {}
+for number, write in ipairs(cjson.decode(ARGV[3])) do
+  local name, expected, version, summary = write[1], write[2], write[3], take(write[4])
+  local applies = (redis.call('HGET', versions, name) or '') == expected
+    and not is_leased_to_another(name)
+  outcomes[number] = applies and '1' or '0'
+  if applies then
     if version == '' then
       redis.call('HDEL', versions, name)
       redis.call('HDEL', summaries, name)
     else
       redis.call('HSET', versions, name, version)
-      redis.call('HSET', summaries, name, ARGV[at + 3])
+      redis.call('HSET', summaries, name, summary)
     end
     if any_leases then
       redis.call('HDEL', leases, name)
     end
-    at = at + 5
-    while at < stop do
-      local last_argument = at + 2 + tonumber(ARGV[at])
-      redis.call(ARGV[at + 1], KEYS[tonumber(ARGV[at + 2])], unpack(ARGV, at + 3, last_argument))
-      at = last_argument + 1
+  end
+  for place = 5, #write do
+    local command = write[place]
+    command[2] = KEYS[command[2]]
+    for argument = 3, #command do
+      command[argument] = take(command[argument])
+    end
+    if applies then
+      redis.call(unpack(command))
     end
   end
-  at = stop
 end
 
 outcomes = table.concat(outcomes)
