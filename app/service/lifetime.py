@@ -96,7 +96,7 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(200_000, 10, 10)
     # The event loop waits this long for each turn at the interpreter while a thread computes.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.001)
 
 
 async def _repeat(seconds: float, chore: Chore) -> None:
