@@ -38,5 +38,5 @@ class Gate:
                 raise HTTPException(413, f"this body is at most {MAX_SMALL_BODY_BYTES:,} bytes")
             return message
 
-        scope[UNBOUNDED_RECEIVE] = receive
-        return await self._app(scope, receive_bounded, send)
+        # A copy: `receive` holds the server's own scope, and a cycle would wait for the collector.
+        return await self._app({**scope, UNBOUNDED_RECEIVE: receive}, receive_bounded, send)

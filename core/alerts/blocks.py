@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bitspike.core.alerts.limits import set_limits
-from bitspike.core.alerts.peaks import add_to_records, add_to_window, window_quantile
+from bitspike.core.alerts.peaks import WINDOW_BLOCKS, add_to_records, add_to_window, window_quantile
 from bitspike.core.alerts.state import VALUE, VOLATILITY
 from bitspike.core.arrays import Record
 from bitspike.core.compiled import inlined, kernel
@@ -36,7 +36,9 @@ def _end_block(detector: Record, time: float) -> None:
                 means = detector.means[which]
                 add_to_window(means, block, detector.sums[which] / detector.block_rows)
                 view.centre = window_quantile(means, detector.blocks, 0.5)
-        set_limits(detector)
+        # The paper's measure is so quick that a mature series' limits would be a tenth of its time.
+        if detector.size > 1 or block < 2 * WINDOW_BLOCKS or block % 4 == 0:
+            set_limits(detector)
     for index in range(detector.size):
         for which in range(2):
             peaks = detector.views[index].sides[which].peaks
