@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen
 
-.PHONY: run demo test lint typecheck
+.PHONY: run demo test lint typecheck bench
 
 run: $(UV)
 	$(RUN) --no-dev bitspike serve $(ARGS)
@@ -23,6 +23,9 @@ typecheck: $(UV)
 	$(UV) build --quiet --wheel --out-dir build/wheel
 	$(PYTHON) -m zipfile --extract build/wheel/*.whl build/unpacked
 	MYPYPATH=build/unpacked $(RUN) mypy --package bitspike
+
+bench: $(UV)
+	$(RUN) --group bench python -m benchmarks $(DATA)
 
 $(UV):
 	$(PYTHON) -m venv .tools

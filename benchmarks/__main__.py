@@ -1,0 +1,21 @@
+"""Every benchmark, one after another: python -m benchmarks DATA_FOLDER"""
+
+import subprocess
+import sys
+
+SPEED = ["library", "universal", "cli", "http", "remote_write", "latency", "scale"]
+WITH_PEERS = ["relations_speed", "networks", "proximity", "entropy", "describe"]
+ACCURACY = [
+    "accuracy",
+    "false_alerts",
+    "machines",
+    "code_lengths",
+    "independence",
+    "broken_relations",
+]
+
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
+for name in SPEED + WITH_PEERS + ACCURACY:
+    print(f"\n## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", sys.argv[1]], check=True)
