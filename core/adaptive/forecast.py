@@ -34,6 +34,8 @@ FORECAST = layout(
     spread="f8",  # the typical distance from it
     steady_spread="f8",  # the same, deaf to outages
     rows_away="i8",
+    majority="f8",  # by Boyer and Moore's vote
+    votes="i8",
     noise="f8",  # the typical error of the regression
     last_deviation="f8",
     before_last="f8",
@@ -184,6 +186,17 @@ def _learn_level(forecast: Record, deviation: float, slow: float, step: float) -
         forecast.level, forecast.rows_away = forecast.location[AVERAGE], 0
 
 
+@inlined
+def _learn_majority(forecast: Record, value: float) -> None:
+    """Where most values are the same, that is the level, however large the others are."""
+    if forecast.votes == 0:
+        forecast.majority = value
+    forecast.votes += 1 if value == forecast.majority else -1
+    if forecast.votes >= _LASTING_ROWS:
+        forecast.votes = min(forecast.votes, 2 * _LASTING_ROWS)
+        forecast.level = forecast.location[AVERAGE] = forecast.majority
+
+
 @kernel
 def _review(forecast: Record, ordered: bool) -> None:
     """The work that is done only every few rows."""
@@ -238,5 +251,6 @@ def learn(forecast: Record, value: float, step: float, ordered: bool) -> None:
     location[AVERAGE] += clip(value - location[AVERAGE], 4.0 * scale[AVERAGE]) / 16.0
     forecast.spread = _follow_size(forecast.spread, deviation, slow, proven)
     _learn_level(forecast, deviation, slow, step)
+    _learn_majority(forecast, value)
     if (count - _SETTLING_ROWS) % (8 if count < 256 else 32) == 0:
         _review(forecast, ordered)

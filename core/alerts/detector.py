@@ -35,8 +35,9 @@ def _tail_bits(share: float, tail_index: float) -> float:
 
 @inlined
 def _may_alert(detector: Record, deviation: float, from_baseline: float) -> bool:
-    wrong_way = min(deviation * detector.direction, from_baseline * detector.direction) < 0.0
-    return not wrong_way and abs(deviation) >= detector.min_deviation
+    direction = detector.direction
+    right_way = direction == 0.0 or min(deviation * direction, from_baseline * direction) > 0.0
+    return bool(right_way and abs(deviation) >= detector.min_deviation)
 
 
 @inlined

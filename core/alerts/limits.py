@@ -22,6 +22,7 @@ _USUAL_SHARE = 0.85
 _OTHER_SIDE_SHARE = 0.35
 _RARE_SHARE = 0.15
 _STILL_SHARE = 0.15
+_ROWS_TO_KNOW_LOWS = 256
 _RECORD_LEAP = 4.5
 _GAUSSIAN_CREST = 1.15
 _NO_RULE = np.inf
@@ -110,6 +111,7 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     if index == VOLATILITY and which:
         # Volatility cannot fall below 0, so its limit is a share of its rare lows.
         rare_low = min(max(-records[RECORD_COUNT - 1], 0.0), view.centre)
+        rare_low *= detector.count >= _ROWS_TO_KNOW_LOWS
         limit = view.centre - _STILL_SHARE * rare_low + grain
     side.per_limit = 1.0 / limit
     side.tail_index = 0.08 + 0.25 * math.log(upper / median)

@@ -68,7 +68,8 @@ def read_in_order(
     tamed = min(max(value, 3.0 * detector.low - 2.0 * centre), 3.0 * detector.high - 2.0 * centre)
     drift, volatility = views[DRIFT], views[VOLATILITY]
     offset = drift.reading + (tamed - baseline - drift.reading) / 8.0
-    _read(drift, offset, 2.0 * _agreed(tamed - baseline, from_home), baseline)
+    residual = _agreed(_agreed(tamed - baseline, value - baseline), from_home)
+    _read(drift, offset, 2.0 * residual, baseline)
     rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
     swing = volatility.reading + rate * (abs(tamed - detector.last_tamed) - volatility.reading)
     _read(volatility, swing, 2.0 * abs(away) if swing > volatility.centre else -math.inf, average)

@@ -150,6 +150,12 @@ def test_a_wild_first_value_blinds_nothing(model):
     assert Stream({"model": model}).observe(values).alert[-1]
 
 
+def test_the_commonest_value_of_a_sparse_series_never_alerts():
+    random = np.random.default_rng(0)
+    costs = (random.random(10_000) < 0.02) * random.lognormal(9, 2, 10_000).round()
+    assert not Stream().observe(costs).severity_codes[costs == 0].any()
+
+
 def test_a_first_failure_after_a_clean_run_alerts():
     assert alert_rows(Stream().observe([0.0] * 500 + [0.25])) == [500]
 
