@@ -15,17 +15,17 @@ VIEWS = 6
 WARM_UP_ROWS = 24
 
 FITTED = {
-    "value_novelty": 0.25,
-    "relative_novelty": 0.45,
-    "drift_novelty": 0.35,
-    "volatility_novelty": 0.6,
-    "value_distance": 0.85,
-    "forecast_distance": 0.75,
-    "step_distance": 0.85,
+    "value_novelty": 0.23,
+    "relative_novelty": 0.4,
+    "drift_novelty": 0.38,
+    "volatility_novelty": 0.66,
+    "value_distance": 0.91,
+    "forecast_distance": 0.74,
+    "step_distance": 0.94,
     "novelty_youth": 0.35,
-    "distance_youth": 0.9,
+    "distance_youth": 0.98,
     "record_discount": 0.5,
-    "slow_trust": 0.35,
+    "slow_trust": 0.39,
 }
 """The margins of the limits, as natural logarithms of factors, and what widens or narrows them.
 
