@@ -15,7 +15,6 @@ WATCH_SIZE = 6
 
 # The lines of the marks that `watch_rows` fills.
 SEVERITY, CHANGE = range(2)
-WARNING, CRITICAL = 1, 2
 OPENED, ESCALATED, RESOLVED = 1, 2, 3
 
 THRESHOLDS = {"low": (18.0, 30.0), "normal": (14.0, 24.0), "high": (11.0, 20.0)}
