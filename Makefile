@@ -17,12 +17,8 @@ lint: $(UV)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 
-# mypy cannot follow the editable install, so it reads the wheel, which also shows a missed package.
 typecheck: $(UV)
-	rm -rf build
-	$(UV) build --quiet --wheel --out-dir build/wheel
-	$(PYTHON) -m zipfile --extract build/wheel/*.whl build/unpacked
-	MYPYPATH=build/unpacked $(RUN) mypy --package bitspike
+	$(RUN) mypy
 
 bench: $(UV)
 	$(RUN) --group bench python -m benchmarks $(DATA)

@@ -11,7 +11,7 @@ from benchmarks.corpora import cloud, nab
 from benchmarks.nab_score import standard_score, tally
 from benchmarks.peers import forest_scores, half_space_scores, opening_rows
 from bitspike import Stream
-from bitspike.core.alerts.state import FITTED
+from bitspike_core.alerts.state import FITTED
 
 CANDIDATES = 120
 """Settings that each fold of the cross-validation chooses among."""

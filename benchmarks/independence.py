@@ -11,7 +11,7 @@ from benchmarks import corpora
 from benchmarks.shapes import DEPENDENT, INDEPENDENT, ever_dependent
 from bitspike import Stream
 from bitspike.analysis.sample import as_numbers
-from bitspike.core.dependence.selection import pair_fields
+from bitspike_core.dependence.selection import pair_fields
 
 RUNS, ROWS = 200, 1000
 PEER_RUNS = 10

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from bitspike.core.alerts.incidents import (
+from bitspike_core.alerts.incidents import (
     CHANGE,
     CRITICAL_AT,
     OPENED,

@@ -10,7 +10,7 @@ from sklearn.neighbors import KernelDensity
 
 from benchmarks.peers import best_seconds
 from bitspike import Stream
-from bitspike.core.proximity.metrics import EARTH_RADIUS_KM
+from bitspike_core.proximity.metrics import EARTH_RADIUS_KM
 
 RUNS, QUERIES = 10, 4000
 OCEAN = [[30, -40], [0, -140], [-30, -20], [-20, 80]]

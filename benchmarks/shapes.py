@@ -4,8 +4,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from bitspike import Stream
-from bitspike.core.dependence.bets import Bets
-from bitspike.core.trace import RANK
+from bitspike_core.dependence.bets import Bets
+from bitspike_core.trace import RANK
 
 
 def labels(numbers):

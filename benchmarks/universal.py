@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.peers import best_seconds, forest_rate
 from bitspike import Stream
-from bitspike.core.universal.domain import Domain
-from bitspike.core.universal.measure import UniversalMeasure
+from bitspike_core.universal.domain import Domain
+from bitspike_core.universal.measure import UniversalMeasure
 
 ROWS = 2_000_000
 

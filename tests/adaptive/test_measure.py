@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from bitspike import Stream
-from bitspike.core.adaptive.series import AdaptiveSeries
-from bitspike.core.trace import BITS, LONE_LINES, RANK, RELATED_LINES
+from bitspike_core.adaptive.series import AdaptiveSeries
+from bitspike_core.trace import BITS, LONE_LINES, RANK, RELATED_LINES
 from tests.alerts.sources import SOURCES, noise
 
 NO_TIMES = np.empty(0)

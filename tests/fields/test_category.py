@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bitspike import InvalidInput, Stream
-from bitspike.core.labels import KEPT_LABELS, LabelModel, spelling_bits
-from bitspike.core.trace import BITS, CELL, CELL_BITS, RANK, RELATED_LINES, SCORE
 from bitspike.packing import pack, unpack
+from bitspike_core.labels import KEPT_LABELS, LabelModel, spelling_bits
+from bitspike_core.trace import BITS, CELL, CELL_BITS, RANK, RELATED_LINES, SCORE
 from tests.universal.naive import log_kt
 
 DECLARED = {"fields": {"value": {"type": "category"}}}

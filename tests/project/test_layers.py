@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+APP = ROOT / "app" / "bitspike"
 LAYERS = [
     {"core"},
     {"errors", "packing"},
@@ -32,8 +33,8 @@ def layer(part):
 
 def test_no_part_imports_one_beside_or_above_it():
     sources = [("core", path) for path in (ROOT / "core").rglob("*.py")]
-    for path in (ROOT / "app").rglob("*.py"):
-        sources.append((path.relative_to(ROOT / "app").parts[0].removesuffix(".py"), path))
+    for path in APP.rglob("*.py"):
+        sources.append((path.relative_to(APP).parts[0].removesuffix(".py"), path))
     upward = [
         (str(path.relative_to(ROOT)), module)
         for part, path in sources

@@ -9,11 +9,11 @@ from scipy import stats
 
 from bitspike import InvalidInput, Stream
 from bitspike.analysis.describe import describe_values
-from bitspike.core.description.families import candidates, exponential, normal
-from bitspike.core.description.family import Family
-from bitspike.core.description.grid import steps_of
-from bitspike.core.description.methods import METHODS, mmld, region_integral, wallace_freeman
-from bitspike.core.description.multinomial import multinomial_message
+from bitspike_core.description.families import candidates, exponential, normal
+from bitspike_core.description.family import Family
+from bitspike_core.description.grid import steps_of
+from bitspike_core.description.methods import METHODS, mmld, region_integral, wallace_freeman
+from bitspike_core.description.multinomial import multinomial_message
 
 SOURCES = {
     "normal": lambda rng, n: rng.normal(100, 10, n).round(1),

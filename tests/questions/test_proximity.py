@@ -9,11 +9,11 @@ from scipy import stats
 
 from bitspike import InvalidInput, Stream
 from bitspike.analysis.proximity import RelativeDensity
-from bitspike.core.proximity.kernels import KERNELS
-from bitspike.core.proximity.metrics import METRICS, as_objects
-from bitspike.core.trace import OBSERVED
 from bitspike.model.fields.point_forms import read_points
 from bitspike.packing import pack
+from bitspike_core.proximity.kernels import KERNELS
+from bitspike_core.proximity.metrics import METRICS, as_objects
+from bitspike_core.trace import OBSERVED
 
 SIZES = (500, 5000, 100_000)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.stats import false_discovery_control
 
-from bitspike.core.dependence.bets import Bets
-from bitspike.core.dependence.selection import discovery_threshold, pair_fields, spanning_forest
+from bitspike_core.dependence.bets import Bets
+from bitspike_core.dependence.selection import discovery_threshold, pair_fields, spanning_forest
 
 
 def wealth(ranks):

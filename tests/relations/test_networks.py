@@ -18,10 +18,10 @@ from bitspike import (
     learn_network,
     relate,
 )
-from bitspike.core.dependence import regression_code
-from bitspike.core.dependence.ordering import best_parents
-from bitspike.core.dependence.structure import edges_of, settled_edges
 from bitspike.errors import NotFound
+from bitspike_core.dependence import regression_code
+from bitspike_core.dependence.ordering import best_parents
+from bitspike_core.dependence.structure import edges_of, settled_edges
 
 
 def skeleton(network):

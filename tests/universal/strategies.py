@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from bitspike.core.universal.domain import Domain
+from bitspike_core.universal.domain import Domain
 
 
 def eighths(low, high):

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from bitspike.core.universal.domain import Domain
-from bitspike.core.universal.measure import UniversalMeasure
 from bitspike.packing import pack, unpack
+from bitspike_core.universal.domain import Domain
+from bitspike_core.universal.measure import UniversalMeasure
 from tests.universal import naive
 from tests.universal.strategies import samples
 

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bitspike.core.trace import CELL, CELL_BITS, RELATED_LINES
-from bitspike.core.universal.domain import Domain
-from bitspike.core.universal.pair_cells import PairCells
-from bitspike.core.universal.pairs import PairCounts
 from bitspike.packing import pack, unpack
+from bitspike_core.trace import CELL, CELL_BITS, RELATED_LINES
+from bitspike_core.universal.domain import Domain
+from bitspike_core.universal.pair_cells import PairCells
+from bitspike_core.universal.pairs import PairCounts
 from tests.universal import naive
 from tests.universal.strategies import samples
 

@@ -1,0 +1,158 @@
+"""Rows to be related: checked, typed, and in an order that the tests can trust."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from bitspike.errors import InvalidInput, NotFound
+from bitspike.model.batch import Batch, Column
+from bitspike.model.config import StreamConfig, parse_config
+from bitspike.model.field_set import FieldSet
+from bitspike.model.fields.base import Field
+from bitspike.model.fields.choice import make_field
+from bitspike.model.inputs import to_batch
+from bitspike.model.limits import MAX_RELATED_FIELDS, RELATED_TYPES
+from bitspike.model.stream import Stream
+from bitspike_core.arrays import Floats, Ints
+from bitspike_core.trace import OBSERVED, RELATED_LINES
+
+Config: TypeAlias = StreamConfig | Mapping[str, Any] | None
+
+
+class Coded(NamedTuple):
+    """A fresh field after it has seen a column, and its trace."""
+
+    field: Field
+    trace: Floats
+
+
+def take(column: Column, rows: Ints) -> Column:
+    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]
+
+
+def as_numbers(column: Column) -> Floats:
+    """Labels are numbered as they first appear."""
+    if not isinstance(column, list):
+        return column
+    numbers: dict[Any, float] = {
+        label: number for number, label in enumerate(dict.fromkeys(column))
+    }
+    numbers[None] = np.nan
+    return np.fromiter(map(numbers.__getitem__, column), float, len(column))
+
+
+def declared_config(stream: Stream) -> StreamConfig:
+    """The stream's config, with the types that it has inferred."""
+    fields = {name: field.config for name, field in stream.fields.items()}
+    return stream.config.model_copy(update={"fields": fields})
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Numbers and labels only. The config declares each column, in order."""
+
+    batch: Batch
+    config: StreamConfig
+    order: str = "as given"
+    """For a person: how the rows were put in order, and why."""
+
+    @classmethod
+    def of_rows(
+        cls, batch: Batch, config: StreamConfig, names: Sequence[str] | None = None
+    ) -> Self:
+        """The named fields, or all that can be related, with the rows as they are."""
+        if names is not None:
+            chosen = {name: batch.columns[name] for name in names if name in batch.columns}
+            batch = Batch(batch.size, chosen, batch.timestamps)
+        columns, newcomers = FieldSet(config).check(batch)
+        known = config.fields | {field.name: field.config for _, field in newcomers}
+        if names is None:
+            names = [name for name in columns if known[name].type in RELATED_TYPES]
+        for name in names:
+            if name not in columns:
+                raise NotFound("no such field among the rows", field=name)
+            if known[name].type not in RELATED_TYPES:
+                raise InvalidInput(f"a {known[name].type} field cannot be related", field=name)
+        if len(set(names)) < len(names):
+            raise InvalidInput("a field is named twice")
+        if len(names) > MAX_RELATED_FIELDS:
+            detail = f"at most {MAX_RELATED_FIELDS} fields can be related, not {len(names)}"
+            raise InvalidInput(f"{detail}; choose some")
+        rows = Batch(batch.size, {name: columns[name] for name in names}, batch.timestamps)
+        return cls(
+            rows, config.model_copy(update={"fields": {name: known[name] for name in names}})
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.config.fields)
+
+    def is_label(self, name: str) -> bool:
+        return self.config.fields[name].type == "category"
+
+    def coded(self, name: str) -> Coded:
+        field = make_field(name, self.config.fields[name].type, self.config)
+        trace, times = np.empty((RELATED_LINES, self.batch.size)), self.batch.timestamps
+        field.observe(self.batch.columns[name], np.array(() if times is None else times), 0, trace)
+        return Coded(field, trace)
+
+    def values(self, name: str) -> Column:
+        """A counter gives its rates."""
+        if self.config.fields[name].type == "counter":
+            return self.coded(name).trace[OBSERVED].copy()  # type: ignore[no-any-return]
+        return self.batch.columns[name]
+
+
+def sample_of(
+    data: Any,
+    timestamps: Any = None,
+    config: Config = None,
+    names: Sequence[str] | None = None,
+    shuffle: bool | None = None,
+) -> Sample:
+    """A stream's retained rows as they came, or a table's rows in the order that suits them."""
+    if isinstance(data, Sample):
+        return data
+    if isinstance(data, Stream):
+        return Sample.of_rows(data.retained(), declared_config(data), names)
+    batch, config = to_batch(data, timestamps), parse_config(config)
+    sample = Sample.of_rows(batch, config, names)
+    rows, times = np.random.default_rng(0).permutation(batch.size), batch.timestamps
+    if shuffle is False:
+        return sample
+    if shuffle or not config.ordered:
+        return _reordered(sample, rows, "shuffled, as asked", ordered=False)
+    if times is not None and not np.isnan(times).all():
+        if not (np.diff(times[~np.isnan(times)]) < 0).any():
+            return Sample(sample.batch, sample.config, "in order of time")
+        rows = rows[np.argsort(times[rows], kind="stable")]
+        return _reordered(sample, rows, "put in order of time", ordered=True)
+    # Sorting lets each row foretell the next, which would hide all that depends on that column.
+    counts = any(field.type == "counter" for field in config.fields.values())
+    sorted_by = [name for name, column in batch.columns.items() if _is_sorted(column)]
+    if sorted_by and not counts:
+        order = f"shuffled, since they are sorted by {sorted_by[0]!r} and have no time column"
+        return _reordered(sample, rows, order, ordered=False)
+    return sample
+
+
+def _is_sorted(column: Column) -> bool:
+    """Whether numbers only rise or only fall, or else equal values stand together."""
+    try:
+        numbers = as_numbers(column)
+    except TypeError:  # Points, which have no order.
+        return False
+    numbers = numbers[~np.isnan(numbers)]
+    rises, falls = (numbers[1:] > numbers[:-1]).sum(), (numbers[1:] < numbers[:-1]).sum()
+    is_monotone = not isinstance(column, list) and min(rises, falls) == 0
+    is_grouped = rises + falls + 1 == len(np.unique(numbers)) <= len(numbers) / 2
+    return bool(rises + falls > 0 and (is_monotone or is_grouped))
+
+
+def _reordered(sample: Sample, rows: Ints, order: str, *, ordered: bool) -> Sample:
+    columns = {name: take(column, rows) for name, column in sample.batch.columns.items()}
+    times = sample.batch.timestamps
+    batch = Batch(len(rows), columns, times[rows] if ordered and times is not None else None)
+    return Sample(batch, sample.config.model_copy(update={"ordered": ordered}), order)

@@ -1,0 +1,173 @@
+"""A stream's fields and the relations among them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bitspike.errors import InvalidInput
+from bitspike.model.batch import Batch, Column
+from bitspike.model.blame import blame
+from bitspike.model.config import StreamConfig
+from bitspike.model.fields.base import Field
+from bitspike.model.fields.choice import field_config, infer_type, make_field
+from bitspike.model.limits import MAX_FIELDS, MAX_NAME_LENGTH, MAX_RELATED_FIELDS, RELATED_TYPES
+from bitspike.model.relations import Relations
+from bitspike.model.states import copy_state
+from bitspike_core.alerts.incidents import combine_fields
+from bitspike_core.arrays import Floats, State
+from bitspike_core.trace import LONE_LINES, RELATED_LINES, SCORE
+
+_RELATION = SCORE + 1
+"""Where a row's totals hold its broken-relation score, and then that edge's two fields."""
+
+
+def _first_present(column: Column) -> int | None:
+    if isinstance(column, list):
+        return next((row for row, value in enumerate(column) if value is not None), None)
+    present = column == column
+    return int(present.argmax()) if present.any() else None
+
+
+class FieldSet:
+    """Declared fields come first, then the others by the row and the name they appeared with."""
+
+    def __init__(self, config: StreamConfig) -> None:
+        self.config = config
+        self.by_name: dict[str, Field] = {}
+        self.relations: Relations | None = None
+        self._related: list[Field] = []
+        self._unrelated: list[Field] = []
+        self._ready = False
+        for name, declared in config.fields.items():
+            self.add(make_field(name, declared.type, config))
+
+    def add(self, field: Field) -> None:
+        self.by_name[field.name] = field
+        if field.config.type not in RELATED_TYPES or len(self._related) == MAX_RELATED_FIELDS:
+            self._unrelated.append(field)
+            return
+        if len(self._related) == 1:
+            self.relations = Relations(self.config)
+            self.relations.add_field(self._related[0])
+        self._related.append(field)
+        if self.relations is not None:
+            self.relations.add_field(field)
+
+    def check(self, batch: Batch) -> tuple[dict[str, Column], list[tuple[int, Field]]]:
+        """The columns as their fields take them, and each new field with its first row."""
+        columns = {}
+        newcomers: list[tuple[int, Field]] = []
+        for name, column in batch.columns.items():
+            field = self.by_name.get(name)
+            if field is None:
+                if name in self.config.ignore or (row := _first_present(column)) is None:
+                    continue
+                if len(self.by_name) + len(newcomers) == MAX_FIELDS:
+                    detail = f"a stream has at most {MAX_FIELDS} fields; ignore some"
+                    raise InvalidInput(detail, row=row, field=name[:MAX_NAME_LENGTH])
+                field = self._infer(name, column[row], row)
+                newcomers.append((row, field))
+            columns[name] = field.check(column)
+        if newcomers:
+            newcomers.sort(key=lambda newcomer: (newcomer[0], newcomer[1].name))
+        return columns, newcomers
+
+    def _infer(self, name: str, value: Any, row: int) -> Field:
+        if not 0 < len(name) <= MAX_NAME_LENGTH or name.encode(errors="ignore").decode() != name:
+            detail = f"a field's name is 1 to {MAX_NAME_LENGTH} characters, unlike {name!a:.60}"
+            raise InvalidInput(detail, row=row)
+        return make_field(name, infer_type(name, value, row), self.config)
+
+    def observe(
+        self, columns: dict[str, Column], size: int, times: Floats, first_row: int, muted: bool
+    ) -> tuple[dict[str, Floats], Floats]:
+        """Each field's trace, and the totals of whole rows."""
+        if len(self.by_name) == 1 == len(columns) and not muted:
+            ((name, values),) = columns.items()
+            if name in self.by_name:
+                trace = np.empty((LONE_LINES, size))
+                self.by_name[name].observe(values, times, first_row, trace)
+                return {name: trace}, trace
+        fields = self._related + self._unrelated
+        relations = None if muted else self.relations
+        traces = np.empty((len(fields), RELATED_LINES if relations else LONE_LINES, size))
+        for field, trace in zip(fields, traces, strict=True):
+            column = columns.get(field.name)
+            if column is None:
+                trace[: SCORE + 1], trace[SCORE + 1 :] = 0, np.nan
+            elif muted:
+                self._score_without_learning(field, column, times, first_row, trace)
+            else:
+                field.observe(column, times, first_row, trace)
+        totals = np.zeros((_RELATION + 3, size))
+        if relations is not None:
+            totals[_RELATION:] = relations.observe(traces[: len(self._related)])
+        combine_fields(traces, totals[_RELATION], totals)
+        named = {field.name: trace for field, trace in zip(fields, traces, strict=True)}
+        return {name: named[name] for name in self.by_name}, totals
+
+    def _score_without_learning(
+        self, field: Field, column: Column, times: Floats, first_row: int, trace: Floats
+    ) -> None:
+        learned = copy_state(field.state())
+        row_trace = np.empty((LONE_LINES, 1))
+        for row in range(len(column)):
+            field.observe(column[row : row + 1], times[row : row + 1], first_row + row, row_trace)
+            trace[:, row] = row_trace[:, 0]
+            field.unlearn(copy_state(learned))
+
+    def blamer(
+        self, columns: dict[str, Column], traces: dict[str, Floats], totals: Floats
+    ) -> Callable[[int], dict[str, Any]]:
+        """A function that says what made a row of this batch rare."""
+
+        def blame_row(row: int) -> dict[str, Any]:
+            fields = [field for name, field in self.by_name.items() if name in columns]
+            relation = None
+            if self.relations is not None and totals[_RELATION, row] > 0:
+                bits, x, y = totals[_RELATION:, row].tolist()
+                relation = (bits, self._related[int(x)].name, self._related[int(y)].name)
+            values = [columns[field.name][row] for field in fields]
+            lines = np.array([traces[field.name][:, row] for field in fields])
+            return blame(fields, values, lines, relation)
+
+        return blame_row
+
+    def warm_up(self) -> float:
+        """A stream is ready once any of its fields can alert."""
+        if self._ready:
+            return 1.0
+        progress = max((field.warm_up for field in self.by_name.values()), default=0.0)
+        self._ready = progress >= 1
+        return progress
+
+    def fits(self, config: StreamConfig) -> bool:
+        """Whether the fields as they are could have been made under this config."""
+
+        def spelled_out(given: StreamConfig) -> StreamConfig:
+            inferred = {name: field.config for name, field in self.by_name.items()}
+            return given.model_copy(update={"fields": inferred | given.fields})
+
+        kept = self.config.fields.keys() <= config.fields.keys()
+        return kept and spelled_out(self.config).same_model(spelled_out(config))
+
+    def configure(self, config: StreamConfig) -> None:
+        self.config = config
+        for name, field in self.by_name.items():
+            field.configure(field_config(name, field.config.type, config), config)
+        if self.relations is not None:
+            self.relations.config = config
+
+    def state(self) -> State:
+        fields = [[name, field.config.type, field.state()] for name, field in self.by_name.items()]
+        return {"fields": fields, "relations": self.relations and self.relations.state()}
+
+    def restore(self, state: State) -> None:
+        self.by_name, self.relations, self._related, self._unrelated = {}, None, [], []
+        for name, kind, learned in state["fields"]:
+            field = make_field(name, kind, self.config)
+            field.restore(learned)
+            self.add(field)
+        if self.relations is not None:
+            self.relations.restore(state["relations"])

@@ -1,0 +1,43 @@
+"""A numeric field under the adaptive measure."""
+
+from typing import Any
+
+from bitspike.model.config import FieldConfig, StreamConfig
+from bitspike.model.fields.number import NumberField
+from bitspike_core.arrays import Floats, Record, State
+
+
+class AdaptiveField(NumberField):
+    def __init__(self, name: str, config: FieldConfig, stream: StreamConfig) -> None:
+        super().__init__(name, config, stream)
+        self.series = self._new_series()
+        self.configure(config, stream)
+
+    @property
+    def _detector(self) -> Record:
+        return self.series.detector
+
+    def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+        self.series.observe(values, times, first_row, trace)
+
+    def _cdf(self, values: Floats) -> Floats:
+        return self.series.cdf(values)
+
+    def _quantiles(self, shares: Floats) -> Floats:
+        return self.series.quantiles(shares)
+
+    def summary(self) -> dict[str, Any]:
+        series = self.series
+        return super().summary() | {
+            "resolution": series.resolution,
+            "period": series.period,
+            "weights": series.expert_weights(),
+            "constant_expert_bits": series.constant_bits,
+        }
+
+    def state(self) -> State:
+        return super().state() | {"series": self.series.memory}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.series.memory = state["series"]

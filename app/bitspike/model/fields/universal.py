@@ -1,0 +1,64 @@
+"""A numeric field under the paper's measure."""
+
+from typing import Any
+
+import numpy as np
+
+from bitspike.model.config import FieldConfig, StreamConfig
+from bitspike.model.fields.number import NumberField
+from bitspike_core.adaptive.series import AdaptiveSeries
+from bitspike_core.alerts.order_free import OrderFreeDetector
+from bitspike_core.arrays import Floats, Record, State
+from bitspike_core.trace import BITS, LONE_LINES, RANK
+from bitspike_core.universal.measure import UniversalMeasure
+
+
+class UniversalField(NumberField):
+    def __init__(self, name: str, config: FieldConfig, stream: StreamConfig) -> None:
+        super().__init__(name, config, stream)
+        self.measure = UniversalMeasure(self._domain(), config.levels, config.weights)
+        self._alerts = OrderFreeDetector()
+        self._ranker: AdaptiveSeries | None = None
+        self.configure(config, stream)
+
+    @property
+    def _detector(self) -> Record:
+        return self._alerts.detector
+
+    def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+        self.measure.observe(values, trace[BITS])
+        self._alerts.observe(values, trace)
+        if len(trace) > LONE_LINES:
+            # Ranks under a law that assumes no trend would make any two trends look dependent.
+            self._ranker = self._ranker or self._new_series()
+            adaptive = np.empty_like(trace)
+            self._ranker.observe(values, times, first_row, adaptive)
+            trace[RANK] = adaptive[RANK]
+
+    def _cdf(self, values: Floats) -> Floats:
+        return self.measure.cdf(values)
+
+    def _quantiles(self, shares: Floats) -> Floats:
+        return self.measure.quantiles(shares)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "center": self.measure.center,
+            "scale": self.measure.scale,
+            "weights": np.asarray(self.measure.level_weights()).tolist(),
+        }
+
+    def state(self) -> State:
+        return super().state() | {
+            "measure": self.measure.state(),
+            "detector": self._alerts.memory,
+            "ranker": self._ranker and self._ranker.memory,
+        }
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.measure.restore(state["measure"])
+        self._alerts.memory = state["detector"]
+        if state["ranker"] is not None:
+            self._ranker = self._new_series()
+            self._ranker.memory = state["ranker"]

@@ -1,0 +1,104 @@
+"""A stream's running total and its one open incident."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from bitspike.model.incidents import SEVERITIES, Event, Incident
+from bitspike_core.alerts.incidents import (
+    CHANGE,
+    CRITICAL_AT,
+    ESCALATED,
+    OPEN_SEVERITY,
+    RESOLVED,
+    SEVERITY,
+    THRESHOLDS,
+    WARNING_AT,
+    WATCH_SIZE,
+)
+from bitspike_core.arrays import Bytes, Floats, State
+from bitspike_core.trace import SCORE
+
+
+def time_of(times: Floats, row: int) -> float | None:
+    return float(times[row]) if len(times) and not math.isnan(times[row]) else None
+
+
+class Watch:
+    """`levels` is the kernel's state; this class keeps the words that go with it."""
+
+    def __init__(self, sensitivity: str) -> None:
+        self.levels = np.zeros(WATCH_SIZE)
+        self.incident: Incident | None = None
+        self.opened = 0
+        self.silent = False
+        self.set_sensitivity(sensitivity)
+
+    def set_sensitivity(self, sensitivity: str) -> None:
+        self.levels[WARNING_AT], self.levels[CRITICAL_AT] = THRESHOLDS[sensitivity]
+
+    def follow(
+        self,
+        marks: Bytes,
+        totals: Floats,
+        times: Floats,
+        first_row: int,
+        blame_row: Callable[[int], dict[str, Any]],
+    ) -> list[Event]:
+        """The events of the rows that the kernel has just marked."""
+        events = []
+        for row in np.flatnonzero(marks[CHANGE]).tolist():
+            if marks[CHANGE, row] == RESOLVED:
+                events += self._resolve(first_row + row, time_of(times, row), "recovered")
+                continue
+            said = blame_row(row)
+            said.update(severity=SEVERITIES[marks[SEVERITY, row]], score=float(totals[SCORE, row]))
+            if marks[CHANGE, row] == ESCALATED and self.incident is not None:
+                self.incident = replace(self.incident, **said)
+                events.append(Event("escalated", self.incident))
+            else:
+                events += self._open(first_row + row, time_of(times, row), said)
+        return events
+
+    def _open(self, row: int, at: float | None, said: dict[str, Any]) -> list[Event]:
+        self.opened += 1
+        self.incident = Incident(id=self.opened, opened_row=row, opened_at=at, **said)
+        return [Event("opened", self.incident)]
+
+    def _resolve(self, row: int, at: float | None, reason: str) -> list[Event]:
+        incident, self.incident = self.incident, None
+        if incident is None:
+            return []
+        ended = replace(
+            incident, state="resolved", resolved_row=row, resolved_at=at, resolution=reason
+        )
+        return [Event("resolved", ended)]
+
+    def close(self, row: int, at: float | None, reason: str) -> list[Event]:
+        self.levels[OPEN_SEVERITY], self.silent = 0, False
+        return self._resolve(row, at, reason)
+
+    def open_silence(self, row: int, at: float, seconds: float) -> list[Event]:
+        if self.silent:
+            return []
+        events = self.close(row, at, "silent")
+        self.silent = True
+        explanation = f"No row has arrived for {seconds:.0f} seconds."
+        return events + self._open(row, at, {"severity": "critical", "explanation": explanation})
+
+    def state(self) -> State:
+        incident = msgspec.to_builtins(self.incident)
+        return {
+            "levels": self.levels,
+            "incident": incident,
+            "opened": self.opened,
+            "silent": self.silent,
+        }
+
+    def restore(self, state: State) -> None:
+        self.levels, self.opened, self.silent = state["levels"], state["opened"], state["silent"]
+        self.incident = msgspec.convert(state["incident"], Incident | None)

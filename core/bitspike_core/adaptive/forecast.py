@@ -1,0 +1,256 @@
+"""Each expert's location and scale for the next value, computed from the past alone."""
+
+import numpy as np
+
+from bitspike_core.adaptive.regression import INPUTS, REGRESSION, accumulate, predict, refit
+from bitspike_core.adaptive.seasons import (
+    DAY,
+    PERIOD,
+    PROFILES,
+    RECENT,
+    SEASONS,
+    WEEK,
+    look_up,
+    record_visit,
+    remember,
+    search_period,
+)
+from bitspike_core.arrays import Record
+from bitspike_core.compiled import inlined, kernel
+from bitspike_core.records import clip, layout
+
+EXPERT_NAMES = ("constant", "recent", "last", "average", "regression", "season")
+CONSTANT, RECENT_LEVEL, LAST, AVERAGE, REGRESSED, SEASONAL = range(6)
+EXPERTS = len(EXPERT_NAMES)
+ORDER_FREE_EXPERTS = 2
+
+FORECAST = layout(
+    count="f8",
+    location=("f8", EXPERTS),
+    scale=("f8", EXPERTS),
+    frozen="i8",  # whether the constant expert has its location and scale for good
+    origin="f8",
+    level="f8",  # a slow, robust mean
+    spread="f8",  # the typical distance from it
+    steady_spread="f8",  # the same, deaf to outages
+    rows_away="i8",
+    majority="f8",  # by Boyer and Moore's vote
+    votes="i8",
+    noise="f8",  # the typical error of the regression
+    last_deviation="f8",
+    before_last="f8",
+    quick="f8",
+    baseline=("f8", SEASONS + 1),  # what each season expects; the last is the level alone
+    baseline_error=("f8", SEASONS + 1),
+    season="i8",  # the baseline that has been doing best
+    unsettled_until="f8",  # until the regression has got used to a change of baseline
+    daily="f8",
+    residual="f8",  # the last value less that baseline
+    drift="f8",  # a moving average of those residuals
+    regression=REGRESSION,
+    scratch=("f8", (INPUTS, INPUTS)),
+    profiles=PROFILES,
+)
+
+NO_SEASON = SEASONS
+_SETTLING_ROWS = 8
+_FREEZE_AFTER = 64
+_ANCHOR_EVERY = 256
+_ANCHOR_ROWS = 65
+_LASTING_ROWS = 64
+_UNSETTLED_ROWS = 64
+_SLOW = 1.0 / 256.0
+_LARGEST_OFFSET = 1e37
+_TINY = 1e-145
+
+
+@inlined
+def _follow_size(size: float, sample: float, rate: float, proven: float) -> float:
+    """A moving average of sizes, which a wild one moves only as far as the last row `proven`."""
+    return max(size + rate * (min(abs(sample), max(12.0 * size, proven)) - size), _TINY)
+
+
+@inlined
+def prepare(forecast: Record, time: float) -> None:
+    """Set the locations for a value at this time."""
+    level, origin = forecast.level, forecast.origin
+    slack = 2.0 * forecast.baseline_error[forecast.season]
+    daily, weekly, periodic = look_up(forecast.profiles, time, slack)
+    forecast.daily = daily
+    baseline = forecast.baseline
+    baseline[DAY] = origin + daily if daily == daily else level
+    baseline[WEEK] = baseline[DAY] + (weekly if weekly == weekly else 0.0)
+    baseline[PERIOD] = origin + periodic if periodic == periodic else level
+    baseline[NO_SEASON] = level
+    seasonal = baseline[forecast.season]
+
+    inputs = forecast.regression.inputs
+    inputs[0] = forecast.location[LAST] - level
+    inputs[1] = forecast.before_last - level
+    inputs[2] = forecast.quick - level
+    inputs[3] = forecast.location[AVERAGE] - level
+    inputs[4] = baseline[DAY] - level
+    inputs[5] = seasonal - level
+    inputs[6] = forecast.residual
+    inputs[7] = forecast.drift
+    forecast.location[REGRESSED] = clip(level + predict(forecast.regression), 1e150)
+    forecast.location[SEASONAL] = seasonal + forecast.drift
+
+
+@kernel
+def _median_and_spread(values: Record) -> tuple[float, float]:
+    """The median, and the median distance from it among values that differ from it."""
+    _sort(values)
+    median = values[len(values) // 2]
+    ties = 0
+    for index in range(len(values)):
+        values[index] = abs(values[index] - median)
+        ties += values[index] == 0.0
+    _sort(values)
+    return median, values[min((len(values) + ties - 1) // 2, len(values) - 1)]
+
+
+@inlined
+def _sort(values: Record) -> None:
+    """Insertion sort: the arrays are short, and numpy's sort takes seconds to compile."""
+    for index in range(1, len(values)):
+        value, place = values[index], index
+        while place > 0 and values[place - 1] > value:
+            values[place] = values[place - 1]
+            place -= 1
+        values[place] = value
+
+
+@kernel
+def _anchor(forecast: Record) -> None:
+    """Give the two order-free experts the median and spread of recent values."""
+    count = int(forecast.count)
+    size = min(count - _SETTLING_ROWS, _ANCHOR_ROWS)
+    values = np.empty(size)
+    for index in range(size):
+        values[index] = forecast.profiles.recent[(count - _SETTLING_ROWS - 1 - index) % RECENT]
+    offset, spread = _median_and_spread(values)
+    median = forecast.origin + offset
+    if not forecast.frozen:
+        forecast.location[CONSTANT], forecast.scale[CONSTANT] = median, 1.5 * spread
+        forecast.frozen = count >= _FREEZE_AFTER and spread > 0.0
+    # Counts of exact values are worth keeping, so this expert moves only when it must.
+    scale = forecast.scale[RECENT_LEVEL]
+    moved = abs(median - forecast.location[RECENT_LEVEL]) > 2.0 * spread
+    if moved or not 0.4 * spread < scale < 6.0 * spread:
+        forecast.location[RECENT_LEVEL], forecast.scale[RECENT_LEVEL] = median, 1.5 * spread
+
+
+@kernel
+def _settle(forecast: Record, value: float) -> None:
+    """The first few values set every location and scale by medians, so that none can spoil them."""
+    count = int(forecast.count)
+    first_values = forecast.scratch[0]
+    first_values[count - 1] = value
+    median, spread = _median_and_spread(first_values[:count].copy())
+    forecast.origin = forecast.level = forecast.quick = forecast.before_last = median
+    forecast.spread = forecast.steady_spread = forecast.noise = max(spread, _TINY)
+    for expert in range(EXPERTS):
+        forecast.location[expert] = median
+        forecast.scale[expert] = spread if count > 1 else abs(value)
+    forecast.location[LAST] = value
+    for season in range(SEASONS + 1):
+        forecast.baseline_error[season] = spread
+    forecast.season = NO_SEASON
+
+
+@inlined
+def _learn_seasons(forecast: Record, value: float, slow: float, proven: float) -> None:
+    offset = clip(value - forecast.origin, _LARGEST_OFFSET)
+    profiles, errors = forecast.profiles, forecast.baseline_error
+    record_visit(profiles, DAY, offset)
+    record_visit(profiles, WEEK, offset - forecast.daily)
+    record_visit(profiles, PERIOD, offset)
+    remember(profiles, int(forecast.count) - _SETTLING_ROWS - 1, offset)
+    forecast.residual = value - forecast.baseline[forecast.season]
+    forecast.drift += 0.125 * (forecast.residual - forecast.drift)
+    limit = max(12.0 * errors[NO_SEASON], proven)
+    for season in range(SEASONS + 1):
+        error = min(abs(value - forecast.baseline[season]), limit)
+        errors[season] += slow * (error - errors[season])
+
+
+@inlined
+def _learn_level(forecast: Record, deviation: float, slow: float, step: float) -> None:
+    """An outage hardly drags the level, but one that lasts becomes the level at a stroke."""
+    reach = 6.0 * (forecast.steady_spread + step)
+    forecast.steady_spread += slow * (min(abs(deviation), reach) - forecast.steady_spread)
+    forecast.level += slow * clip(deviation, reach)
+    forecast.rows_away = forecast.rows_away + 1 if abs(deviation) > reach else 0
+    if forecast.rows_away == _LASTING_ROWS:
+        forecast.level, forecast.rows_away = forecast.location[AVERAGE], 0
+
+
+@inlined
+def _learn_majority(forecast: Record, value: float) -> None:
+    """Where most values are the same, that is the level, however large the others are."""
+    if forecast.votes == 0:
+        forecast.majority = value
+    forecast.votes += 1 if value == forecast.majority else -1
+    if forecast.votes >= _LASTING_ROWS:
+        forecast.votes = min(forecast.votes, 2 * _LASTING_ROWS)
+        forecast.level = forecast.location[AVERAGE] = forecast.majority
+
+
+@kernel
+def _review(forecast: Record, ordered: bool) -> None:
+    """The work that is done only every few rows."""
+    count = int(forecast.count)
+    seen = count - _SETTLING_ROWS
+    if seen % _ANCHOR_EVERY == 0 or (seen % 8 == 0 and not forecast.frozen):
+        _anchor(forecast)
+    if not ordered:
+        return
+    refit(forecast.regression, forecast.scratch)
+    errors, season, period = forecast.baseline_error, forecast.season, forecast.profiles.period
+    if seen >= 32 and (seen % (2 * RECENT) == 0 or (seen <= RECENT and seen & (seen - 1) == 0)):
+        level, slack = forecast.level - forecast.origin, 2.0 * errors[forecast.season]
+        search_period(forecast.profiles, seen, level, forecast.spread, slack)
+    for rival in range(SEASONS, -1, -1):
+        if errors[rival] < 0.95 * errors[forecast.season]:
+            forecast.season = rival
+    if forecast.season != season or (season == PERIOD and forecast.profiles.period != period):
+        forecast.unsettled_until = count + _UNSETTLED_ROWS
+
+
+@inlined
+def learn(forecast: Record, value: float, step: float, ordered: bool) -> None:
+    """`step` is the resolution, below which no scale means anything."""
+    forecast.count += 1.0
+    count = int(forecast.count)
+    if count <= _SETTLING_ROWS:
+        _settle(forecast, value)
+        return
+    slow = max(1.0 / forecast.count, _SLOW)
+    location, scale = forecast.location, forecast.scale
+    # One wild value is learned as a milder one, but a second in a row is believed.
+    proven, deviation = forecast.last_deviation, value - forecast.level
+    forecast.last_deviation = abs(deviation)
+    limit = max(1000.0 * (forecast.spread + step), 2.0 * proven)
+    if abs(deviation) > limit:
+        deviation = clip(deviation, limit)
+        value = forecast.level + deviation
+    proven = max(proven, step)
+    error = value - location[REGRESSED]
+    accumulate(forecast.regression, deviation, error, forecast.noise + 0.1 * step)
+    forecast.noise = _follow_size(forecast.noise, error, max(slow, 1.0 / 32.0), proven)
+    _learn_seasons(forecast, value, slow, proven)
+
+    scale[LAST] += 0.25 * (abs(value - location[LAST]) - scale[LAST])
+    scale[AVERAGE] = _follow_size(scale[AVERAGE], value - location[AVERAGE], 1.0 / 16.0, proven)
+    scale[REGRESSED] = _follow_size(scale[REGRESSED], error, 1.0 / 12.0, proven)
+    scale[SEASONAL] = _follow_size(scale[SEASONAL], value - location[SEASONAL], 1.0 / 32.0, proven)
+    forecast.before_last = location[LAST]
+    location[LAST] = value
+    forecast.quick += 0.25 * (value - forecast.quick)
+    location[AVERAGE] += clip(value - location[AVERAGE], 4.0 * scale[AVERAGE]) / 16.0
+    forecast.spread = _follow_size(forecast.spread, deviation, slow, proven)
+    _learn_level(forecast, deviation, slow, step)
+    _learn_majority(forecast, value)
+    if (count - _SETTLING_ROWS) % (8 if count < 256 else 32) == 0:
+        _review(forecast, ordered)

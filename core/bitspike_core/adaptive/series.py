@@ -1,0 +1,210 @@
+"""One numeric series under the adaptive measure: its bits, band, rank and score for each value."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitspike_core.adaptive.expert import LEVELS
+from bitspike_core.adaptive.forecast import (
+    AVERAGE,
+    CONSTANT,
+    EXPERT_NAMES,
+    EXPERTS,
+    FORECAST,
+    ORDER_FREE_EXPERTS,
+    REGRESSED,
+    learn,
+    prepare,
+)
+from bitspike_core.adaptive.mixture import (
+    MIXTURE,
+    code_length,
+    expected_band,
+    maintain,
+    mix,
+    mixture_cdf,
+)
+from bitspike_core.alerts.detector import judge
+from bitspike_core.alerts.state import DETECTOR, start_detector
+from bitspike_core.alerts.views import doubt_forecasts, read_in_order
+from bitspike_core.arrays import Bytes, Floats, Record
+from bitspike_core.compiled import inlined, kernel
+from bitspike_core.draws import uniform_draw
+from bitspike_core.records import clip, layout
+from bitspike_core.resolution import (
+    GRID,
+    LARGEST_VALUE,
+    choose_step,
+    first_value_bits,
+    follow_spread,
+)
+from bitspike_core.trace import BITS, EXPECTED, HIGH, LOW, OBSERVED, RANK, SCORE, USUAL, VIEW
+
+SERIES = layout(
+    seed="i8",
+    ordered="i8",
+    constant_bits="f8",  # what the constant expert alone would have paid so far
+    constant_probability="f8",  # the part of that which is not yet in bits
+    time="f8",  # of the last value
+    interval="f8",
+    grid=GRID,
+    forecast=FORECAST,
+    mixture=MIXTURE,
+    detector=DETECTOR,
+)
+
+
+@inlined
+def _rounded(value: float, step: float) -> float:
+    """Dividing by a whole number gives exactly the double that a decimal is read as."""
+    cells = np.floor(value / step + 0.5)
+    per_unit = np.floor(1.0 / step + 0.5)
+    return float(cells / per_unit if abs(per_unit * step - 1.0) < 1e-12 else cells * step)
+
+
+@inlined
+def _band(series: Record) -> tuple[float, float, float]:
+    step = series.grid.step
+    low, expected, high = expected_band(series.mixture, series.forecast, step)
+    # An expert whose scale has just jumped would draw a band that no value ever needed.
+    reach = 1.5 * series.detector.stride + step
+    low, high = (
+        _rounded(max(low, expected - reach), step),
+        _rounded(min(high, expected + reach), step),
+    )
+    return low, min(max(expected, low), high), high
+
+
+@inlined
+def _pay_constant(series: Record, probability: float) -> None:
+    series.constant_probability *= max(probability, 2.0**-96)
+    if series.constant_probability < 1e-200:
+        series.constant_bits -= math.log2(series.constant_probability)
+        series.constant_probability = 1.0
+
+
+@kernel
+def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+    series = memory.view(SERIES)[0]
+    grid, forecast, mixture = series.grid, series.forecast, series.mixture
+    detector, ordered = series.detector, series.ordered != 0
+    ranked = trace.shape[0] > RANK
+    for row in range(len(values)):
+        if math.isnan(values[row]):
+            for line in range(trace.shape[0]):
+                trace[line, row] = 0.0 if line <= SCORE else math.nan
+            continue
+        value = clip(values[row], LARGEST_VALUE)
+        time = times[row] if ordered and len(times) else math.nan
+        if time > series.time:
+            series.interval = time - series.time
+        series.time = time
+        prepare(forecast, time)
+        draw = uniform_draw(series.seed, first_row + row) if ranked else 0.0
+        if forecast.count == 0.0:
+            bits = series.constant_bits = first_value_bits(grid, value)
+            low = expected = high = math.nan
+            rank = draw
+        else:
+            low, expected, high = _band(series)
+            paid = choose_step(grid, value, forecast.count)
+            cell = _rounded(value, grid.step)
+            edge = cell - 0.5 * grid.step
+            rank = mixture_cdf(mixture, forecast, edge, grid.step, 0.01) if ranked else 0.0
+            probability = mix(mixture, forecast, cell, grid.step)
+            rank += draw * probability
+            paid *= value == values[row]
+            bits = code_length(paid * probability)
+            _pay_constant(series, paid * mixture.shares[CONSTANT])
+        trace[BITS, row], trace[OBSERVED, row] = bits, values[row]
+        trace[LOW, row], trace[EXPECTED, row], trace[HIGH, row] = low, expected, high
+        if ranked:
+            trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
+        if ordered:
+            regressed, average = forecast.location[REGRESSED], forecast.location[AVERAGE]
+            baseline, noise = forecast.baseline[forecast.season], forecast.noise
+            read_in_order(detector, value, regressed, average, baseline, noise, grid.step)
+            if forecast.count < forecast.unsettled_until:
+                doubt_forecasts(detector)
+        trace[SCORE, row], trace[VIEW, row], usual = judge(detector, value, time, grid.step)
+        trace[USUAL, row] = usual if abs(usual) > 0.5 * grid.step else 0.0
+        learn(forecast, value, grid.step, ordered)
+        count = int(forecast.count)
+        if count < 16 or count % (8 if count < 256 else 64) == 0:
+            maintain(mixture)
+            if count > 1:
+                follow_spread(grid, forecast.spread, abs(forecast.level))
+
+
+@kernel
+def _next_cdf(memory: Bytes, values: Floats, below: Floats) -> None:
+    series = memory.view(SERIES)[0]
+    prepare(series.forecast, series.time + series.interval)
+    for index in range(len(values)):
+        step = series.grid.step
+        below[index] = mixture_cdf(series.mixture, series.forecast, values[index], step, 0.0)
+
+
+class AdaptiveSeries:
+    """`memory` is the whole state. `resolution` is learned where it is None."""
+
+    def __init__(self, seed: int, *, ordered: bool = True, resolution: float | None = None) -> None:
+        self.memory: Bytes = np.zeros(SERIES.itemsize, np.uint8)
+        record = self.record
+        record["seed"], record["ordered"], record["constant_probability"] = seed, ordered, 1
+        record["grid"]["declared"], record["grid"]["seen"] = resolution or 0, 1
+        record["time"], record["forecast"]["profiles"]["slot"] = np.nan, -1
+        size = EXPERTS if ordered else ORDER_FREE_EXPERTS
+        record["mixture"]["size"] = size
+        record["mixture"]["weights"][:size] = 1 / size
+        record["mixture"]["experts"]["weights"] = 1 / LEVELS
+        start_detector(record["detector"], ordered)
+
+    @property
+    def record(self) -> Record:
+        records: NDArray[np.void] = self.memory.view(SERIES)
+        return records[0]
+
+    def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+        """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
+        _observe(self.memory, values, times, first_row, trace)
+
+    def cdf(self, values: Floats) -> Floats:
+        """The law of the next value, supposing that it comes at the usual interval."""
+        below = np.empty(len(values))
+        _next_cdf(self.memory.copy(), np.array(values, float), below)
+        return below
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """By bisection on a scale that is linear near the series and logarithmic far from it."""
+        level, unit = self.record["forecast"]["level"], self.resolution
+        low, high = np.full(len(shares), -330.0), np.full(len(shares), 330.0)
+        for _ in range(56):
+            middle = (low + high) / 2
+            is_below = self.cdf(level + unit * np.sinh(middle)) < shares
+            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+        quantiles: Floats = level + unit * np.sinh(high)
+        return quantiles
+
+    @property
+    def detector(self) -> Record:
+        return self.record["detector"]
+
+    @property
+    def period(self) -> int | None:
+        """In rows, if one has been found."""
+        return int(self.record["forecast"]["profiles"]["period"]) or None
+
+    @property
+    def resolution(self) -> float:
+        return float(self.record["grid"]["step"])
+
+    @property
+    def constant_bits(self) -> float:
+        """The total that the constant expert alone would have paid, at the same resolutions."""
+        return float(self.record["constant_bits"] - math.log2(self.record["constant_probability"]))
+
+    def expert_weights(self) -> dict[str, float]:
+        mixture = self.record["mixture"]
+        return dict(zip(EXPERT_NAMES, mixture["weights"][: mixture["size"]].tolist(), strict=False))

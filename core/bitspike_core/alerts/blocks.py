@@ -1,0 +1,76 @@
+"""Learning the views' peaks, a block of rows at a time."""
+
+import math
+
+import numpy as np
+
+from bitspike_core.alerts.limits import set_limits
+from bitspike_core.alerts.peaks import WINDOW_BLOCKS, add_to_records, add_to_window, window_quantile
+from bitspike_core.alerts.state import VALUE, VOLATILITY
+from bitspike_core.arrays import Record
+from bitspike_core.compiled import inlined, kernel
+
+_CREST_ROWS = 16
+_BRISK_SECONDS, _SLOW_SECONDS = 300.0, 3600.0
+
+
+@kernel
+def _end_block(detector: Record, time: float) -> None:
+    """Peaks are learned a block or two late, so that a slow rise cannot raise its own limit."""
+    interval = min((time - detector.block_time) / (detector.block_rows - 1.0), _SLOW_SECONDS)
+    detector.slowness = 0.0
+    if time > detector.block_time and interval > _BRISK_SECONDS:
+        span = math.log(_SLOW_SECONDS / _BRISK_SECONDS)
+        detector.slowness = math.log(interval / _BRISK_SECONDS) / span
+    block = detector.blocks
+    if detector.count > detector.block_rows:
+        detector.blocks += 1
+        for index in range(detector.size):
+            view = detector.views[index]
+            for which in range(2):
+                side = view.sides[which]
+                add_to_window(side.window, block, side.peaks[1])
+                add_to_records(side.records, detector.count, side.peaks[2])
+            if index in (VALUE, VOLATILITY):
+                which = min(index, 1)
+                means = detector.means[which]
+                add_to_window(means, block, detector.sums[which] / detector.block_rows)
+                view.centre = window_quantile(means, detector.blocks, 0.5)
+        # The paper's measure is so quick that a mature series' limits would be a tenth of its time.
+        if detector.size > 1 or block < 2 * WINDOW_BLOCKS or block % 4 == 0:
+            set_limits(detector)
+    for index in range(detector.size):
+        for which in range(2):
+            peaks = detector.views[index].sides[which].peaks
+            peaks[0], peaks[1], peaks[2] = -math.inf, peaks[0], peaks[1]
+    detector.sums[0] = detector.sums[1] = detector.block_filled = 0.0
+    # Blocks grow with the series, so that even a short one has enough of them.
+    detector.block_rows = np.floor(min(max(detector.count / 32.0, 4.0), 32.0))
+
+
+@inlined
+def _learn_crest(detector: Record, deviation: float) -> None:
+    detector.crest_peak = max(detector.crest_peak, abs(deviation))
+    detector.crest_sum += abs(deviation)
+    if int(detector.count) % _CREST_ROWS == 0:
+        mean = detector.crest_sum / _CREST_ROWS
+        crest = math.log((detector.crest_peak + detector.grain) / (mean + detector.grain))
+        detector.crest += (crest - detector.crest) / min(detector.count / _CREST_ROWS + 4.0, 64.0)
+        detector.crest_peak = detector.crest_sum = 0.0
+
+
+@inlined
+def learn_readings(detector: Record, deviation: float, time: float) -> None:
+    for index in range(detector.size):
+        view = detector.views[index]
+        view.sides[0].peaks[0] = max(view.sides[0].peaks[0], view.reading)
+        view.sides[1].peaks[0] = max(view.sides[1].peaks[0], -view.reading)
+    detector.sums[0] += detector.views[VALUE].reading
+    detector.sums[1] += detector.views[VOLATILITY].reading
+    detector.count += 1.0
+    _learn_crest(detector, deviation)
+    if detector.block_filled == 0.0:
+        detector.block_time = time
+    detector.block_filled += 1.0
+    if detector.block_filled == detector.block_rows:
+        _end_block(detector, time)

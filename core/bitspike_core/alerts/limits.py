@@ -1,0 +1,141 @@
+"""How far each view must go to be a warning, and how fast rarity grows beyond that.
+
+There are two rules. By *novelty*, a reading must pass the records of the last 16,000 rows: that
+finds small but unprecedented changes. By *distance*, it must lie well beyond the usual peaks:
+that finds an outage even when it is the tenth this month. A view has one rule or both.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bitspike_core.alerts.peaks import RECORD_COUNT, window_quantile
+from bitspike_core.alerts.state import DRIFT, FORECAST, RELATIVE, STEP, VALUE, VOLATILITY
+from bitspike_core.arrays import Record
+from bitspike_core.compiled import inlined, kernel
+
+# The least that means anything in each view, as a share of the resolution; averages see finer.
+_GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25])
+_RELATIVE_GRAIN = 0.2
+_USUAL_SHARE = 0.85
+_OTHER_SIDE_SHARE = 0.35
+_RARE_SHARE = 0.15
+_STILL_SHARE = 0.15
+_ROWS_TO_KNOW_LOWS = 256
+_RECORD_LEAP = 4.5
+_GAUSSIAN_CREST = 1.15
+_NO_RULE = np.inf
+
+
+class _Past(NamedTuple):
+    """What one side has seen. Each peak is a distance from the centre, plus a floor."""
+
+    median: float
+    usual: float
+    fourth: float
+    """The lowest of the records."""
+    record: float
+    spikiness: float
+    """Lone spikes in every block are a heavy tail; trouble in real series comes in bursts."""
+    infancy: float
+
+
+@inlined
+def _margins(tuning: Record, view: int) -> tuple[float, float]:
+    """For novelty, and for distance."""
+    if view == VALUE:
+        return tuning.value_novelty, tuning.value_distance
+    if view == FORECAST:
+        return _NO_RULE, tuning.forecast_distance
+    if view == STEP:
+        return _NO_RULE, tuning.step_distance
+    if view == RELATIVE:
+        return tuning.relative_novelty, _NO_RULE
+    return (tuning.drift_novelty if view == DRIFT else tuning.volatility_novelty), _NO_RULE
+
+
+@inlined
+def _novelty_limit(detector: Record, past: _Past, margin: float) -> float:
+    # Records fall often in a young series, and one that moves slowly stays young for longer.
+    fresh_rows = detector.count * max(detector.freshness, 0.4) ** 2
+    youth = math.log(1000.0 / fresh_rows) if fresh_rows < 1000.0 else 0.0
+    margin += detector.tuning.novelty_youth * (2.6 * past.infancy + youth) + 2.2 * past.spikiness
+    margin -= detector.tuning.record_discount * math.log(past.fourth / past.usual)
+    return past.record * math.exp(margin)
+
+
+@inlined
+def _distance_limit(detector: Record, past: _Past, margin: float) -> float:
+    margin += detector.tuning.distance_youth * past.infancy + 3.2 * past.spikiness
+    # A short series of slow rows spans weeks, so its highest peaks may well be incidents.
+    trust = detector.tuning.slow_trust * detector.slowness * (1.0 - detector.count / 2000.0)
+    if trust > 0.0:
+        margin -= trust * math.log(past.fourth / past.median)
+    return past.usual * math.exp(margin)
+
+
+@kernel
+def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
+    view, blocks = detector.views[index], detector.blocks
+    side, other = view.sides[which], view.sides[1 - which]
+    centre = -view.centre if which else view.centre
+    # A side that has hardly moved yet borrows some width from the other.
+    opposite = max(window_quantile(other.window, blocks, 0.5) + centre, 0.0)
+    floor = grain + _OTHER_SIDE_SHARE * opposite
+    infancy = math.sqrt(24.0 / detector.count)
+    median = max(window_quantile(side.window, blocks, 0.5) - centre, 0.0) + floor
+    upper = max(window_quantile(side.window, blocks, 0.75) - centre, 0.0) + floor
+    usual = max(window_quantile(side.window, blocks, _USUAL_SHARE) - centre, infancy * opposite)
+    records = side.records.values
+    fourth = max(records[RECORD_COUNT - 1] - centre + floor, upper)
+    # A record far above the next is a glitch, which must not blind the view.
+    second = min(max(records[1] - centre + floor, fourth), _RECORD_LEAP * fourth)
+    first = min(max(records[0] - centre + floor, second), _RECORD_LEAP * second)
+    past = _Past(
+        median,
+        # Where nearly every value is the same, the rare others are the only scale there is.
+        max(usual + floor, _RARE_SHARE * fourth),
+        fourth,
+        second * math.sqrt(first / second),
+        max(detector.crest - _GAUSSIAN_CREST, 0.0),
+        infancy,
+    )
+    novelty, distance = _margins(detector.tuning, index)
+    limit = _novelty_limit(detector, past, novelty) if novelty < _NO_RULE else math.inf
+    if distance < _NO_RULE:
+        limit = min(limit, _distance_limit(detector, past, distance))
+    # Three blocks at a new level are the new normal.
+    sustained = min(side.peaks[0], side.peaks[1], side.peaks[2]) - centre + floor
+    limit = max(limit, 1.5 * sustained, floor) - floor + 0.5 * grain
+    if index == VOLATILITY and which:
+        # Volatility cannot fall below 0, so its limit is a share of its rare lows.
+        rare_low = min(max(-records[RECORD_COUNT - 1], 0.0), view.centre)
+        rare_low *= detector.count >= _ROWS_TO_KNOW_LOWS
+        limit = view.centre - _STILL_SHARE * rare_low + grain
+    side.per_limit = 1.0 / limit
+    side.tail_index = 0.08 + 0.25 * math.log(upper / median)
+    side.tail_index += 1.2 * past.spikiness + 0.05 * past.infancy
+
+
+@inlined
+def _usual_peaks(view: Record, blocks: int) -> tuple[float, float]:
+    low = -window_quantile(view.sides[1].window, blocks, _USUAL_SHARE)
+    return low, window_quantile(view.sides[0].window, blocks, _USUAL_SHARE)
+
+
+@kernel
+def set_limits(detector: Record) -> None:
+    value = detector.views[VALUE]
+    low, high = _usual_peaks(value, detector.blocks)
+    if detector.size > STEP:
+        fall, rise = _usual_peaks(detector.views[STEP], detector.blocks)
+        detector.stride = max(rise, -fall, 0.0)
+        detector.freshness = min((rise - fall + detector.grain) / (high - low + detector.grain), 1)
+    for index in range(detector.size):
+        grain = _RELATIVE_GRAIN if index == RELATIVE else detector.grain * _GRAINS[index]
+        grain += 1e-12 * abs(value.centre) * _GRAINS[index]  # what rounding loses
+        for which in range(2):
+            _set_side(detector, index, which, grain)
+    detector.high = max(high, value.centre + 0.3 / value.sides[0].per_limit)
+    detector.low = min(low, value.centre - 0.3 / value.sides[1].per_limit)

@@ -1,0 +1,78 @@
+"""Two memories of a quantity's peak in each block of rows: the usual ones, and the records."""
+
+import math
+
+from bitspike_core.arrays import Record
+from bitspike_core.compiled import inlined, kernel
+from bitspike_core.records import layout
+
+WINDOW_BLOCKS = 64
+WINDOW = layout(
+    values=("f8", WINDOW_BLOCKS),  # in rising order
+    turns=("u1", WINDOW_BLOCKS),  # each value's block number, modulo the window's length
+)
+
+RECORD_COUNT = 4
+RECORDS = layout(
+    rows=("f8", RECORD_COUNT),
+    values=("f8", RECORD_COUNT),  # in falling order, from separate episodes; -inf for none
+)
+
+_RECORD_LIFE = 16_000.0
+_EPISODE_ROWS = 128.0
+
+
+@kernel
+def add_to_window(window: Record, block: int, value: float) -> None:
+    """Blocks count from 0. Once the window is full, each takes the place of the oldest."""
+    turn = block % WINDOW_BLOCKS
+    last = min(block, WINDOW_BLOCKS - 1)
+    place = 0
+    if block < WINDOW_BLOCKS:
+        place = block
+    else:
+        while window.turns[place] != turn:
+            place += 1
+    while place < last and window.values[place + 1] < value:
+        window.values[place], window.turns[place] = (
+            window.values[place + 1],
+            window.turns[place + 1],
+        )
+        place += 1
+    while place > 0 and window.values[place - 1] > value:
+        window.values[place], window.turns[place] = (
+            window.values[place - 1],
+            window.turns[place - 1],
+        )
+        place -= 1
+    window.values[place], window.turns[place] = value, turn
+
+
+@inlined
+def window_quantile(window: Record, blocks: int, share: float) -> float:
+    last = min(blocks, WINDOW_BLOCKS) - 1
+    below = int(share * last)
+    lower: float = window.values[below]
+    upper: float = window.values[min(below + 1, last)]
+    return lower + (share * last - below) * (upper - lower)
+
+
+@kernel
+def add_to_records(records: Record, row: float, value: float) -> None:
+    """An episode holds one place, however many blocks it lasts."""
+    place = RECORD_COUNT - 1
+    for rank in range(RECORD_COUNT - 1, -1, -1):
+        if row - records.rows[rank] > _RECORD_LIFE:
+            for later in range(rank + 1, RECORD_COUNT):
+                records.values[later - 1] = records.values[later]
+                records.rows[later - 1] = records.rows[later]
+            records.values[RECORD_COUNT - 1], records.rows[RECORD_COUNT - 1] = -math.inf, -math.inf
+    for rank in range(RECORD_COUNT - 1, -1, -1):
+        if row - records.rows[rank] <= min(_EPISODE_ROWS, row / 16.0):
+            place = rank
+    if value > records.values[place]:
+        while place > 0 and records.values[place - 1] < value:
+            records.values[place] = records.values[place - 1]
+            records.rows[place] = records.rows[place - 1]
+            place -= 1
+        records.values[place], records.rows[place] = value, row

@@ -1,0 +1,48 @@
+"""The one way that kernels are compiled and cached."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CORE_IMPORT = re.compile(r"^from (bitspike_core[\w.]*) import", re.MULTILINE)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    source = inspect.getsource(import_module(module))
+    imported = "".join(map(_fingerprint, _CORE_IMPORT.findall(source)))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+def _compile(function: Function, **options: object) -> Function:
+    # numba notices edits to a kernel's own file only, so the folder is named after its imports too.
+    configured = numba.config.CACHE_DIR
+    root = Path(configured or platformdirs.user_cache_dir("bitspike"))
+    numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
+    try:
+        return cast(
+            Function,
+            numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function),
+        )
+    finally:
+        numba.config.CACHE_DIR = configured
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. No fastmath: results must not depend on the processor."""
+    return _compile(function, nogil=True)
+
+
+def inlined(function: Function) -> Function:
+    """A small step of a hot loop, which the compiler must copy into its callers."""
+    return _compile(function, forceinline=True)

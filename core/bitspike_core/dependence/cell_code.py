@@ -1,0 +1,78 @@
+"""Coding a variable's cells with one KT estimator for each combination of its parents' cells."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bitspike_core.arrays import Bytes, Floats, Ints
+from bitspike_core.compiled import kernel
+from bitspike_core.dependence.variable import DEPTH, Variable
+from bitspike_core.kt import kt_log_measure
+
+_MOST_GROUPS = 512
+
+
+def refine(groups: Ints, count: int, cells: Bytes, size: int) -> int:
+    """Split `count` groups of rows by `size` cells, in place, and give their new count."""
+    return _split(groups, cells, int(size), np.full(count * size, -1))
+
+
+def combine(parts: Sequence[tuple[Bytes, int]], rows: int) -> tuple[Ints, int]:
+    """Number the combinations of cells that occur. Each part is one of `Variable.levels`."""
+    groups, count = np.zeros(rows, np.int64), 1
+    for cells, size in parts:
+        count = refine(groups, count, cells, size + 1)
+    return groups, count
+
+
+def cell_savings(child: Variable, parents: Sequence[Variable]) -> list[float]:
+    """The bits that the parents save at each pairing of their level with the child's."""
+    rows = len(child.values)
+    finest, size = child.levels[-1]
+    savings = []
+    for depth in range(1 if all(parent.is_label for parent in parents) else DEPTH):
+        parts = [parent.levels[0 if parent.is_label else depth] for parent in parents]
+        groups, count = combine(parts, rows)
+        counts = np.zeros((count, size + 1))
+        _tally(groups, finest, counts)
+        savings += [_saving(counts, coarser, int(coarser[-1]) + 1) for coarser in child.merges]
+        if (
+            count * 16 > rows or count * 4 > _MOST_GROUPS
+        ):  # Finer cells would hold too few rows to save anything.
+            break
+    return savings
+
+
+@kernel
+def _split(groups: Ints, cells: Bytes, size: int, numbers: Ints) -> int:
+    count = 0
+    for row in range(len(groups)):
+        key = np.uint64(groups[row] * size + cells[row])
+        if numbers[key] < 0:
+            numbers[key] = count
+            count += 1
+        groups[row] = numbers[key]
+    return count
+
+
+@kernel
+def _tally(groups: Ints, cells: Bytes, counts: Floats) -> None:
+    for row in range(len(groups)):
+        counts[np.uint64(groups[row]), cells[row]] += 1
+
+
+@kernel
+def _saving(counts: Floats, coarser: Ints, size: int) -> float:
+    merged, margin = np.zeros(size), np.zeros(size)
+    given = 0.0
+    for group in range(len(counts)):
+        for cell in range(size):
+            merged[cell] = 0.0
+        for cell in range(len(coarser)):
+            merged[coarser[cell]] += counts[group, cell]
+            margin[coarser[cell]] += counts[group, cell]
+        given += kt_log_measure(merged, float(size))
+    # Many small groups cost nearly what the uniform code does, so that is the one to beat, too.
+    alone = max(kt_log_measure(margin, float(size)), -margin.sum() * math.log(size))
+    return (given - alone) / math.log(2)

@@ -1,0 +1,117 @@
+"""Coding a number by Bayesian regression on its parents, within each combination of labels.
+
+Cells need too many rows to follow several numeric parents at once. These codes do not.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from bitspike_core.arrays import Floats, Ints
+from bitspike_core.compiled import kernel
+from bitspike_core.dependence.cell_code import combine
+from bitspike_core.dependence.variable import ONE, SCORE, TERMS, UNTIED_SCORE, VALUE, Variable
+
+_MOST_GROUPS = 128
+_RIDGE = 0.02
+"""A coefficient's prior precision, in units of the noise's."""
+_PRIOR_ROWS, _PRIOR_SQUARES = 1.0, 0.1
+_LEAST_NOISE = 2e-4
+"""A share of the variance. Past it, a copy of a parent could seem to improve on that parent."""
+_CURVE = [term for term in range(TERMS) if term not in (ONE, UNTIED_SCORE)]
+_MODELS = ((VALUE, [VALUE]), (UNTIED_SCORE, [SCORE]), (VALUE, _CURVE), (UNTIED_SCORE, _CURVE))
+"""What is coded, and from which terms of each parent: lines and curves, in values and in scores."""
+
+
+class Regressions:
+    """Sums of products are kept, so most families cost no pass over the rows."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self._variables = variables
+        self._groups = lru_cache(16)(self._find_groups)
+        self._products = lru_cache(2048)(self._find_products)
+        self._alone = lru_cache(None)(self._find_alone)
+
+    def savings(self, child: int, parents: Sequence[int]) -> list[float]:
+        """The bits that the parents save under each model."""
+        lengths = self._lengths(child, parents)
+        return [self._alone(child)[target] - bits for target, bits in lengths]
+
+    def _find_alone(self, child: int) -> dict[int, float]:
+        alone = dict(self._lengths(child, ()))
+        # A bell curve codes skewed values badly, and mending that is no merit of a parent.
+        alone[VALUE] = min(alone[VALUE], self._variables[child].histogram_bits)
+        return alone
+
+    def _lengths(self, child: int, parents: Sequence[int]) -> list[tuple[int, float]]:
+        variables = self._variables
+        numbers = [parent for parent in parents if not variables[parent].is_label] + [child]
+        gapped = [number for number in numbers if not variables[number].present.all()]
+        splitting = frozenset(parents).difference(numbers).union(gapped)
+        if self._groups(splitting)[1] > _MOST_GROUPS:
+            return []
+        count, size = self._groups(splitting)[1], len(numbers) * TERMS
+        blocks = np.empty((count, len(numbers), TERMS, len(numbers), TERMS))
+        for i, first in enumerate(numbers):
+            for j, second in enumerate(numbers):
+                block = self._products(splitting, min(first, second), max(first, second))
+                blocks[:, i, :, j] = block if first <= second else block.transpose(0, 2, 1)
+        products, own = blocks.reshape(count, size, size), size - TERMS
+        products = products[products[:, own + UNTIED_SCORE, own + UNTIED_SCORE] > 0]
+        lengths = []
+        for target, terms in _MODELS if len(numbers) > 1 else _MODELS[:2]:
+            chosen = [ONE, *(start + term for start in range(0, own, TERMS) for term in terms)]
+            lengths.append((target, _marginal_bits(products, np.array([*chosen, own + target]))))
+        return lengths
+
+    def _find_groups(self, splitting: frozenset[int]) -> tuple[Ints, int]:
+        """Rows are grouped by their labels, and by which of their numbers are missing."""
+        parts = [
+            variable.levels[0] if variable.is_label else (variable.present.view(np.uint8), 1)
+            for variable in (self._variables[number] for number in sorted(splitting))
+        ]
+        return combine(parts, len(self._variables[0].values))
+
+    def _find_products(self, splitting: frozenset[int], first: int, second: int) -> Floats:
+        groups, count = self._groups(splitting)
+        products = np.zeros((count, TERMS, TERMS))
+        _add_products(groups, self._variables[first].terms, self._variables[second].terms, products)
+        return products
+
+
+@kernel
+def _add_products(groups: Ints, first: Floats, second: Floats, products: Floats) -> None:
+    for row in range(len(groups)):
+        group = np.uint64(groups[row])
+        for i in range(TERMS):
+            term = first[row, i]
+            for j in range(TERMS):
+                products[group, i, j] += term * second[row, j]
+
+
+@kernel
+def _marginal_bits(products: Floats, chosen: Ints) -> float:
+    """-log2 of the normal-inverse-gamma evidence for the last chosen term. The first is ONE."""
+    size = len(chosen)
+    factor = np.empty((size, size))
+    nats = 0.0
+    for group in range(len(products)):
+        rows, squares = products[group, ONE, ONE], 0.0
+        for i in range(size):  # Cholesky's factor, whose last pivot is what remains unexplained.
+            for j in range(i + 1):
+                rest = products[group, chosen[i], chosen[j]]
+                for k in range(j):
+                    rest -= factor[i, k] * factor[j, k]
+                if j < i:
+                    factor[i, j] = rest / factor[j, j]
+                elif i < size - 1:
+                    factor[i, i] = math.sqrt(max(rest, 0.0) + _RIDGE)
+                    nats += math.log(factor[i, i] / math.sqrt(_RIDGE))
+                else:
+                    squares = max(rest, _LEAST_NOISE * rows)
+        nats += rows / 2 * math.log(math.pi * (squares + _PRIOR_SQUARES))
+        nats += _PRIOR_ROWS / 2 * math.log(1 + squares / _PRIOR_SQUARES)
+        nats += math.lgamma(_PRIOR_ROWS / 2) - math.lgamma((rows + _PRIOR_ROWS) / 2)
+    return nats / math.log(2)
