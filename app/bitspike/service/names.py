@@ -1,5 +1,6 @@
-"""What a stream may be called."""
+"""What a stream may be called, and the number that stands for its name."""
 
+import hashlib
 import re
 
 from bitspike.errors import InvalidInput, NotFound
@@ -17,6 +18,11 @@ def check_name(name: str) -> str:
             f"character, and not '.' or '..', unlike {name!a:.60}"
         )
     return name
+
+
+def id_of(name: str) -> int:
+    """The same in every worker. It is even, and fits a signed 64-bit integer."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 2 << 1
 
 
 def no_such_stream(name: str) -> NotFound:
