@@ -10,6 +10,8 @@ _ARRAY = 1
 
 def _encode_numpy(value: object) -> object:
     if isinstance(value, np.ndarray):
+        if value.dtype.names:
+            value = value.view(np.uint8)
         parts = (value.dtype.str, value.shape, value.tobytes())
         return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode(parts))
     if isinstance(value, np.generic):

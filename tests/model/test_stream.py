@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import bitspike
 from bitspike import InvalidInput, Stream
-from bitspike.errors import DamagedState, InvalidConfig
+from bitspike.errors import Conflict, DamagedState, InvalidConfig
 from bitspike.model.inputs import to_batch
+from bitspike.model.snapshot import load_state, save_state
 
 ROWS = 700
 
@@ -159,3 +160,31 @@ def test_a_damaged_or_newer_snapshot_is_refused():
 
 def test_every_export_exists():
     assert all(getattr(bitspike, name).__name__ == name for name in bitspike.__all__)
+
+
+@pytest.mark.parametrize("model", ["adaptive", "universal"])
+def test_pairs_can_be_turned_off_but_not_back_on(model):
+    rows, config = mixed_rows(2), {"model": model, "pairs": False}
+    related, switched, apart = Stream({"model": model}), Stream({"model": model}), Stream(config)
+    for stream in (related, switched, apart):
+        stream.observe(rows[:300])
+    switched.reconfigure(config)
+    expected = related.observe(rows[300:])
+    assert expected.independence
+    for stream in (switched, apart):
+        scores = stream.observe(rows[300:])
+        np.testing.assert_equal(scores.field_bits, expected.field_bits)
+        assert scores.independence == stream.independence() == []
+        assert len(stream.snapshot()) < len(related.snapshot())
+        with pytest.raises(Conflict):
+            stream.reconfigure({"model": model})
+
+
+def test_what_was_learned_resumes_under_another_streams_alert_settings():
+    values = np.append(np.random.default_rng(0).normal(size=300), 50)
+    stream, both_ways, falls_only = Stream(), Stream(), Stream({"direction": "down"})
+    stream.observe(values[:-1])
+    for other in (both_ways, falls_only):
+        other.resume(load_state(save_state(stream.learned())))
+    assert both_ways.observe(50.0).score == stream.observe(50.0).score > 20
+    assert (falls_only.observe(50.0).alert, falls_only.n) == ([None], 301)

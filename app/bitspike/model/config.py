@@ -29,6 +29,7 @@ _LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
     "alpha",
     "prior_independent",
     "history",
+    "pairs",
 }
 _NUMBER_OPTIONS = _FIELD_ALERT_OPTIONS | {"center", "scale", "min", "max", "levels", "weights"}
 _POINT_OPTIONS = {"kernel", "bandwidth", "sample_size"}
@@ -128,6 +129,8 @@ class StreamConfig(_Settings):
     """Fields to leave out."""
     ordered: bool = True
     """False turns off whatever reads row order, for events from many producers."""
+    pairs: bool = True
+    """False keeps no relations between fields. Turning it back on needs a reset."""
     pair_levels: int = Field(5, ge=1, le=7)
     """The depth of the paper's measure on pairs."""
     prior_independent: float = Field(0.5, gt=0, lt=1)
@@ -152,7 +155,9 @@ class StreamConfig(_Settings):
         return self
 
     def same_model(self, other: "StreamConfig") -> bool:
-        """Whether the two differ only in settings that can change on a live stream."""
+        """Whether a live stream can go from this config to the other."""
+        if other.pairs and not self.pairs:
+            return False
         live: dict[str, Any] = dict.fromkeys(_LIVE_OPTIONS, True)
         live["fields"] = {"__all__": _FIELD_ALERT_OPTIONS}
         return self.model_dump(exclude=live) == other.model_dump(exclude=live)

@@ -44,7 +44,8 @@ class FieldSet:
 
     def add(self, field: Field) -> None:
         self.by_name[field.name] = field
-        if field.config.type not in RELATED_TYPES or len(self._related) == MAX_RELATED_FIELDS:
+        has_room = self.config.pairs and len(self._related) < MAX_RELATED_FIELDS
+        if field.config.type not in RELATED_TYPES or not has_room:
             self._unrelated.append(field)
             return
         if len(self._related) == 1:
@@ -156,6 +157,8 @@ class FieldSet:
         self.config = config
         for name, field in self.by_name.items():
             field.configure(field_config(name, field.config.type, config), config)
+        if not config.pairs:
+            self.relations, self._related, self._unrelated = None, [], list(self.by_name.values())
         if self.relations is not None:
             self.relations.config = config
 
@@ -165,9 +168,11 @@ class FieldSet:
 
     def restore(self, state: State) -> None:
         self.by_name, self.relations, self._related, self._unrelated = {}, None, [], []
+        self._ready = False
         for name, kind, learned in state["fields"]:
             field = make_field(name, kind, self.config)
             field.restore(learned)
+            field.configure(field.config, self.config)
             self.add(field)
         if self.relations is not None:
             self.relations.restore(state["relations"])

@@ -7,6 +7,7 @@ import cramjam
 
 from bitspike.errors import DamagedState
 from bitspike.packing import pack, unpack
+from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import State
 
 MODEL_VERSION = 1
@@ -16,12 +17,12 @@ _MAGIC = b"bitspike"
 _HEADER = struct.Struct("<8sHI")
 
 
-def seal(state: State) -> bytes:
+def save_state(state: State) -> bytes:
     body = bytes(cramjam.zstd.compress(pack(state), level=1))
     return _HEADER.pack(_MAGIC, MODEL_VERSION, zlib.crc32(body)) + body
 
 
-def unseal(snapshot: bytes) -> State:
+def load_state(snapshot: bytes) -> State:
     if len(snapshot) < _HEADER.size or not snapshot.startswith(_MAGIC):
         raise DamagedState("this is not a bitspike snapshot")
     _, version, checksum = _HEADER.unpack_from(snapshot)
@@ -32,4 +33,7 @@ def unseal(snapshot: bytes) -> State:
     if zlib.crc32(body) != checksum:
         raise DamagedState("the snapshot is damaged: its checksum does not match")
     state: State = unpack(memoryview(cramjam.zstd.decompress(body)))
+    for _, _, field in state["fields"]["fields"]:
+        if "series" in field:
+            field["series"] = field["series"].view(SERIES)
     return state

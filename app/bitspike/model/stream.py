@@ -17,7 +17,7 @@ from bitspike.model.inputs import to_batch
 from bitspike.model.relations import Forest, Pair, Relations
 from bitspike.model.retained import RetainedRows
 from bitspike.model.scores import Scores, join_scores
-from bitspike.model.snapshot import seal, unseal
+from bitspike.model.snapshot import load_state, save_state
 from bitspike.model.states import copy_state, state_bytes
 from bitspike.model.watch import Watch, time_of
 from bitspike_core.alerts.incidents import TOTAL_BITS, watch_rows
@@ -200,12 +200,20 @@ class Stream:
         """An incident that the next row resolves."""
         return self._watch.open_silence(self.n, at, seconds)
 
-    def _state(self) -> State:
-        return {"n": self.n, "fields": self._fields.state(), "watch": self._watch.state()}
+    def learned(self) -> State:
+        """The row count and the fields' models. The arrays are the stream's own, not copies."""
+        return {"n": self.n, "fields": self._fields.state()}
 
-    def _restore(self, state: State) -> Self:
+    def resume(self, state: State) -> None:
+        """Take over what `learned` gave, arrays and all, under this stream's config."""
         self.n = state["n"]
         self._fields.restore(state["fields"])
+
+    def _state(self) -> State:
+        return self.learned() | {"watch": self._watch.state()}
+
+    def _restore(self, state: State) -> Self:
+        self.resume(state)
         self._watch.restore(state["watch"])
         return self
 
@@ -218,11 +226,11 @@ class Stream:
         """The model, with its config's defaults spelled out."""
         if any(callable(field.metric) for field in self.config.fields.values()):
             raise InvalidConfig("a stream whose metric is a function cannot be saved")
-        return seal(self._state() | {"config": self.config.model_dump()})
+        return save_state(self._state() | {"config": self.config.model_dump()})
 
     @classmethod
     def restore(cls, snapshot: bytes, *, retain: bool = True) -> Self:
-        state = unseal(snapshot)
+        state = load_state(snapshot)
         return cls(state["config"], retain=retain)._restore(state)
 
     @property

@@ -31,6 +31,7 @@ from bitspike_core.alerts.views import doubt_forecasts, read_in_order
 from bitspike_core.arrays import Bytes, Floats, Record
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.draws import uniform_draw
+from bitspike_core.prefetch import prefetch
 from bitspike_core.records import clip, layout
 from bitspike_core.resolution import (
     GRID,
@@ -85,7 +86,10 @@ def _pay_constant(series: Record, probability: float) -> None:
 
 
 @kernel
-def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
+def observe_series(
+    memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats
+) -> None:
+    """Score, then learn. `memory` holds one SERIES, and `times` may be empty."""
     series = memory.view(SERIES)[0]
     grid, forecast, mixture = series.grid, series.forecast, series.mixture
     detector, ordered = series.detector, series.ordered != 0
@@ -137,6 +141,12 @@ def _observe(memory: Bytes, values: Floats, times: Floats, first_row: int, trace
                 follow_spread(grid, forecast.spread, abs(forecast.level))
 
 
+@inlined
+def prefetch_series(memory: Bytes) -> None:
+    """Start loading what every row touches, so that it arrives while another series is scored."""
+    prefetch(memory, 0, 1024)
+
+
 @kernel
 def _next_cdf(memory: Bytes, values: Floats, below: Floats) -> None:
     series = memory.view(SERIES)[0]
@@ -168,7 +178,7 @@ class AdaptiveSeries:
 
     def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
-        _observe(self.memory, values, times, first_row, trace)
+        observe_series(self.memory, values, times, first_row, trace)
 
     def cdf(self, values: Floats) -> Floats:
         """The law of the next value, supposing that it comes at the usual interval."""

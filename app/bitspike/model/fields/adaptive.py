@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.fields.number import NumberField
+from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import Floats, Record, State
 
 
@@ -36,8 +39,8 @@ class AdaptiveField(NumberField):
         }
 
     def state(self) -> State:
-        return super().state() | {"series": self.series.memory}
+        return super().state() | {"series": self.series.memory.view(SERIES)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.series.memory = state["series"]
+        self.series.memory = state["series"].view(np.uint8)

@@ -71,6 +71,8 @@ class NumberField(Field):
         least = stream.min_deviation if config.min_deviation is None else config.min_deviation
         self._detector["direction"] = _DIRECTIONS[config.direction or stream.direction]
         self._detector["min_deviation"] = least
+        if not stream.pairs:
+            self._pair_cells = None
 
     @property
     def warm_up(self) -> float:

@@ -21,6 +21,11 @@ class UniversalField(NumberField):
         self._ranker: AdaptiveSeries | None = None
         self.configure(config, stream)
 
+    def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
+        super().configure(config, stream)
+        if not stream.pairs:
+            self._ranker = None
+
     @property
     def _detector(self) -> Record:
         return self._alerts.detector
