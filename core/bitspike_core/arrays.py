@@ -13,4 +13,4 @@ Record: TypeAlias = Any
 """One element of a structured array. Kernels get it by reference, with no counting of owners."""
 
 State: TypeAlias = dict[str, Any]
-"""What a model saves: plain values, lists, further states and arrays of plain dtypes."""
+"""What a model saves: plain values, lists, further states and arrays, which may hold records."""

@@ -7,7 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bitspike_core.arrays import Floats, Ints, State
-from bitspike_core.labels_coding import MEMORY, MOST_CELLS, code_labels, predict_labels
+from bitspike_core.labels_coding import (
+    MEMORY,
+    MOST_CELLS,
+    code_labels,
+    predict_labels,
+    score_labels,
+)
 
 KEPT_LABELS = 8192
 """An open set is cut back to this many of its commonest labels, once in `_PRUNE_EVERY` rows."""
@@ -74,6 +80,19 @@ class LabelModel:
                 self._prune()
             start = stop
 
+    def score(self, labels: list[str | None], trace: Floats) -> None:
+        """Fill a lone field's trace with each label as the next one, and learn none of them."""
+        new = len(self._numbers)
+        numbers: dict[str | None, int] = {None: -1}
+        spellings: dict[str | None, float] = {None: 0.0}
+        for label in dict.fromkeys(labels):
+            if label is not None:
+                numbers[label] = self._numbers.get(_key(label), new)
+                spellings[label] = spelling_bits(label)
+        encoded = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
+        costs = np.fromiter(map(spellings.__getitem__, labels), float, len(labels))
+        score_labels(self._memories, np.append(self.counts, 0), encoded, costs, trace)
+
     def chances(self) -> Floats:
         """Of the next label being each of `labels`, and then of its being new."""
         chances = np.empty(len(self._numbers) + 1)
@@ -81,12 +100,12 @@ class LabelModel:
         return chances
 
     def state(self) -> State:
-        return {"labels": self.labels, "counts": self.counts, "memory": self._memories.tobytes()}
+        return {"labels": self.labels, "counts": self.counts, "memory": self._memories}
 
     def restore(self, state: State) -> None:
         self._number(state["labels"])
         self._counts = state["counts"].copy()
-        self._memories[:] = np.frombuffer(state["memory"], MEMORY)
+        self._memories[:] = state["memory"]
 
     def _number(self, keys: list[str]) -> None:
         self._numbers = {key: number for number, key in enumerate(keys)}

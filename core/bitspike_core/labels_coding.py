@@ -214,6 +214,20 @@ def code_labels(
 
 
 @kernel
+def score_labels(
+    memories: Memory, counts: Ints, labels: Ints, spellings: Floats, trace: Floats
+) -> None:
+    """Score each label as the next one. Every new label has the next number, and a spelling."""
+    twin, lines = np.empty_like(memories), np.empty((len(trace), 1))
+    for row in range(len(labels)):
+        twin[0], count = memories[0], counts[labels[row]]
+        code_labels(twin, counts, labels[row : row + 1], spellings[row : row + 1], row, lines)
+        counts[labels[row]] = count
+        for line in range(len(trace)):
+            trace[line, row] = lines[line, 0]
+
+
+@kernel
 def predict_labels(memories: Memory, counts: Ints, chances: Floats) -> None:
     """The chance of each numbered label, and in the last place that of a new one."""
     memory = memories[0]

@@ -10,7 +10,8 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from bitspike import Stream
-from bitspike_core.adaptive.series import AdaptiveSeries
+from bitspike.model.snapshot import save_state
+from bitspike_core.adaptive.series import SERIES, AdaptiveSeries
 from bitspike_core.trace import BITS, LONE_LINES, RANK, RELATED_LINES
 from tests.alerts.sources import SOURCES, noise
 
@@ -134,7 +135,47 @@ def test_the_density_and_quantiles_match_the_source():
     assert law["quantiles"]["0.95"] == pytest.approx(stats.norm(10, 2).ppf(0.95), abs=0.2)
 
 
+def test_a_record_is_small_and_fills_whole_cache_lines():
+    assert SERIES.itemsize <= 22_500
+    assert SERIES.itemsize % 64 == 0
+
+
+def test_a_mature_series_is_stored_in_13_kilobytes():
+    rows, stream = np.arange(20_000), Stream()
+    stream.observe(50 + 20 * np.sin(rows * np.pi / 144) + noise(len(rows)), 300.0 * rows)
+    assert len(save_state(stream.learned())) <= 13_000
+
+
+@pytest.mark.parametrize("period", [7, 50, 200])
+def test_a_period_that_repeats_exactly_costs_almost_nothing(period):
+    values = np.resize((100 * noise(period)).round(2), 6000)
+    assert Stream().observe(values).bits[1500:].mean() < 0.2
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1e-130, 0), (1e130, 0), (1, 1e9), (0.01, -1e9)])
+def test_alerts_do_not_depend_on_the_unit_or_the_offset(unit, offset):
+    values = noise(6000)
+    values[[3000, 4000]] += 9, -12
+    values[5000:] += 4
+    plain, moved = Stream().observe(values), Stream().observe(offset + unit * values)
+    assert len(plain.incidents) == 3
+    assert moved.alert == plain.alert
+
+
+def test_a_series_that_moves_far_from_its_start_is_as_watchful_there():
+    values = noise(8000) + 1e9 * (np.arange(8000) >= 1000)
+    values[7000] += 12
+    opened = [incident.opened_row for incident in Stream().observe(values).incidents]
+    assert opened == [1000, 7000]
+
+
+def test_expected_values_have_one_more_digit_than_the_data():
+    _, expected, _ = Stream().observe((50 + 5 * noise()).round(1)).band()
+    assert expected[10:].tolist() == expected[10:].round(2).tolist()
+    assert expected[10:].tolist() != expected[10:].round(1).tolist()
+
+
 def test_a_snapshot_stays_small():
     stream = Stream()
     stream.observe(np.resize(9 * noise(509, 1), 10**6) + noise(10**6), 60.0 * np.arange(10**6))
-    assert len(stream.snapshot()) < 32_000
+    assert len(stream.snapshot()) < 15_000

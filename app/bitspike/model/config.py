@@ -30,6 +30,7 @@ _LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
     "prior_independent",
     "history",
     "pairs",
+    "ignore",
 }
 _NUMBER_OPTIONS = _FIELD_ALERT_OPTIONS | {"center", "scale", "min", "max", "levels", "weights"}
 _POINT_OPTIONS = {"kernel", "bandwidth", "sample_size"}

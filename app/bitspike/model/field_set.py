@@ -5,19 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from bitspike.errors import InvalidInput
+from bitspike.errors import Conflict, InvalidConfig, InvalidInput
 from bitspike.model.batch import Batch, Column
 from bitspike.model.blame import blame
 from bitspike.model.config import StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike.model.fields.choice import field_config, infer_type, make_field
-from bitspike.model.limits import MAX_FIELDS, MAX_NAME_LENGTH, MAX_RELATED_FIELDS, RELATED_TYPES
+from bitspike.model.limits import (
+    MAX_FIELDS,
+    MAX_NAME_LENGTH,
+    MAX_RELATED_FIELDS,
+    NUMBER_TYPES,
+    RELATED_TYPES,
+)
 from bitspike.model.relations import Relations
-from bitspike.model.states import copy_state
 from bitspike_core.alerts.incidents import combine_fields
 from bitspike_core.arrays import Floats, State
 from bitspike_core.trace import LONE_LINES, RELATED_LINES, SCORE
 
+_TOO_MANY_FIELDS = f"a stream has at most {MAX_FIELDS} fields; ignore some"
 _RELATION = SCORE + 1
 """Where a row's totals hold its broken-relation score, and then that edge's two fields."""
 
@@ -65,8 +71,7 @@ class FieldSet:
                 if name in self.config.ignore or (row := _first_present(column)) is None:
                     continue
                 if len(self.by_name) + len(newcomers) == MAX_FIELDS:
-                    detail = f"a stream has at most {MAX_FIELDS} fields; ignore some"
-                    raise InvalidInput(detail, row=row, field=name[:MAX_NAME_LENGTH])
+                    raise InvalidInput(_TOO_MANY_FIELDS, row=row, field=name[:MAX_NAME_LENGTH])
                 field = self._infer(name, column[row], row)
                 newcomers.append((row, field))
             columns[name] = field.check(column)
@@ -98,7 +103,7 @@ class FieldSet:
             if column is None:
                 trace[: SCORE + 1], trace[SCORE + 1 :] = 0, np.nan
             elif muted:
-                self._score_without_learning(field, column, times, first_row, trace)
+                field.score(column, times, trace)
             else:
                 field.observe(column, times, first_row, trace)
         totals = np.zeros((_RELATION + 3, size))
@@ -107,16 +112,6 @@ class FieldSet:
         combine_fields(traces, totals[_RELATION], totals)
         named = {field.name: trace for field, trace in zip(fields, traces, strict=True)}
         return {name: named[name] for name in self.by_name}, totals
-
-    def _score_without_learning(
-        self, field: Field, column: Column, times: Floats, first_row: int, trace: Floats
-    ) -> None:
-        learned = copy_state(field.state())
-        row_trace = np.empty((LONE_LINES, 1))
-        for row in range(len(column)):
-            field.observe(column[row : row + 1], times[row : row + 1], first_row + row, row_trace)
-            trace[:, row] = row_trace[:, 0]
-            field.unlearn(copy_state(learned))
 
     def blamer(
         self, columns: dict[str, Column], traces: dict[str, Floats], totals: Floats
@@ -143,24 +138,53 @@ class FieldSet:
         self._ready = progress >= 1
         return progress
 
-    def fits(self, config: StreamConfig) -> bool:
-        """Whether the fields as they are could have been made under this config."""
-
-        def spelled_out(given: StreamConfig) -> StreamConfig:
-            inferred = {name: field.config for name, field in self.by_name.items()}
-            return given.model_copy(update={"fields": inferred | given.fields})
-
-        kept = self.config.fields.keys() <= config.fields.keys()
-        return kept and spelled_out(self.config).same_model(spelled_out(config))
-
     def configure(self, config: StreamConfig) -> None:
+        """Fields may be declared or ignored. A change to any other model raises Conflict."""
+        kept = {
+            name: field for name, field in self.by_name.items() if not self._drops(field, config)
+        }
+        if not self._fits(config, kept):
+            raise Conflict("this config changes the model, which needs a reset of the stream")
+        declared = {name: one.type for name, one in config.fields.items() if name not in kept}
+        if len(kept) + len(declared) > MAX_FIELDS:
+            raise InvalidConfig(_TOO_MANY_FIELDS)
+        newcomers = [make_field(name, kind, config) for name, kind in declared.items()]
+
         self.config = config
+        for field in self._related[:]:
+            if field.name not in kept or not config.pairs:
+                self._unrelate(field)
+        others = [field for field in kept.values() if field not in self._related]
+        self.by_name, self._unrelated, self._ready = kept, [], False
+        for field in others + newcomers:
+            self.add(field)
         for name, field in self.by_name.items():
             field.configure(field_config(name, field.config.type, config), config)
-        if not config.pairs:
-            self.relations, self._related, self._unrelated = None, [], list(self.by_name.values())
         if self.relations is not None:
             self.relations.config = config
+
+    def _drops(self, field: Field, config: StreamConfig) -> bool:
+        """An undeclared field can be ignored, or start again if it was taken for labels."""
+        if field.name in self.config.fields:
+            return False
+        if declared := config.fields.get(field.name):
+            return field.config.type == "category" and declared.type in NUMBER_TYPES
+        return field.name in config.ignore
+
+    def _fits(self, config: StreamConfig, kept: dict[str, Field]) -> bool:
+        """Whether the kept fields, as they are, could have been made under this config."""
+        before = {name: field.config for name, field in kept.items()}
+        after = {name: config.fields.get(name, before[name]) for name in kept}
+        present = self.config.model_copy(update={"fields": before})
+        is_still_declared = self.config.fields.keys() <= config.fields.keys()
+        return is_still_declared and present.same_model(config.model_copy(update={"fields": after}))
+
+    def _unrelate(self, field: Field) -> None:
+        self._related.remove(field)
+        if self.relations is not None and self.config.pairs and len(self._related) > 1:
+            self.relations.remove_field(field)
+        else:
+            self.relations = None
 
     def state(self) -> State:
         fields = [[name, field.config.type, field.state()] for name, field in self.by_name.items()]

@@ -1,7 +1,8 @@
 """The sizes past which a stream refuses input."""
 
 MAX_FIELDS = 256
-RELATED_TYPES = ("real", "integer", "counter", "category")
+NUMBER_TYPES = ("real", "integer", "counter")
+RELATED_TYPES = (*NUMBER_TYPES, "category")
 MAX_RELATED_FIELDS = 64
 """Pairs are kept among a stream's first fields only, since their number grows as the square."""
 MAX_NAME_LENGTH = 256

@@ -71,6 +71,13 @@ class Relations:
         self._bets.add_field()
         self._lookout.add_field(is_label=self._is_label(-1))
 
+    def remove_field(self, field: Field) -> None:
+        """The other fields' pairs keep what they have learned."""
+        number = self._fields.index(field)
+        del self._fields[number]
+        for part in (self._counts, self._bets, self._lookout):
+            part.remove_field(number)
+
     def _is_label(self, field: int) -> bool:
         return self._fields[field].config.type == "category"
 

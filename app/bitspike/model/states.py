@@ -10,7 +10,8 @@ _NESTED = (np.ndarray, dict, list, tuple)
 
 def copy_state(state: Any) -> Any:
     if isinstance(state, np.ndarray):
-        return state.copy()
+        # numpy copies records member by member, which is many times slower.
+        return state.view(np.uint8).copy().view(state.dtype) if state.dtype.names else state.copy()
     if isinstance(state, dict):
         return {key: copy_state(member) for key, member in state.items()}
     if isinstance(state, list | tuple):

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bitspike.errors import Conflict, InvalidConfig, InvalidInput, NotFound
+from bitspike.errors import InvalidConfig, InvalidInput, NotFound
 from bitspike.model.batch import Batch, Column
 from bitspike.model.config import StreamConfig, parse_config
 from bitspike.model.field_set import FieldSet
 from bitspike.model.fields.base import Field
 from bitspike.model.incidents import Event, Incident
-from bitspike.model.inputs import to_batch
+from bitspike.model.inputs import to_batch, to_column
+from bitspike.model.limits import NUMBER_TYPES
 from bitspike.model.relations import Forest, Pair, Relations
 from bitspike.model.retained import RetainedRows
 from bitspike.model.scores import Scores, join_scores
@@ -66,13 +67,19 @@ class Stream:
         if pairs and self._fields.relations is not None:
             scores.independence = self._fields.relations.pairs(_PAIRS_IN_REPLY)
         if self._retained is not None and batch.size:
-            kept = batch if len(columns) == len(batch.columns) else self._without_ignored(batch)
+            kept = batch if len(columns) == len(batch.columns) else self.usable(batch)
             self._retained.add(kept, self.config.history)
         return scores
 
-    def _without_ignored(self, batch: Batch) -> Batch:
-        columns = {name: batch.columns[name] for name in self.fields if name in batch.columns}
-        return Batch(batch.size, columns, batch.timestamps)
+    def usable(self, rows: Batch) -> Batch:
+        """Earlier rows as the present fields take them: a field may since have been retyped."""
+        columns = {name: column for name, column in rows.columns.items() if name in self.fields}
+        for name, column in columns.items():
+            if isinstance(column, list) and self.fields[name].config.type in NUMBER_TYPES:
+                columns[name] = to_column(
+                    one if type(one) in (int, float) else None for one in column
+                )
+        return Batch(rows.size, columns, rows.timestamps)
 
     def _observe_in_parts(
         self,
@@ -182,15 +189,15 @@ class Stream:
 
     def retained(self) -> Batch:
         """The last `history` rows. They are no part of a snapshot."""
-        return Batch(0, {}) if self._retained is None else self._retained.last(self.config.history)
+        if self._retained is None:
+            return Batch(0, {})
+        return self.usable(self._retained.last(self.config.history))
 
     def reconfigure(self, config: StreamConfig | Mapping[str, Any]) -> None:
-        """Change alert settings. Anything that would change the model raises Conflict."""
+        """Change live settings, or declare or ignore fields. Anything else raises Conflict."""
         config = parse_config(config)
-        if not self._fields.fits(config):
-            raise Conflict("this config changes the model, which needs a reset of the stream")
-        self.config = config
         self._fields.configure(config)
+        self.config = config
         self._watch.set_sensitivity(config.sensitivity)
 
     def close_incident(self, at: float | None, reason: str) -> list[Event]:

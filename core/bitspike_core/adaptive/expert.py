@@ -15,16 +15,13 @@ DEPTH = 7
 CELLS = 1 << DEPTH
 LEVELS = DEPTH + 1
 
-EXPERT = layout(
-    weights=("f8", LEVELS),
-    shares=("f8", LEVELS),  # scratch: each level's mass for the value being coded
-    counts=("f4", 2 * CELLS),  # a heap: the root is at 1, and level k starts at 2^k
-)
+# The cells form a heap: the root is node 1, and level k starts at 2^k. `counts[0]` is the total,
+# and `counts[node]` is how many of that node's values fell in its left half.
+LASTING_EXPERT = layout(weights=("f8", LEVELS), counts=("i4", CELLS))
+FORGETTING_EXPERT = layout(weights=("f8", LEVELS), counts=("i2", CELLS))
 
 _LEVEL_CELLS = 2.0 ** np.arange(LEVELS)
 _LEAST_WEIGHT = 1e-4
-COUNT_LIMIT = 2.0**23
-"""Single precision counts exactly up to twice this."""
 
 
 @inlined
@@ -39,84 +36,108 @@ def _leaf(position: float) -> int:
 
 
 @inlined
-def _add_mass_below(expert: Record, position: float, sign: float) -> None:
-    """Add each level's KT mass to the left of `position` to its share."""
-    leaf = _leaf(position)
-    fraction = position / CELLS + 0.5
-    left = 0.0
-    for level in range(LEVELS):
-        node = leaf >> (DEPTH - level)
-        left += expert.counts[node & ~1] * (node & 1)
-        cells = fraction * _LEVEL_CELLS[level]
-        inside = cells - (node - (1 << level))
-        expert.shares[level] += sign * kt_mass(left + inside * expert.counts[node], cells)
+def _descend(expert: Record, node: int, count: int) -> tuple[int, int]:
+    """From its parent's count, a node's own, and that of any sibling to its left."""
+    on_left = np.int64(expert.counts[np.uint64(node >> 1)])
+    passed = on_left & -(node & 1)
+    return int(count - on_left if node & 1 else on_left), int(passed)
 
 
 @inlined
-def code(expert: Record, z: float, half_width: float) -> float:
-    """The probability of the interval around z. The expert then learns z."""
-    total = float(expert.counts[1])
+def _add_mass_below(expert: Record, position: float, sign: float, masses: Record) -> None:
+    """Add each level's KT mass to the left of `position`."""
+    leaf = _leaf(position)
+    fraction = position / CELLS + 0.5
+    count, left = int(expert.counts[0]), 0
+    for level in range(LEVELS):
+        node = leaf >> (DEPTH - level)
+        if level:
+            count, passed = _descend(expert, node, count)
+            left += passed
+        cells = fraction * _LEVEL_CELLS[level]
+        inside = cells - (node - (1 << level))
+        masses[level] += sign * kt_mass(left + inside * count, cells)
+
+
+@inlined
+def code(expert: Record, z: float, half_width: float, shares: Record) -> float:
+    """The probability of the interval around z. The expert then learns z.
+
+    `shares` is scratch, for each level's part in that probability.
+    """
+    total = float(expert.counts[0])
     lower, upper = z - half_width, z + half_width
     start, stop = _position(lower), _position(upper)
     leaf = _leaf(start)
     if leaf == _leaf(stop):
         # Far out, the two positions are too close to subtract.
         width = half_width / ((1.0 + abs(lower)) * (1.0 + abs(upper)))
+        count = int(expert.counts[0])
         for level in range(LEVELS):
-            count = expert.counts[leaf >> (DEPTH - level)]
-            expert.shares[level] = kt_mass(count, 1.0) * _LEVEL_CELLS[level] * width
+            if level:
+                count, _ = _descend(expert, leaf >> (DEPTH - level), count)
+            shares[level] = kt_mass(float(count), 1.0) * _LEVEL_CELLS[level] * width
     else:
         for level in range(LEVELS):
-            expert.shares[level] = 0.0
-        _add_mass_below(expert, stop, 1.0)
-        _add_mass_below(expert, start, -1.0)
+            shares[level] = 0.0
+        _add_mass_below(expert, stop, 1.0, shares)
+        _add_mass_below(expert, start, -1.0, shares)
         leaf = _leaf(_position(z))
     probability = 0.0
     for level in range(LEVELS):
-        expert.shares[level] *= expert.weights[level] / kt_mass(total, _LEVEL_CELLS[level])
+        shares[level] *= expert.weights[level] / kt_mass(total, _LEVEL_CELLS[level])
     for level in range(LEVELS):
-        probability += expert.shares[level]
+        probability += shares[level]
     if probability > 1e-300:
         # No level dies, so one that earns its keep later can still take over.
         floor = _LEAST_WEIGHT / (total + 1.0)
         keep = (1.0 - LEVELS * floor) / probability
         for level in range(LEVELS):
-            expert.weights[level] = expert.shares[level] * keep + floor
-    for level in range(LEVELS):
-        expert.counts[leaf >> level] += np.float32(1.0)
+            expert.weights[level] = shares[level] * keep + floor
+    expert.counts[0] += 1
+    for level in range(DEPTH):
+        expert.counts[np.uint64(leaf >> (level + 1))] += ~(leaf >> level) & 1
     return max(probability, 0.0)
 
 
 @kernel
 def forget(expert: Record) -> None:
-    """Halve the counts, in whole numbers so that each node stays the sum of its two children."""
+    """Halve the finest cells' counts, in whole numbers, and add them up again."""
+    heap = np.empty(2 * CELLS, np.int64)
+    heap[1] = expert.counts[0]
+    for node in range(2, 2 * CELLS):
+        heap[node], _ = _descend(expert, node, heap[node >> 1])
     for node in range(CELLS, 2 * CELLS):
-        expert.counts[node] = np.floor(0.5 * expert.counts[node])
+        heap[node] >>= 1
     for node in range(CELLS - 1, 0, -1):
-        expert.counts[node] = expert.counts[2 * node] + expert.counts[2 * node + 1]
+        heap[node] = heap[2 * node] + heap[2 * node + 1]
+        expert.counts[node] = heap[2 * node]
+    expert.counts[0] = heap[1]
 
 
-@kernel
-def cdf(expert: Record, z: float) -> float:
+@inlined
+def cdf(expert: Record, z: float, masses: Record) -> float:
+    """`masses` is scratch."""
     for level in range(LEVELS):
-        expert.shares[level] = 0.0
-    _add_mass_below(expert, _position(z), 1.0)
+        masses[level] = 0.0
+    _add_mass_below(expert, _position(z), 1.0, masses)
     below = 0.0
     for level in range(LEVELS):
-        mass = kt_mass(expert.counts[1], _LEVEL_CELLS[level])
-        below += expert.weights[level] * expert.shares[level] / mass
+        mass = kt_mass(float(expert.counts[0]), _LEVEL_CELLS[level])
+        below += expert.weights[level] * masses[level] / mass
     return below
 
 
 @kernel
 def counted_quantile(expert: Record, share: float) -> float:
     """The z below which this share of the counted values fell, to within a finest cell."""
-    wanted = share * expert.counts[1]
+    wanted = share * expert.counts[0]
     node = 1
     while node < CELLS:
+        on_left = expert.counts[node]
         node *= 2
-        if wanted > expert.counts[node]:
-            wanted -= expert.counts[node]
+        if wanted > on_left:
+            wanted -= on_left
             node += 1
     squashed = (node - 1.5 * CELLS + 0.5) / (0.5 * CELLS)
     return float(squashed / (1.0 - abs(squashed)))

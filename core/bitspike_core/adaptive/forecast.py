@@ -2,22 +2,32 @@
 
 import numpy as np
 
-from bitspike_core.adaptive.regression import INPUTS, REGRESSION, accumulate, predict, refit
+from bitspike_core.adaptive.recent import (
+    NEWEST_ROWS,
+    RECENT,
+    RECENT_ROWS,
+    archive,
+    archived_values,
+    remember,
+)
+from bitspike_core.adaptive.regression import REGRESSION, accumulate, predict, refit
 from bitspike_core.adaptive.seasons import (
     DAY,
     PERIOD,
     PROFILES,
-    RECENT,
     SEASONS,
+    VISITS,
     WEEK,
+    advance_phase,
     look_up,
     record_visit,
-    remember,
     search_period,
 )
+from bitspike_core.alerts.opening import OPENING_ROWS
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
-from bitspike_core.records import clip, layout
+from bitspike_core.medians import median_and_spread
+from bitspike_core.records import SCRATCH, clip, layout
 
 EXPERT_NAMES = ("constant", "recent", "last", "average", "regression", "season")
 CONSTANT, RECENT_LEVEL, LAST, AVERAGE, REGRESSED, SEASONAL = range(6)
@@ -25,6 +35,9 @@ EXPERTS = len(EXPERT_NAMES)
 ORDER_FREE_EXPERTS = 2
 
 FORECAST = layout(
+    profiles=PROFILES,
+    recent=RECENT,
+    visits=VISITS,  # every row touches the members from here on
     count="f8",
     location=("f8", EXPERTS),
     scale=("f8", EXPERTS),
@@ -40,23 +53,19 @@ FORECAST = layout(
     last_deviation="f8",
     before_last="f8",
     quick="f8",
-    baseline=("f8", SEASONS + 1),  # what each season expects; the last is the level alone
+    baseline=(SCRATCH, SEASONS + 1),  # what each season expects; the last is the level alone
     baseline_error=("f8", SEASONS + 1),
     season="i8",  # the baseline that has been doing best
     unsettled_until="f8",  # until the regression has got used to a change of baseline
-    daily="f8",
+    daily=SCRATCH,
     residual="f8",  # the last value less that baseline
     drift="f8",  # a moving average of those residuals
     regression=REGRESSION,
-    scratch=("f8", (INPUTS, INPUTS)),
-    profiles=PROFILES,
 )
 
 NO_SEASON = SEASONS
-_SETTLING_ROWS = 8
 _FREEZE_AFTER = 64
 _ANCHOR_EVERY = 256
-_ANCHOR_ROWS = 65
 _LASTING_ROWS = 64
 _UNSETTLED_ROWS = 64
 _SLOW = 1.0 / 256.0
@@ -75,7 +84,7 @@ def prepare(forecast: Record, time: float) -> None:
     """Set the locations for a value at this time."""
     level, origin = forecast.level, forecast.origin
     slack = 2.0 * forecast.baseline_error[forecast.season]
-    daily, weekly, periodic = look_up(forecast.profiles, time, slack)
+    daily, weekly, periodic = look_up(forecast.visits, forecast.profiles, time, slack)
     forecast.daily = daily
     baseline = forecast.baseline
     baseline[DAY] = origin + daily if daily == daily else level
@@ -98,38 +107,14 @@ def prepare(forecast: Record, time: float) -> None:
 
 
 @kernel
-def _median_and_spread(values: Record) -> tuple[float, float]:
-    """The median, and the median distance from it among values that differ from it."""
-    _sort(values)
-    median = values[len(values) // 2]
-    ties = 0
-    for index in range(len(values)):
-        values[index] = abs(values[index] - median)
-        ties += values[index] == 0.0
-    _sort(values)
-    return median, values[min((len(values) + ties - 1) // 2, len(values) - 1)]
-
-
-@inlined
-def _sort(values: Record) -> None:
-    """Insertion sort: the arrays are short, and numpy's sort takes seconds to compile."""
-    for index in range(1, len(values)):
-        value, place = values[index], index
-        while place > 0 and values[place - 1] > value:
-            values[place] = values[place - 1]
-            place -= 1
-        values[place] = value
-
-
-@kernel
 def _anchor(forecast: Record) -> None:
     """Give the two order-free experts the median and spread of recent values."""
     count = int(forecast.count)
-    size = min(count - _SETTLING_ROWS, _ANCHOR_ROWS)
+    size = min(count - OPENING_ROWS, NEWEST_ROWS)
     values = np.empty(size)
     for index in range(size):
-        values[index] = forecast.profiles.recent[(count - _SETTLING_ROWS - 1 - index) % RECENT]
-    offset, spread = _median_and_spread(values)
+        values[index] = forecast.recent.newest[index]
+    offset, spread = median_and_spread(values)
     median = forecast.origin + offset
     if not forecast.frozen:
         forecast.location[CONSTANT], forecast.scale[CONSTANT] = median, 1.5 * spread
@@ -142,12 +127,10 @@ def _anchor(forecast: Record) -> None:
 
 
 @kernel
-def _settle(forecast: Record, value: float) -> None:
+def _settle(forecast: Record, value: float, opening: Record) -> None:
     """The first few values set every location and scale by medians, so that none can spoil them."""
     count = int(forecast.count)
-    first_values = forecast.scratch[0]
-    first_values[count - 1] = value
-    median, spread = _median_and_spread(first_values[:count].copy())
+    median, spread = median_and_spread(opening.values[:count].copy())
     forecast.origin = forecast.level = forecast.quick = forecast.before_last = median
     forecast.spread = forecast.steady_spread = forecast.noise = max(spread, _TINY)
     for expert in range(EXPERTS):
@@ -162,11 +145,12 @@ def _settle(forecast: Record, value: float) -> None:
 @inlined
 def _learn_seasons(forecast: Record, value: float, slow: float, proven: float) -> None:
     offset = clip(value - forecast.origin, _LARGEST_OFFSET)
-    profiles, errors = forecast.profiles, forecast.baseline_error
-    record_visit(profiles, DAY, offset)
-    record_visit(profiles, WEEK, offset - forecast.daily)
-    record_visit(profiles, PERIOD, offset)
-    remember(profiles, int(forecast.count) - _SETTLING_ROWS - 1, offset)
+    visits, errors = forecast.visits, forecast.baseline_error
+    record_visit(visits, DAY, offset)
+    record_visit(visits, WEEK, offset - forecast.daily)
+    record_visit(visits, PERIOD, offset)
+    advance_phase(visits)
+    remember(forecast.recent, int(forecast.count) - OPENING_ROWS - 1, offset)
     forecast.residual = value - forecast.baseline[forecast.season]
     forecast.drift += 0.125 * (forecast.residual - forecast.drift)
     limit = max(12.0 * errors[NO_SEASON], proven)
@@ -201,30 +185,35 @@ def _learn_majority(forecast: Record, value: float) -> None:
 def _review(forecast: Record, ordered: bool) -> None:
     """The work that is done only every few rows."""
     count = int(forecast.count)
-    seen = count - _SETTLING_ROWS
+    seen = count - OPENING_ROWS
     if seen % _ANCHOR_EVERY == 0 or (seen % 8 == 0 and not forecast.frozen):
         _anchor(forecast)
     if not ordered:
         return
-    refit(forecast.regression, forecast.scratch)
-    errors, season, period = forecast.baseline_error, forecast.season, forecast.profiles.period
-    if seen >= 32 and (seen % (2 * RECENT) == 0 or (seen <= RECENT and seen & (seen - 1) == 0)):
+    refit(forecast.regression)
+    archive(forecast.recent, seen)
+    errors, season, period = forecast.baseline_error, forecast.season, forecast.visits.period
+    has_doubled = seen <= RECENT_ROWS and seen & (seen - 1) == 0
+    if seen >= 32 and (has_doubled or seen % (2 * RECENT_ROWS) == 0):
         level, slack = forecast.level - forecast.origin, 2.0 * errors[forecast.season]
-        search_period(forecast.profiles, seen, level, forecast.spread, slack)
+        values = archived_values(forecast.recent)
+        search_period(
+            forecast.visits, forecast.profiles, values, seen, level, forecast.spread, slack
+        )
     for rival in range(SEASONS, -1, -1):
         if errors[rival] < 0.95 * errors[forecast.season]:
             forecast.season = rival
-    if forecast.season != season or (season == PERIOD and forecast.profiles.period != period):
+    if forecast.season != season or (season == PERIOD and forecast.visits.period != period):
         forecast.unsettled_until = count + _UNSETTLED_ROWS
 
 
 @inlined
-def learn(forecast: Record, value: float, step: float, ordered: bool) -> None:
-    """`step` is the resolution, below which no scale means anything."""
+def learn(forecast: Record, value: float, step: float, ordered: bool, opening: Record) -> None:
+    """`step` is the resolution, below which no scale means anything. `opening` has the value."""
     forecast.count += 1.0
     count = int(forecast.count)
-    if count <= _SETTLING_ROWS:
-        _settle(forecast, value)
+    if count <= OPENING_ROWS:
+        _settle(forecast, value, opening)
         return
     slow = max(1.0 / forecast.count, _SLOW)
     location, scale = forecast.location, forecast.scale
@@ -252,5 +241,5 @@ def learn(forecast: Record, value: float, step: float, ordered: bool) -> None:
     forecast.spread = _follow_size(forecast.spread, deviation, slow, proven)
     _learn_level(forecast, deviation, slow, step)
     _learn_majority(forecast, value)
-    if (count - _SETTLING_ROWS) % (8 if count < 256 else 32) == 0:
+    if (count - OPENING_ROWS) % (8 if count < 256 else 32) == 0:
         _review(forecast, ordered)

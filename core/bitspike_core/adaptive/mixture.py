@@ -4,22 +4,32 @@ import math
 
 import numpy as np
 
-from bitspike_core.adaptive.expert import COUNT_LIMIT, EXPERT, cdf, code, counted_quantile, forget
+from bitspike_core.adaptive.expert import (
+    FORGETTING_EXPERT,
+    LASTING_EXPERT,
+    LEVELS,
+    cdf,
+    code,
+    counted_quantile,
+    forget,
+)
 from bitspike_core.adaptive.forecast import CONSTANT, EXPERTS
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
-from bitspike_core.records import clip, layout
+from bitspike_core.records import SCRATCH, clip, layout
 
 MIXTURE = layout(
     size="i8",  # how many of the experts take part
     weights=("f8", EXPERTS),
-    shares=("f8", EXPERTS),  # each expert's probability of the value just coded
+    shares=(SCRATCH, EXPERTS),  # each expert's probability of the value just coded
     band=("f8", (EXPERTS, 3)),  # each expert's low, middle and high z
-    experts=(EXPERT, EXPERTS),
+    level_shares=(SCRATCH, LEVELS),
+    constant=LASTING_EXPERT,
+    others=(FORGETTING_EXPERT, EXPERTS - 1),
 )
 
 _BAND_SHARES = np.array([0.005, 0.5, 0.995])
-_REMEMBERED_ROWS = 4096.0
+_REMEMBERED_ROWS, _LASTING_ROWS = 4096, 2**23
 _SPELLED_OUT = 2.0**-32
 _LEAST_PROBABILITY = _SPELLED_OUT * 2.0**-64
 _LARGEST_Z = 1e100
@@ -45,8 +55,12 @@ def mix(mixture: Record, forecast: Record, value: float, step: float) -> float:
     probability = 0.0
     for expert in range(mixture.size):
         z, half_width = _standardise(forecast, expert, value, step)
-        mixture.shares[expert] = code(mixture.experts[expert], z, half_width)
-        probability += mixture.weights[expert] * mixture.shares[expert]
+        if expert == CONSTANT:
+            own = code(mixture.constant, z, half_width, mixture.level_shares)
+        else:
+            own = code(mixture.others[expert - 1], z, half_width, mixture.level_shares)
+        mixture.shares[expert] = own
+        probability += mixture.weights[expert] * own
     if probability > 1e-300:
         # Switching at rate 1/t costs log n bits in all against any one expert.
         switch = 1.0 / (forecast.count + 1.0)
@@ -67,7 +81,10 @@ def mixture_cdf(
         weight = mixture.weights[expert]
         if weight > least:
             z, _ = _standardise(forecast, expert, value, step)
-            below += weight * cdf(mixture.experts[expert], z)
+            if expert == CONSTANT:
+                below += weight * cdf(mixture.constant, z, mixture.level_shares)
+            else:
+                below += weight * cdf(mixture.others[expert - 1], z, mixture.level_shares)
             total += weight
     return below / total
 
@@ -87,17 +104,22 @@ def expected_band(mixture: Record, forecast: Record, step: float) -> tuple[float
     return low / total, middle / total, high / total
 
 
+@inlined
+def _maintain_expert(expert: Record, most_rows: int, band: Record) -> None:
+    total = expert.counts[0]
+    if total >= most_rows:
+        forget(expert)
+    # Few values say little about the tails, so the band starts wide.
+    widening = 1.0 + 16.0 / (total + 1.0)
+    middle = counted_quantile(expert, 0.5)
+    for point in range(3):
+        z = counted_quantile(expert, _BAND_SHARES[point])
+        band[point] = middle + (z - middle) * widening
+
+
 @kernel
 def maintain(mixture: Record) -> None:
     """Let the experts forget, and refresh their bands."""
-    for index in range(mixture.size):
-        expert = mixture.experts[index]
-        total = expert.counts[1]
-        if total >= (COUNT_LIMIT if index == CONSTANT else _REMEMBERED_ROWS):
-            forget(expert)
-        # Few values say little about the tails, so the band starts wide.
-        widening = 1.0 + 16.0 / (total + 1.0)
-        middle = counted_quantile(expert, 0.5)
-        for point in range(3):
-            z = counted_quantile(expert, _BAND_SHARES[point])
-            mixture.band[index, point] = middle + (z - middle) * widening
+    _maintain_expert(mixture.constant, _LASTING_ROWS, mixture.band[CONSTANT])
+    for expert in range(1, mixture.size):
+        _maintain_expert(mixture.others[expert - 1], _REMEMBERED_ROWS, mixture.band[expert])

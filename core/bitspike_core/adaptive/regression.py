@@ -2,16 +2,18 @@
 
 import math
 
+import numpy as np
+
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
-from bitspike_core.records import layout
+from bitspike_core.records import SCRATCH, layout
 
 INPUTS = 8
 
 REGRESSION = layout(
-    inputs=("f8", INPUTS),
+    inputs=(SCRATCH, INPUTS),
     coefficients=("f8", INPUTS),
-    products=("f8", (INPUTS, INPUTS)),
+    products=("f8", (INPUTS, INPUTS)),  # symmetric, so only the lower triangle is kept
     targets=("f8", INPUTS),
 )
 
@@ -38,13 +40,14 @@ def accumulate(regression: Record, target: float, error: float, scale: float) ->
     for first in range(INPUTS):
         weighted = weight * regression.inputs[first]
         regression.targets[first] += weighted * target
-        for second in range(INPUTS):
+        for second in range(first + 1):
             regression.products[first, second] += weighted * regression.inputs[second]
 
 
 @kernel
-def refit(regression: Record, factor: Record) -> None:
-    """Solve the ridge equations by Cholesky's method, with `factor` as scratch."""
+def refit(regression: Record) -> None:
+    """Solve the ridge equations by Cholesky's method."""
+    factor = np.empty((INPUTS, INPUTS))
     solution = regression.coefficients
     for row in range(INPUTS):
         for column in range(row + 1):

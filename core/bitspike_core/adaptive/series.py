@@ -26,13 +26,14 @@ from bitspike_core.adaptive.mixture import (
     mixture_cdf,
 )
 from bitspike_core.alerts.detector import judge
-from bitspike_core.alerts.state import DETECTOR, start_detector
+from bitspike_core.alerts.opening import OPENING_ROWS, close_opening, keep_value
+from bitspike_core.alerts.state import DETECTOR, copy_settings, start_detector
 from bitspike_core.alerts.views import doubt_forecasts, read_in_order
 from bitspike_core.arrays import Bytes, Floats, Record
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.draws import uniform_draw
-from bitspike_core.prefetch import prefetch
-from bitspike_core.records import clip, layout
+from bitspike_core.prefetch import CACHE_LINE, prefetch
+from bitspike_core.records import clip, copy_bytes, layout, offset_of, padded
 from bitspike_core.resolution import (
     GRID,
     LARGEST_VALUE,
@@ -40,20 +41,53 @@ from bitspike_core.resolution import (
     first_value_bits,
     follow_spread,
 )
-from bitspike_core.trace import BITS, EXPECTED, HIGH, LOW, OBSERVED, RANK, SCORE, USUAL, VIEW
-
-SERIES = layout(
-    seed="i8",
-    ordered="i8",
-    constant_bits="f8",  # what the constant expert alone would have paid so far
-    constant_probability="f8",  # the part of that which is not yet in bits
-    time="f8",  # of the last value
-    interval="f8",
-    grid=GRID,
-    forecast=FORECAST,
-    mixture=MIXTURE,
-    detector=DETECTOR,
+from bitspike_core.trace import (
+    BITS,
+    EXPECTED,
+    HIGH,
+    LONE_LINES,
+    LOW,
+    OBSERVED,
+    RANK,
+    SCORE,
+    USUAL,
+    VIEW,
 )
+
+# The forecast ends, and the detector starts, with what every row touches, so that is all one span.
+SERIES = padded(
+    layout(
+        forecast=FORECAST,
+        seed="i8",
+        ordered="i8",
+        constant_bits="f8",  # what the constant expert alone would have paid so far
+        constant_probability="f8",  # the part of that which is not yet in bits
+        time="f8",  # of the last value
+        interval="f8",
+        grid=GRID,
+        mixture=MIXTURE,
+        detector=DETECTOR,
+    ),
+    CACHE_LINE,
+)
+_BUSY_START = offset_of(SERIES, "forecast", "recent", "newest")
+_BUSY_STOP = offset_of(SERIES, "detector", "schedule")
+
+
+def _blank(ordered: bool) -> Bytes:
+    records = np.zeros(1, SERIES)
+    series = records[0]
+    series["ordered"], series["constant_probability"], series["grid"]["seen"] = ordered, 1, 1
+    visits, mixture = series["forecast"]["visits"], series["mixture"]
+    series["time"], visits["typical"], visits["slot"] = np.nan, np.nan, -1
+    mixture["size"] = size = EXPERTS if ordered else ORDER_FREE_EXPERTS
+    mixture["weights"][:size] = 1 / size
+    mixture["constant"]["weights"] = mixture["others"]["weights"] = 1 / LEVELS
+    start_detector(series["detector"], ordered)
+    return records.view(np.uint8)
+
+
+_BLANKS = np.stack([_blank(ordered=False), _blank(ordered=True)])
 
 
 @inlined
@@ -74,7 +108,8 @@ def _band(series: Record) -> tuple[float, float, float]:
         _rounded(max(low, expected - reach), step),
         _rounded(min(high, expected + reach), step),
     )
-    return low, min(max(expected, low), high), high
+    # On a decimal grid, a history of expected values compresses as well as the values do.
+    return low, min(max(_rounded(expected, step / 10.0), low), high), high
 
 
 @inlined
@@ -86,15 +121,15 @@ def _pay_constant(series: Record, probability: float) -> None:
 
 
 @kernel
-def observe_series(
-    memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats
-) -> None:
-    """Score, then learn. `memory` holds one SERIES, and `times` may be empty."""
+def _observe_rows(
+    memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats, start: np.int64
+) -> int:
+    """Stops early after the row that fills the opening. Returns the next row, or 0 at the end."""
     series = memory.view(SERIES)[0]
     grid, forecast, mixture = series.grid, series.forecast, series.mixture
     detector, ordered = series.detector, series.ordered != 0
     ranked = trace.shape[0] > RANK
-    for row in range(len(values)):
+    for row in range(start, len(values)):
         if math.isnan(values[row]):
             for line in range(trace.shape[0]):
                 trace[line, row] = 0.0 if line <= SCORE else math.nan
@@ -104,6 +139,8 @@ def observe_series(
         if time > series.time:
             series.interval = time - series.time
         series.time = time
+        if forecast.count < OPENING_ROWS:
+            keep_value(detector.opening, int(forecast.count), value, time)
         prepare(forecast, time)
         draw = uniform_draw(series.seed, first_row + row) if ranked else 0.0
         if forecast.count == 0.0:
@@ -133,18 +170,59 @@ def observe_series(
                 doubt_forecasts(detector)
         trace[SCORE, row], trace[VIEW, row], usual = judge(detector, value, time, grid.step)
         trace[USUAL, row] = usual if abs(usual) > 0.5 * grid.step else 0.0
-        learn(forecast, value, grid.step, ordered)
+        learn(forecast, value, grid.step, ordered, detector.opening)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:
             maintain(mixture)
             if count > 1:
                 follow_spread(grid, forecast.spread, abs(forecast.level))
+            if count == OPENING_ROWS:
+                return row + 1
+    return 0
+
+
+@kernel
+def _leave_out_wild_values(memory: Bytes) -> None:
+    series = memory.view(SERIES)[0]
+    values, times = close_opening(series.detector.opening)
+    if len(values) < OPENING_ROWS:
+        fresh = _BLANKS[series.ordered].copy()
+        again = fresh.view(SERIES)[0]
+        again.seed, again.grid.declared = series.seed, series.grid.declared
+        copy_settings(series.detector, again.detector)
+        first = np.int64(0)
+        _observe_rows(fresh, values, times, int(first), np.empty((LONE_LINES, len(values))), first)
+        again.constant_bits = series.constant_bits
+        again.constant_probability = series.constant_probability
+        copy_bytes(fresh, memory)
+
+
+@kernel
+def observe_series(
+    memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats
+) -> None:
+    """Score, then learn. `memory` holds one SERIES, and `times` may be empty."""
+    row = 0
+    while row < len(values):
+        row = _observe_rows(memory, values, times, first_row, trace, np.int64(row))
+        if not row:
+            break
+        _leave_out_wild_values(memory)
+
+
+@kernel
+def score_series(memory: Bytes, values: Floats, times: Floats, trace: Floats) -> None:
+    """Score each value as the next one, and learn none of them."""
+    twin = np.empty_like(memory)
+    for row in range(len(values)):
+        copy_bytes(memory, twin)
+        _observe_rows(twin, values[: row + 1], times, row, trace, np.int64(row))
 
 
 @inlined
 def prefetch_series(memory: Bytes) -> None:
     """Start loading what every row touches, so that it arrives while another series is scored."""
-    prefetch(memory, 0, 1024)
+    prefetch(memory, _BUSY_START, _BUSY_STOP)
 
 
 @kernel
@@ -160,16 +238,9 @@ class AdaptiveSeries:
     """`memory` is the whole state. `resolution` is learned where it is None."""
 
     def __init__(self, seed: int, *, ordered: bool = True, resolution: float | None = None) -> None:
-        self.memory: Bytes = np.zeros(SERIES.itemsize, np.uint8)
+        self.memory: Bytes = _BLANKS[int(ordered)].copy()
         record = self.record
-        record["seed"], record["ordered"], record["constant_probability"] = seed, ordered, 1
-        record["grid"]["declared"], record["grid"]["seen"] = resolution or 0, 1
-        record["time"], record["forecast"]["profiles"]["slot"] = np.nan, -1
-        size = EXPERTS if ordered else ORDER_FREE_EXPERTS
-        record["mixture"]["size"] = size
-        record["mixture"]["weights"][:size] = 1 / size
-        record["mixture"]["experts"]["weights"] = 1 / LEVELS
-        start_detector(record["detector"], ordered)
+        record["seed"], record["grid"]["declared"] = seed, resolution or 0
 
     @property
     def record(self) -> Record:
@@ -179,6 +250,9 @@ class AdaptiveSeries:
     def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
         observe_series(self.memory, values, times, first_row, trace)
+
+    def score(self, values: Floats, times: Floats, trace: Floats) -> None:
+        score_series(self.memory, values, times, trace)
 
     def cdf(self, values: Floats) -> Floats:
         """The law of the next value, supposing that it comes at the usual interval."""
@@ -204,7 +278,7 @@ class AdaptiveSeries:
     @property
     def period(self) -> int | None:
         """In rows, if one has been found."""
-        return int(self.record["forecast"]["profiles"]["period"]) or None
+        return int(self.record["forecast"]["visits"]["period"]) or None
 
     @property
     def resolution(self) -> float:

@@ -9,9 +9,29 @@ from bitspike_core.alerts.peaks import WINDOW_BLOCKS, add_to_records, add_to_win
 from bitspike_core.alerts.state import VALUE, VOLATILITY
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
+from bitspike_core.precision import coarsened
 
 _CREST_ROWS = 16
+_SHARE_OF_PEAK_KEPT = 1 / 64
 _BRISK_SECONDS, _SLOW_SECONDS = 300.0, 3600.0
+
+
+@inlined
+def _learn_peaks(detector: Record, block: int) -> None:
+    for view in range(detector.size):
+        for side in range(2):
+            peaks = detector.views[view].sides[side].peaks
+            if view == VALUE:
+                add_to_window(detector.value_peaks[side], block, peaks[1])
+            else:
+                add_to_window(detector.other_peaks[view - 1, side], block, peaks[1])
+            add_to_records(detector.records[view, side], detector.count, peaks[2])
+
+
+@inlined
+def _learn_centre(detector: Record, view: int, means: Record, total: float) -> None:
+    add_to_window(means, detector.blocks - 1, total / detector.block_rows)
+    detector.views[view].centre = window_quantile(means, detector.blocks, 0.5)
 
 
 @kernel
@@ -25,24 +45,20 @@ def _end_block(detector: Record, time: float) -> None:
     block = detector.blocks
     if detector.count > detector.block_rows:
         detector.blocks += 1
-        for index in range(detector.size):
-            view = detector.views[index]
-            for which in range(2):
-                side = view.sides[which]
-                add_to_window(side.window, block, side.peaks[1])
-                add_to_records(side.records, detector.count, side.peaks[2])
-            if index in (VALUE, VOLATILITY):
-                which = min(index, 1)
-                means = detector.means[which]
-                add_to_window(means, block, detector.sums[which] / detector.block_rows)
-                view.centre = window_quantile(means, detector.blocks, 0.5)
+        _learn_peaks(detector, block)
+        _learn_centre(detector, VALUE, detector.value_means, detector.sums[0])
+        if detector.size > VOLATILITY:
+            _learn_centre(detector, VOLATILITY, detector.volatility_means, detector.sums[1])
         # The paper's measure is so quick that a mature series' limits would be a tenth of its time.
         if detector.size > 1 or block < 2 * WINDOW_BLOCKS or block % 4 == 0:
             set_limits(detector)
     for index in range(detector.size):
         for which in range(2):
-            peaks = detector.views[index].sides[which].peaks
-            peaks[0], peaks[1], peaks[2] = -math.inf, peaks[0], peaks[1]
+            view = detector.views[index]
+            peaks, centre = view.sides[which].peaks, -view.centre if which else view.centre
+            # Limits need few digits of a peak's distance from its centre, unless that can move far.
+            precision = 0.0 if index == VALUE else _SHARE_OF_PEAK_KEPT * abs(peaks[0] - centre)
+            peaks[0], peaks[1], peaks[2] = -math.inf, coarsened(peaks[0], precision), peaks[1]
     detector.sums[0] = detector.sums[1] = detector.block_filled = 0.0
     # Blocks grow with the series, so that even a short one has enough of them.
     detector.block_rows = np.floor(min(max(detector.count / 32.0, 4.0), 32.0))

@@ -10,8 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitspike_core.alerts.peaks import RECORD_COUNT, window_quantile
-from bitspike_core.alerts.state import DRIFT, FORECAST, RELATIVE, STEP, VALUE, VOLATILITY
+from bitspike_core.alerts.peaks import RECORD_COUNT
+from bitspike_core.alerts.state import (
+    DRIFT,
+    FORECAST,
+    RELATIVE,
+    STEP,
+    VALUE,
+    VOLATILITY,
+    peak_quantile,
+)
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
 
@@ -77,17 +85,17 @@ def _distance_limit(detector: Record, past: _Past, margin: float) -> float:
 
 @kernel
 def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
-    view, blocks = detector.views[index], detector.blocks
-    side, other = view.sides[which], view.sides[1 - which]
+    view = detector.views[index]
+    side = view.sides[which]
     centre = -view.centre if which else view.centre
     # A side that has hardly moved yet borrows some width from the other.
-    opposite = max(window_quantile(other.window, blocks, 0.5) + centre, 0.0)
+    opposite = max(peak_quantile(detector, index, 1 - which, 0.5) + centre, 0.0)
     floor = grain + _OTHER_SIDE_SHARE * opposite
     infancy = math.sqrt(24.0 / detector.count)
-    median = max(window_quantile(side.window, blocks, 0.5) - centre, 0.0) + floor
-    upper = max(window_quantile(side.window, blocks, 0.75) - centre, 0.0) + floor
-    usual = max(window_quantile(side.window, blocks, _USUAL_SHARE) - centre, infancy * opposite)
-    records = side.records.values
+    median = max(peak_quantile(detector, index, which, 0.5) - centre, 0.0) + floor
+    upper = max(peak_quantile(detector, index, which, 0.75) - centre, 0.0) + floor
+    usual = max(peak_quantile(detector, index, which, _USUAL_SHARE) - centre, infancy * opposite)
+    records = detector.records[index, which].values
     fourth = max(records[RECORD_COUNT - 1] - centre + floor, upper)
     # A record far above the next is a glitch, which must not blind the view.
     second = min(max(records[1] - centre + floor, fourth), _RECORD_LEAP * fourth)
@@ -119,17 +127,17 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
 
 
 @inlined
-def _usual_peaks(view: Record, blocks: int) -> tuple[float, float]:
-    low = -window_quantile(view.sides[1].window, blocks, _USUAL_SHARE)
-    return low, window_quantile(view.sides[0].window, blocks, _USUAL_SHARE)
+def _usual_peaks(detector: Record, view: int) -> tuple[float, float]:
+    low = -peak_quantile(detector, view, 1, _USUAL_SHARE)
+    return low, peak_quantile(detector, view, 0, _USUAL_SHARE)
 
 
 @kernel
 def set_limits(detector: Record) -> None:
     value = detector.views[VALUE]
-    low, high = _usual_peaks(value, detector.blocks)
+    low, high = _usual_peaks(detector, VALUE)
     if detector.size > STEP:
-        fall, rise = _usual_peaks(detector.views[STEP], detector.blocks)
+        fall, rise = _usual_peaks(detector, STEP)
         detector.stride = max(rise, -fall, 0.0)
         detector.freshness = min((rise - fall + detector.grain) / (high - low + detector.grain), 1)
     for index in range(detector.size):

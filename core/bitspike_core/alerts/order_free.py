@@ -5,26 +5,40 @@ import math
 import numpy as np
 
 from bitspike_core.alerts.detector import judge
-from bitspike_core.alerts.state import DETECTOR, start_detector
+from bitspike_core.alerts.opening import OPENING_ROWS, close_opening, keep_value
+from bitspike_core.alerts.state import DETECTOR, copy_settings, start_detector
 from bitspike_core.arrays import Bytes, Floats, Record
 from bitspike_core.compiled import kernel
-from bitspike_core.records import clip, layout
+from bitspike_core.records import clip, copy_bytes, layout
 from bitspike_core.resolution import GRID, LARGEST_VALUE, choose_step
 from bitspike_core.trace import EXPECTED, HIGH, LONE_LINES, LOW, OBSERVED, SCORE, USUAL, VIEW
 
 ORDER_FREE = layout(grid=GRID, detector=DETECTOR)
 
 
+def _blank() -> Bytes:
+    records = np.zeros(1, ORDER_FREE)
+    records["grid"]["seen"] = 1
+    start_detector(records[0]["detector"], ordered=False)
+    return records.view(np.uint8)
+
+
+_BLANK = _blank()
+
+
 @kernel
-def _observe(memory: Bytes, values: Floats, trace: Floats) -> None:
+def _observe_rows(memory: Bytes, values: Floats, trace: Floats, start: np.int64) -> int:
+    """Stops early after the row that fills the opening. Returns the next row, or 0 at the end."""
     state = memory.view(ORDER_FREE)[0]
     grid, detector = state.grid, state.detector
-    for row in range(len(values)):
+    for row in range(start, len(values)):
         if math.isnan(values[row]):
             for line in range(SCORE, LONE_LINES):
                 trace[line, row] = 0.0 if line == SCORE else math.nan
             continue
         value = clip(values[row], LARGEST_VALUE)
+        if detector.count < OPENING_ROWS:
+            keep_value(detector.opening, int(detector.count), value, math.nan)
         known = detector.blocks > 0
         # Once the grid is far finer than the band, it has no bearing on the score.
         if not known or grid.step > 1e-4 * (detector.high - detector.low):
@@ -34,15 +48,45 @@ def _observe(memory: Bytes, values: Floats, trace: Floats) -> None:
         score, view, usual = judge(detector, value, math.nan, grid.step)
         trace[SCORE, row], trace[VIEW, row], trace[USUAL, row] = score, view, usual
         trace[OBSERVED, row], trace[EXPECTED, row] = values[row], usual if known else math.nan
+        if detector.count == OPENING_ROWS:
+            return row + 1
+    return 0
+
+
+@kernel
+def _leave_out_wild_values(memory: Bytes) -> None:
+    detector = memory.view(ORDER_FREE)[0].detector
+    values, _ = close_opening(detector.opening)
+    if len(values) < OPENING_ROWS:
+        fresh = _BLANK.copy()
+        copy_settings(detector, fresh.view(ORDER_FREE)[0].detector)
+        _observe_rows(fresh, values, np.empty((LONE_LINES, len(values))), np.int64(0))
+        copy_bytes(fresh, memory)
+
+
+@kernel
+def _observe(memory: Bytes, values: Floats, trace: Floats) -> None:
+    row = 0
+    while row < len(values):
+        row = _observe_rows(memory, values, trace, np.int64(row))
+        if not row:
+            break
+        _leave_out_wild_values(memory)
+
+
+@kernel
+def _score(memory: Bytes, values: Floats, trace: Floats) -> None:
+    twin = np.empty_like(memory)
+    for row in range(len(values)):
+        copy_bytes(memory, twin)
+        _observe_rows(twin, values[: row + 1], trace, np.int64(row))
 
 
 class OrderFreeDetector:
     """`memory` is the whole state."""
 
     def __init__(self) -> None:
-        self.memory: Bytes = np.zeros(ORDER_FREE.itemsize, np.uint8)
-        self.memory.view(ORDER_FREE)["grid"]["seen"] = 1
-        start_detector(self.detector, ordered=False)
+        self.memory = _BLANK.copy()
 
     @property
     def detector(self) -> Record:
@@ -51,3 +95,7 @@ class OrderFreeDetector:
     def observe(self, values: Floats, trace: Floats) -> None:
         """Fill the lines of a lone field's trace, all but BITS."""
         _observe(self.memory, values, trace)
+
+    def score(self, values: Floats, trace: Floats) -> None:
+        """The same, with each value as the next one and none of them learned."""
+        _score(self.memory, values, trace)

@@ -4,13 +4,15 @@ import math
 
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
+from bitspike_core.precision import bits_of, float_of
 from bitspike_core.records import layout
 
 WINDOW_BLOCKS = 64
-WINDOW = layout(
-    values=("f8", WINDOW_BLOCKS),  # in rising order
-    turns=("u1", WINDOW_BLOCKS),  # each value's block number, modulo the window's length
-)
+
+# A window's values rise, and each has a turn: its block's number, modulo the window's length.
+# A wide one holds a double's bits. A narrow one holds their top half: any size, to six digits.
+WIDE_WINDOW = layout(values=("i8", WINDOW_BLOCKS), turns=("u1", WINDOW_BLOCKS))
+NARROW_WINDOW = layout(values=("i4", WINDOW_BLOCKS), turns=("u1", WINDOW_BLOCKS))
 
 RECORD_COUNT = 4
 RECORDS = layout(
@@ -22,9 +24,22 @@ _RECORD_LIFE = 16_000.0
 _EPISODE_ROWS = 128.0
 
 
+@inlined
+def _dropped_bits(window: Record) -> int:
+    return int(64 - 8 * window.values.itemsize)
+
+
+@inlined
+def _value_at(window: Record, place: int) -> float:
+    return float_of(int(window.values[place]) << _dropped_bits(window))
+
+
 @kernel
 def add_to_window(window: Record, block: int, value: float) -> None:
     """Blocks count from 0. Once the window is full, each takes the place of the oldest."""
+    dropped = _dropped_bits(window)
+    kept = (bits_of(value) + (1 << dropped >> 1)) >> dropped
+    value = float_of(kept << dropped)
     turn = block % WINDOW_BLOCKS
     last = min(block, WINDOW_BLOCKS - 1)
     place = 0
@@ -33,27 +48,26 @@ def add_to_window(window: Record, block: int, value: float) -> None:
     else:
         while window.turns[place] != turn:
             place += 1
-    while place < last and window.values[place + 1] < value:
+    while place < last and _value_at(window, place + 1) < value:
         window.values[place], window.turns[place] = (
             window.values[place + 1],
             window.turns[place + 1],
         )
         place += 1
-    while place > 0 and window.values[place - 1] > value:
+    while place > 0 and _value_at(window, place - 1) > value:
         window.values[place], window.turns[place] = (
             window.values[place - 1],
             window.turns[place - 1],
         )
         place -= 1
-    window.values[place], window.turns[place] = value, turn
+    window.values[place], window.turns[place] = kept, turn
 
 
 @inlined
 def window_quantile(window: Record, blocks: int, share: float) -> float:
     last = min(blocks, WINDOW_BLOCKS) - 1
     below = int(share * last)
-    lower: float = window.values[below]
-    upper: float = window.values[min(below + 1, last)]
+    lower, upper = _value_at(window, below), _value_at(window, min(below + 1, last))
     return lower + (share * last - below) * (upper - lower)
 
 

@@ -8,6 +8,7 @@ import math
 
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
+from bitspike_core.precision import coarsened
 from bitspike_core.records import layout
 
 _SLOT_SECONDS = 1800.0
@@ -16,6 +17,7 @@ _SLOTS = 2 * _DAY_SLOTS + 2
 _SHIFT_SECONDS = 1e6 * 86_400  # whole days, which make every legal time positive
 _VALUES, _JUMPS = 0, 2
 _TOLERANCE = 1.2
+_SHARE_OF_JUMP_KEPT = 1 / 32
 
 SCHEDULE = layout(
     half_hours=("i4", _SLOTS),  # which half hour each slot holds
@@ -31,7 +33,7 @@ def note_value(schedule: Record, time: float, value: float, jump: float) -> None
     schedule.half_hours[slot] = half_hour
     for index, reach in enumerate((value, -value, jump, -jump)):
         if fresh or reach > schedule.reach[slot, index]:
-            schedule.reach[slot, index] = reach
+            schedule.reach[slot, index] = coarsened(reach, _SHARE_OF_JUMP_KEPT * abs(jump))
 
 
 @kernel

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from bitspike_core.alerts.peaks import RECORDS, WINDOW
+from bitspike_core.alerts.opening import OPENING
+from bitspike_core.alerts.peaks import NARROW_WINDOW, RECORDS, WIDE_WINDOW, window_quantile
 from bitspike_core.alerts.schedule import SCHEDULE
 from bitspike_core.arrays import Record
-from bitspike_core.records import layout
+from bitspike_core.compiled import inlined, kernel
+from bitspike_core.records import SCRATCH, layout
 
 VIEW_NAMES = ("value", "forecast", "step", "relative", "drift", "volatility", "stillness")
 VALUE, FORECAST, STEP, RELATIVE, DRIFT, VOLATILITY, STILLNESS = range(7)
@@ -36,14 +38,12 @@ SIDE = layout(
     per_limit="f8",  # 1 / the distance from the view's centre that is a warning
     tail_index="f8",  # each time that distance grows by e to this power, it is e times rarer
     peaks=("f8", 3),  # of the present block and the two before it
-    window=WINDOW,
-    records=RECORDS,
 )
 
 VIEW = layout(
     reading="f8",
-    shown="f8",  # the reading's distance from its centre, as far as this row itself bears it out
-    usual="f8",  # the value that this view would find unremarkable
+    shown=SCRATCH,  # the reading's distance from its centre, as far as this row itself bears it out
+    usual=SCRATCH,  # the value that this view would find unremarkable
     centre="f8",
     sides=(SIDE, 2),  # above, then below with every reading negated
 )
@@ -71,10 +71,17 @@ DETECTOR = layout(
     last="f8",
     last_tamed="f8",
     sums=("f8", 2),  # of the value and the volatility, over the present block
-    means=(WINDOW, 2),
-    tuning=layout(**dict.fromkeys(FITTED, "f8")),
     views=(VIEW, VIEWS),
-    schedule=SCHEDULE,
+    schedule=SCHEDULE,  # a row touches little from here on
+    tuning=layout(**dict.fromkeys(FITTED, "f8")),
+    records=(RECORDS, (VIEWS, 2)),
+    # Windows of each side's peaks, and of two views' means. Only the value can be far from zero
+    # for its spread, as 1e9 plus noise is, so only its windows need every digit.
+    value_peaks=(WIDE_WINDOW, 2),
+    value_means=WIDE_WINDOW,
+    other_peaks=(NARROW_WINDOW, (VIEWS - 1, 2)),
+    volatility_means=NARROW_WINDOW,
+    opening=OPENING,
 )
 
 
@@ -84,5 +91,19 @@ def start_detector(detector: Record, ordered: bool) -> None:
     detector["block_rows"], detector["crest"], detector["freshness"] = 4, 1, 1
     detector["low"], detector["high"], detector["stride"] = -np.inf, np.inf, np.inf
     detector["tuning"] = tuple(FITTED.values())
-    sides = detector["views"]["sides"]
-    sides["peaks"] = sides["records"]["values"] = sides["records"]["rows"] = -np.inf
+    detector["views"]["sides"]["peaks"] = -np.inf
+    detector["records"]["values"] = detector["records"]["rows"] = -np.inf
+
+
+@kernel
+def copy_settings(source: Record, target: Record) -> None:
+    """What a detector keeps when its series starts again."""
+    target.direction, target.min_deviation = source.direction, source.min_deviation
+    target.tuning, target.opening.left_out = source.tuning, source.opening.left_out
+
+
+@inlined
+def peak_quantile(detector: Record, view: int, side: int, share: float) -> float:
+    if view == VALUE:
+        return window_quantile(detector.value_peaks[side], detector.blocks, share)
+    return window_quantile(detector.other_peaks[view - 1, side], detector.blocks, share)

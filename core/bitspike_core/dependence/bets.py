@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bitspike_core.arrays import Bytes, Floats, Ints, Record, State
 from bitspike_core.compiled import inlined, kernel
+from bitspike_core.dependence.selection import pairs_without
 from bitspike_core.records import layout
 
 _EPOCH = 512
@@ -61,7 +62,7 @@ _LEAST_SHARE = 1e-100
 """A bet that has fallen far behind must not underflow, or it could never come back."""
 
 _LIFETIME, _RECENT, _THIS_EPOCH = range(3)
-_PAIR = layout(
+PAIR = layout(
     rows="i8",
     gain=("f8", _BETS),  # since the last fold
     shares=("f8", (3, _BETS)),  # of each span's wealth, at that fold
@@ -89,12 +90,17 @@ class Bets:
     def add_field(self) -> None:
         self._fields += 1
 
+    def remove_field(self, field: int) -> None:
+        pairs = self._memory.reshape(-1, PAIR.itemsize)
+        self._played = pairs[pairs_without(field, self._fields)].ravel()
+        self._fields -= 1
+
     @property
     def _memory(self) -> Bytes:
         # Grown here, since 64 fields added at once would copy the pairs 64 times.
         pairs = self._fields * (self._fields - 1) // 2
-        if missing := pairs - len(self._played) // _PAIR.itemsize:
-            fresh = np.zeros(missing, _PAIR)
+        if missing := pairs - len(self._played) // PAIR.itemsize:
+            fresh = np.zeros(missing, PAIR)
             fresh["gain"], fresh["shares"] = 1.0, _PRIOR
             self._played = np.append(self._played, fresh.view(np.uint8))
         return self._played
@@ -106,7 +112,7 @@ class Bets:
     @property
     def rows(self) -> Ints:
         """For each pair, the rows in which both fields were present."""
-        return self._memory.view(_PAIR)["rows"]
+        return self._memory.view(PAIR)["rows"]
 
     def evidence_bits(self, *, recent: bool = False) -> Floats:
         """log2 of each pair's wealth."""
@@ -116,15 +122,15 @@ class Bets:
         return Information(*_information(self._memory, pair))
 
     def state(self) -> State:
-        return {"pairs": self._memory}
+        return {"pairs": self._memory.view(PAIR)}
 
     def restore(self, state: State) -> None:
-        self._played = state["pairs"]
+        self._played = state["pairs"].view(np.uint8)
 
 
 @kernel
 def _play(memory: Bytes, steps: NDArray[np.int16]) -> None:
-    pairs = memory.view(_PAIR)
+    pairs = memory.view(PAIR)
     number = 0
     for y in range(len(steps)):
         for x in range(y):
@@ -228,7 +234,7 @@ def _fold(pair: Record, rows: int) -> None:
 
 @kernel
 def _read_wealth(memory: Bytes, span: int) -> Floats:
-    pairs = memory.view(_PAIR)
+    pairs = memory.view(PAIR)
     bits = np.empty(len(pairs))
     for number in range(len(pairs)):
         pair: Record = pairs[number]
@@ -239,7 +245,7 @@ def _read_wealth(memory: Bytes, span: int) -> Floats:
 @kernel
 def _information(memory: Bytes, number: int) -> tuple[float, float]:
     """The best of several lower bounds: each lasting grid's, and a Gaussian's."""
-    pair: Record = memory.view(_PAIR)[number]
+    pair: Record = memory.view(PAIR)[number]
     n = pair.rows - pair.rows % _BLOCK
     if n == 0:
         return 0.0, 0.0

@@ -34,7 +34,7 @@ _MARGINS = np.array([0.5, 0.2])
 """Added to a row's and a run's peak, which an exact relation leaves at zero."""
 
 _ROW, _RUN = range(2)
-_EDGE = layout(
+EDGE = layout(
     fields=("i8", 2),
     growth=("i8", 2),  # 0 along a label's axis, where nearness means nothing
     rows="i8",
@@ -46,7 +46,7 @@ _EDGE = layout(
 
 def fit_edges(reference: Bytes, fields: Ints, is_label: Bytes) -> Bytes:
     """Learn each pair in `fields` from a (fields, rows) array of cells, of under 2^16 rows."""
-    edges = np.zeros(len(fields), _EDGE)
+    edges = np.zeros(len(fields), EDGE)
     edges["fields"], edges["growth"] = fields, 1 - is_label[fields]
     peaks = np.zeros((len(fields), 2, reference.shape[1] // _BLOCK + _LOWER_RANK))
     _fit(edges.view(np.uint8), np.ascontiguousarray(reference), np.empty((SIDE, SIDE)), peaks)
@@ -90,7 +90,7 @@ def _extended(run: float, depth: float) -> float:
 
 @kernel
 def _fit(memory: Bytes, reference: Bytes, depths: Floats, peaks: Floats) -> None:
-    edges = memory.view(_EDGE)
+    edges = memory.view(EDGE)
     for number in range(len(edges)):
         edge: Record = edges[number]
         xs, ys, below = reference[edge.fields[0]], reference[edge.fields[1]], edge.below
@@ -126,7 +126,7 @@ def score_rows(
     memory: Bytes, cells: Bytes, slot: int, found: Floats, start: int, stop: int
 ) -> None:
     """Give rows of `found` their best score and that edge's fields. Their cells start at `slot`."""
-    edges = memory.view(_EDGE)
+    edges = memory.view(EDGE)
     for number in range(len(edges)):
         edge: Record = edges[number]
         first, second = edge.fields[0], edge.fields[1]

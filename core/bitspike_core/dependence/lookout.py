@@ -6,7 +6,7 @@ import numpy as np
 
 from bitspike_core.arrays import Bytes, Floats, State
 from bitspike_core.compiled import kernel
-from bitspike_core.dependence.holes import ABSENT, SIDE, fit_edges, score_rows
+from bitspike_core.dependence.holes import ABSENT, EDGE, SIDE, fit_edges, score_rows
 from bitspike_core.dependence.selection import pair_fields, spanning_forest
 from bitspike_core.trace import CELL, RANK
 
@@ -30,6 +30,14 @@ class Lookout:
         self._is_label = np.append(self._is_label, np.uint8(is_label))
         self._reference = np.pad(self._reference, ((0, 1), (0, 0)), constant_values=ABSENT)
 
+    def remove_field(self, field: int) -> None:
+        self._is_label = np.delete(self._is_label, field)
+        self._reference = np.delete(self._reference, field, axis=0)
+        edges = self._edges.view(EDGE)
+        edges = edges[(edges["fields"] != field).all(axis=1)]
+        edges["fields"] -= edges["fields"] > field
+        self._edges = edges.view(np.uint8)
+
     @property
     def rows_until_refit(self) -> int:
         every = _REFIT_EVERY * (1 + (self._rows >= _REFERENCE_ROWS))
@@ -52,10 +60,11 @@ class Lookout:
         self._edges = fit_edges(in_order, forest, self._is_label)
 
     def state(self) -> State:
-        return {"rows": self._rows, "reference": self._reference, "edges": self._edges}
+        return {"rows": self._rows, "reference": self._reference, "edges": self._edges.view(EDGE)}
 
     def restore(self, state: State) -> None:
-        self._rows, self._reference, self._edges = state["rows"], state["reference"], state["edges"]
+        self._rows, self._reference = state["rows"], state["reference"]
+        self._edges = state["edges"].view(np.uint8)
 
 
 @kernel

@@ -15,6 +15,11 @@ def pair_fields(fields: int) -> Ints:
     return np.column_stack(np.tril_indices(fields, -1)[::-1])
 
 
+def pairs_without(field: int, fields: int) -> Ints:
+    """The numbers of the pairs that this field is no part of."""
+    return np.flatnonzero((pair_fields(fields) != field).all(axis=1))
+
+
 @kernel
 def discovery_threshold(evidence_bits: Floats, alpha: float) -> float:
     """The evidence from which e-BH calls a pair dependent (Wang and Ramdas, 2022).

@@ -74,6 +74,15 @@ class Reservoir:
                 self._refit()
         return ratios, scores
 
+    def score(self, points: Points) -> tuple[Floats, Floats]:
+        """The same, with each point as the next one and none of them kept."""
+        ratios, sample = np.full(len(points), np.nan), self.sample
+        if self.count and len(points):
+            estimate = KernelEstimate(sample, self.metric, _SCORING_KERNEL, self.scoring_bandwidth)
+            logs = estimate.log_sums(points) - math.log(len(sample))
+            ratios = (self._log_typical - logs) / math.log(2)
+        return ratios, self._discounted(ratios)
+
     def _slot(self, row: int) -> int:
         """Where a block's row goes; past the end for one that is not kept."""
         earlier = self.count + row

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.kt import kt_mass
-from bitspike_core.universal.cell_table import occupied, table_of
+from bitspike_core.universal.cell_table import CellTable, occupied, table_of
 from bitspike_core.universal.domain import LARGEST, Domain
 from bitspike_core.universal.mixture import (
     CELLS,
@@ -17,12 +17,13 @@ from bitspike_core.universal.mixture import (
     LEVEL_LINES,
     MANTISSA,
     SEEN,
+    code_lengths,
     continuous_law,
     learn,
     rescale,
 )
 from bitspike_core.universal.opening import Opening
-from bitspike_core.universal.partition import count_cells, partition_of
+from bitspike_core.universal.partition import Partition, count_cells, partition_of
 from bitspike_core.universal.scale_free import scale_free_law
 
 _OPENING_LENGTH = 256
@@ -67,8 +68,7 @@ class UniversalMeasure:
                 break
             if is_blank:
                 self._learn(values[: rows - 1], bits[: rows - 1])
-                first_bits = scale_free_law(self._domain, values[rows - 1 : rows])[0]
-                bits[rows - 1] = first_bits[0] - math.log2(1 - self._atom_chances().sum())
+                bits[rows - 1 : rows] = self._first_bits(values[rows - 1 : rows])
             else:
                 self._learn(values[:rows], bits[:rows])
             values, bits = values[rows:], bits[rows:]
@@ -77,6 +77,13 @@ class UniversalMeasure:
             if self._opening.is_complete:
                 self._opening = None
         self._learn(values, bits)
+
+    def score(self, values: Floats, bits: Floats) -> None:
+        """Write each value's code length as the next one, and learn none of them."""
+        code_lengths(*self._arrays(), values, bits)
+        if self._is_blank:
+            firsts = ~np.isnan(values) & ~np.isin(values, self._atoms)
+            bits[firsts] = self._first_bits(values[firsts])
 
     def level_weights(self) -> Floats:
         """The posterior probability of each level."""
@@ -157,19 +164,15 @@ class UniversalMeasure:
         count_cells(self._partition, self._levels[CELLS])
         self._levels[CELLS] += len(self._atoms)
 
+    def _first_bits(self, values: Floats) -> Floats:
+        return scale_free_law(self._domain, values)[0] - math.log2(1 - self._atom_chances().sum())
+
+    def _arrays(self) -> tuple[Partition, CellTable, Floats, Floats, Floats, Ints]:
+        atoms, counts = self._atoms, self._atom_counts
+        return self._partition, self._table, self._levels, atoms, counts, self._tally
+
     def _learn(self, values: Floats, bits: Floats) -> None:
-        while (
-            done := learn(
-                self._partition,
-                self._table,
-                self._levels,
-                self._atoms,
-                self._atom_counts,
-                self._tally,
-                values,
-                bits,
-            )
-        ) < len(values):
+        while (done := learn(*self._arrays(), values, bits)) < len(values):
             values, bits = values[done:], bits[done:]
             self._table = table_of(*occupied(self._table), self._depth, len(values))
 

@@ -172,6 +172,40 @@ def learn(
 
 
 @kernel
+def code_lengths(
+    partition: Partition,
+    table: CellTable,
+    levels: Floats,
+    atoms: Floats,
+    atom_counts: Floats,
+    tally: Ints,
+    values: Floats,
+    bits: Floats,
+) -> None:
+    """What `learn` would charge for each value as the next one, to the last digit."""
+    cells = partition[0]
+    depth = cells["depth"]
+    masses, odds = np.empty((1, depth + 1)), np.empty(1)
+    for row in range(len(values)):
+        value, bits[row] = values[row], 0.0
+        if math.isnan(value):
+            continue
+        atom, position = atom_of(atoms, value), position_of(cells, value)
+        leaf = leaf_of(cells, position)
+        for level in range(depth + 1):
+            if atom >= 0:
+                masses[0, level] = kt_mass(atom_counts[atom], 1.0)
+                continue
+            cell = leaf >> (depth - level)
+            entry = table[slot_of(table, depth, (1 << level) + cell)]
+            inverse_share = entry["inverse_share"] or 1 / cell_share(cells, level, cell)
+            masses[0, level] = kt_mass(entry["count"], 1.0) * inverse_share
+        odds[0] = 1.0
+        _reweigh(levels.copy(), tally.copy(), masses, odds)
+        bits[row] = math.log2(odds[0]) if atom >= 0 else value_bits(cells, value, position, odds[0])
+
+
+@kernel
 def continuous_law(
     partition: Partition,
     table: CellTable,

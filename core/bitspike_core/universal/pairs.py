@@ -7,6 +7,7 @@ import numpy as np
 
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.compiled import inlined, kernel
+from bitspike_core.dependence.selection import pairs_without
 from bitspike_core.kt import kt_mass
 from bitspike_core.trace import CELL, CELL_BITS
 from bitspike_core.universal.cell_tree import CellTree
@@ -42,6 +43,15 @@ class PairCounts:
     def add_field(self, capacity: int) -> None:
         """One more field, whose cells are numbered below `capacity`."""
         self._capacities = np.append(self._capacities, capacity)
+        self._lay_out()
+
+    def remove_field(self, field: int) -> None:
+        self._allocate()
+        is_kept = np.zeros(len(self._cell_bits), bool)
+        is_kept[pairs_without(field, len(self._capacities))] = True
+        self._counts = self._counts[np.repeat(is_kept, np.diff(self._starts))]
+        self._cell_bits = self._cell_bits[is_kept]
+        self._capacities = np.delete(self._capacities, field)
         self._lay_out()
 
     def observe(self, traces: Floats) -> None:

@@ -23,6 +23,9 @@ class AdaptiveField(NumberField):
     def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         self.series.observe(values, times, first_row, trace)
 
+    def _score(self, values: Floats, times: Floats, trace: Floats) -> None:
+        self.series.score(values, times, trace)
+
     def _cdf(self, values: Floats) -> Floats:
         return self.series.cdf(values)
 

@@ -32,6 +32,10 @@ class Field(ABC):
         start, and seeds any random draws together with the field's name.
         """
 
+    @abstractmethod
+    def score(self, column: Column, times: Floats, trace: Floats) -> None:
+        """Fill a lone field's trace for muted rows: each as the next one, and none learned."""
+
     @property
     @abstractmethod
     def warm_up(self) -> float:
@@ -52,10 +56,6 @@ class Field(ABC):
     @abstractmethod
     def restore(self, state: State) -> None:
         """Take over a state, in place of whatever has been learned."""
-
-    def unlearn(self, state: State) -> None:
-        """Go back to an earlier state of this same field, after a muted row."""
-        self.restore(state)
 
     def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
         """Take new alert settings."""

@@ -51,7 +51,7 @@ class CategoryField(Field):
             if not isinstance(value, int | float) or abs(value) >= 1e300:
                 raise self.refuse(row, "a label is a string, a boolean or a finite number")
             if not self._takes_numbers:
-                advice = "send a string, or declare the field as a category"
+                advice = "send a string, or declare the field as real or as a category"
                 raise self.refuse(row, f"{label_of(value)} is a number among labels; {advice}")
         return label_of(value)
 
@@ -71,6 +71,9 @@ class CategoryField(Field):
 
     def observe(self, column: Any, times: Floats, first_row: int, trace: Floats) -> None:
         self.model.observe(column, first_row, trace)
+
+    def score(self, column: Any, times: Floats, trace: Floats) -> None:
+        self.model.score(column, trace)
 
     @property
     def warm_up(self) -> float:

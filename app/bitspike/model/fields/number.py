@@ -45,6 +45,9 @@ class NumberField(Field):
         """Fill the trace's lines, up to RANK if it has that many."""
 
     @abstractmethod
+    def _score(self, values: Floats, times: Floats, trace: Floats) -> None: ...
+
+    @abstractmethod
     def _cdf(self, values: Floats) -> Floats: ...
 
     @abstractmethod
@@ -79,7 +82,7 @@ class NumberField(Field):
         return min(float(self._detector["count"]) / WARM_UP_ROWS, 1.0)
 
     def summary(self) -> dict[str, Any]:
-        return {"n": int(self._detector["count"])}
+        return {"n": int(self._detector["count"] + self._detector["opening"]["left_out"])}
 
     def _cells(self) -> PairCells:
         """Made on first use, since a field that stands alone has no pairs."""
@@ -98,7 +101,7 @@ class NumberField(Field):
         if value is None:
             return math.nan
         if type(value) not in (int, float):
-            raise self.refuse(row, f"{value!r:.60} is not a number")
+            raise self.refuse(row, f"{value!r:.60} is not a number; send null for a missing value")
         try:
             return float(value)
         except OverflowError:
@@ -124,11 +127,19 @@ class NumberField(Field):
             raise self.refuse(row, f"{value} is above the field's max of {greatest}")
         raise self.refuse(row, f"{value} is not a whole number")
 
+    def _modelled(self, values: Floats, times: Floats) -> Floats:
+        if self._counter is None:
+            return values
+        rates = np.empty(len(values))
+        counter_rates(self._counter, values, times, rates)
+        return rates
+
+    def score(self, column: Any, times: Floats, trace: Floats) -> None:
+        # The counter itself moves on, or the first row after a mute would hold all its increase.
+        self._score(self._modelled(column, times), times, trace)
+
     def observe(self, column: Any, times: Floats, first_row: int, trace: Floats) -> None:
-        if self._counter is not None:
-            rates = np.empty(len(column))
-            counter_rates(self._counter, column, times, rates)
-            column = rates
+        column = self._modelled(column, times)
         self._code(column, times, first_row, trace)
         if len(trace) > LONE_LINES:
             self._cells().observe(column, trace[CELL], trace[CELL_BITS])
@@ -160,10 +171,6 @@ class NumberField(Field):
     def state(self) -> State:
         cells = None if self._pair_cells is None else self._pair_cells.state()
         return {"counter": self._counter, "pair_cells": cells}
-
-    def unlearn(self, state: State) -> None:
-        # The counter itself moves on, or the first row after a mute would hold all its increase.
-        self.restore(state | {"counter": self._counter})
 
     def restore(self, state: State) -> None:
         self._counter = state["counter"]

@@ -1,5 +1,6 @@
 """A field of vectors, places or texts: anything with a distance but no code length."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from bitspike.model.fields.point_forms import read_points, stacked
 from bitspike.model.fields.text import quoted
 from bitspike_core.arrays import Floats, State
 from bitspike_core.draws import seed_of
-from bitspike_core.proximity.metrics import METRICS, metric_of
+from bitspike_core.proximity.metrics import METRICS, Points, metric_of
 from bitspike_core.proximity.reservoir import Reservoir
 from bitspike_core.trace import OBSERVED, SCORE, VIEW
 
@@ -23,6 +24,17 @@ COMPARED_CHARACTERS = 256
 _USUAL_METRICS = {"vector": "euclidean", "geo": "great_circle", "text": "edit"}
 _WARM_UP_POINTS = 64
 _NUMBERS_QUOTED = 4
+
+
+def _fill(
+    trace: Floats, column: list[Any], judge: Callable[[Points], tuple[Floats, Floats]], unready: int
+) -> None:
+    """The first `unready` points score nothing."""
+    trace[: SCORE + 1], trace[SCORE + 1 :] = 0, np.nan
+    rows = [row for row, point in enumerate(column) if point is not None]
+    ratios, scores = judge(stacked([column[row] for row in rows]))
+    scores[:unready] = 0
+    trace[OBSERVED, rows], trace[SCORE, rows], trace[VIEW, rows] = ratios, scores, 0
 
 
 class PointField(Field):
@@ -63,12 +75,11 @@ class PointField(Field):
         return points
 
     def observe(self, column: Any, times: Floats, first_row: int, trace: Floats) -> None:
-        trace[: SCORE + 1], trace[SCORE + 1 :] = 0, np.nan
-        rows = [row for row, point in enumerate(column) if point is not None]
         unready = max(_WARM_UP_POINTS - self.reservoir.count, 0)
-        ratios, scores = self.reservoir.observe(stacked([column[row] for row in rows]))
-        scores[:unready] = 0
-        trace[OBSERVED, rows], trace[SCORE, rows], trace[VIEW, rows] = ratios, scores, 0
+        _fill(trace, column, self.reservoir.observe, unready)
+
+    def score(self, column: Any, times: Floats, trace: Floats) -> None:
+        _fill(trace, column, self.reservoir.score, 0 if self.warm_up >= 1 else len(column))
 
     @property
     def warm_up(self) -> float:

@@ -6,8 +6,8 @@ import numpy as np
 
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.fields.number import NumberField
-from bitspike_core.adaptive.series import AdaptiveSeries
-from bitspike_core.alerts.order_free import OrderFreeDetector
+from bitspike_core.adaptive.series import SERIES, AdaptiveSeries
+from bitspike_core.alerts.order_free import ORDER_FREE, OrderFreeDetector
 from bitspike_core.arrays import Floats, Record, State
 from bitspike_core.trace import BITS, LONE_LINES, RANK
 from bitspike_core.universal.measure import UniversalMeasure
@@ -40,6 +40,10 @@ class UniversalField(NumberField):
             self._ranker.observe(values, times, first_row, adaptive)
             trace[RANK] = adaptive[RANK]
 
+    def _score(self, values: Floats, times: Floats, trace: Floats) -> None:
+        self.measure.score(values, trace[BITS])
+        self._alerts.score(values, trace)
+
     def _cdf(self, values: Floats) -> Floats:
         return self.measure.cdf(values)
 
@@ -56,14 +60,14 @@ class UniversalField(NumberField):
     def state(self) -> State:
         return super().state() | {
             "measure": self.measure.state(),
-            "detector": self._alerts.memory,
-            "ranker": self._ranker and self._ranker.memory,
+            "detector": self._alerts.memory.view(ORDER_FREE),
+            "ranker": self._ranker and self._ranker.memory.view(SERIES),
         }
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.measure.restore(state["measure"])
-        self._alerts.memory = state["detector"]
+        self._alerts.memory = state["detector"].view(np.uint8)
         if state["ranker"] is not None:
             self._ranker = self._new_series()
-            self._ranker.memory = state["ranker"]
+            self._ranker.memory = state["ranker"].view(np.uint8)
