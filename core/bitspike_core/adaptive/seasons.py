@@ -23,7 +23,7 @@ _SLOTS = _PERIOD_START + LONGEST_PERIOD
 _REMEMBERED_VISITS = 5
 _VISIT_BITS = 0b111
 _KNOWN_BUT_UNVISITED = _VISIT_BITS + 1
-_SHARE_OF_NOISE_KEPT = 1 / 16
+_SHARE_OF_NOISE_KEPT = 1 / 32
 _EXACT_PHASES = 64
 """A slot drops the digits that are lost in its noise, unless its profile is too short to matter."""
 _LEAST_CORRELATION = 0.3

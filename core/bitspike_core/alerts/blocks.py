@@ -12,7 +12,7 @@ from bitspike_core.compiled import inlined, kernel
 from bitspike_core.precision import coarsened
 
 _CREST_ROWS = 16
-_SHARE_OF_PEAK_KEPT = 1 / 64
+_SHARE_OF_PEAK_KEPT = 1 / 128
 _BRISK_SECONDS, _SLOW_SECONDS = 300.0, 3600.0
 
 
