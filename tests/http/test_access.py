@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from google.rpc import code_pb2
+from google.rpc.status_pb2 import Status
 
 from tests.programs import free_port
 from tests.servers import redis_server, serving
@@ -43,12 +45,39 @@ def test_writing_needs_a_write_key(keyed, headers, status):
     assert "secret" not in reply.text + keyed.log.read_text()
 
 
+@pytest.mark.parametrize(
+    ("path", "password", "status"),
+    [
+        ("/query", "new-secret", 200),
+        ("/write", "new-secret", 204),
+        ("/write", "reading-secret", 403),
+        ("/write", "wrong-é", 401),
+        ("/v1/streams/s/observations", "new-secret", 401),
+    ],
+)
+def test_only_influx_1_takes_a_key_in_the_address(keyed, path, password, status):
+    reply = keyed.http.post(path, params={"u": "any", "p": password, "q": "SHOW DATABASES"})
+    assert reply.status_code == status
+    assert "secret" not in reply.text + keyed.log.read_text()
+
+
+def test_otlp_is_refused_with_a_status_in_its_own_encoding(keyed):
+    reply = keyed.http.post("/v1/metrics", headers={"Content-Type": "application/x-protobuf"})
+    assert (reply.status_code, reply.headers["content-type"]) == (401, "application/x-protobuf")
+    assert Status.FromString(reply.content).code == code_pb2.UNAUTHENTICATED
+    reply = keyed.http.post("/v1/metrics", json={}, headers=bearer("reading-secret"))
+    assert reply.json() == {
+        "code": code_pb2.PERMISSION_DENIED,
+        "message": "this API key may only read",
+    }
+
+
 def test_every_route_but_the_probes_needs_a_key_and_a_read_key_changes_nothing(keyed):
     reading = {"score", "relative-density", "conditional", "network", "relate"}
     for template, operations in keyed.http.get("/openapi.json").json()["paths"].items():
         path = template.replace("{", "").replace("}", "")
         for method in operations:
-            public = path in ("/", "/healthz", "/readyz", "/ping")
+            public = path in ("/", "/health", "/healthz", "/readyz", "/ping")
             with keyed.http.stream(method, path) as reply:
                 assert (reply.status_code == 401) != public, path
             with keyed.http.stream(method, path, headers=bearer("reading-secret")) as reply:

@@ -1,6 +1,9 @@
 """Mutation fuzzing of each decoder, through routing and assembly.
 
-    python -m tests.protocols.fuzz remote_write|otlp_protobuf|otlp_json|influx SECONDS
+    python -m tests.protocols.fuzz TARGET SECONDS
+
+The targets are remote_write, remote_write_2, otlp_protobuf, otlp_json and influx. To have the
+scanners' indices checked too, set NUMBA_BOUNDSCHECK=1 and an empty NUMBA_CACHE_DIR.
 
 Anything but a BitspikeError is a fault, and so is a row that a stream could not take.
 """
@@ -10,6 +13,7 @@ import random
 import struct
 import sys
 import time
+import uuid
 from collections import Counter
 from functools import partial
 from itertools import count
@@ -39,14 +43,20 @@ JSON_VALUES = [
 ]
 
 
-def remote_write_seed(step, seconds):
+def remote_write_seed(step, seconds, encode=wire.write_request):
     series = []
     for pod in ("a", "a2", "b", "c"):
         labels = {"pod": pod}
         series += wire.classic_histogram("wait", labels, seconds, [0.3, 2] * step, (0.5, 5))
         series.append(("jobs_total", labels, [(seconds, step), (seconds + 1, step + 1)]))
         series.append(("heat", labels, [(seconds, wire.STALE if step % 7 == 0 else step)]))
-    return wire.write_request(series, {"heat": "counter"})
+        side = ([(step % 3 - 1, 1), (2, 1)], [step, step])
+        sparse = wire.native(4 * step, step, schema=step % 2, positive=side, negative=side)
+        custom = wire.native(
+            2.0 * step, 1, schema=-53, custom=range(5), positive=side, hint=step % 4
+        )
+        series.append(("size", labels, [(seconds, sparse, NOW), (seconds + 1, custom)]))
+    return encode(series, {"heat": "counter"})
 
 
 def otlp_seed(step, seconds):
@@ -66,7 +76,7 @@ def otlp_seed(step, seconds):
         "exponential_histogram": {**counted, "scale": step % 2, "positive": side, "negative": side},
     }
     quantiles = {**counted, "quantile_values": [{"quantile": 0.5, "value": 1}]}
-    return wire.export_request(
+    request = wire.export_request(
         {"name": "heat", "gauge": {"data_points": [{**point, "as_double": 0.5}]}},
         {"name": "size", "summary": {"data_points": [quantiles]}},
         *(
@@ -78,6 +88,10 @@ def otlp_seed(step, seconds):
         ),
         resource=wire.attributes(host="h"),
     )
+    instance = {"service.instance.id": str(uuid.UUID(int=step // 10 + step % 2, version=4))}
+    metrics = request.resource_metrics[0].scope_metrics[0].metrics
+    request.MergeFrom(wire.export_request(*metrics, resource=wire.attributes(**instance)))
+    return request
 
 
 def influx_seed(step, seconds):
@@ -119,6 +133,11 @@ def places_in(node):
 
 TARGETS = {
     "remote_write": (remote_write.decode, remote_write_seed, mutate_bytes),
+    "remote_write_2": (
+        partial(remote_write.decode, version=2),
+        partial(remote_write_seed, encode=wire.request_v2),
+        mutate_bytes,
+    ),
     "otlp_protobuf": (otlp.decode, lambda *at: otlp_seed(*at).SerializeToString(), mutate_bytes),
     "otlp_json": (partial(otlp.decode, is_json=True), otlp_seed, mutate_json),
     "influx": (influx.decode, influx_seed, mutate_bytes),
@@ -132,11 +151,10 @@ def fuzz(target, session):
     for step in range(50):
         body = mutate(seed(step, NOW + 15 * step), chance)
         try:
-            samples = decode(body, NOW)
+            pipeline.take(decode(body, NOW))
         except BitspikeError:
             outcomes["refused"] += 1
         else:
-            pipeline.take(samples)
             outcomes["decoded"] += 1
     for name, rows in pipeline.rows.items():
         check_name(name)

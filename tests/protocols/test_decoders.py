@@ -11,13 +11,9 @@ from bitspike.protocols import influx, otlp, remote_write
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.samples import MAX_SAMPLES, Delta, Series, is_stale
 from tests.protocols import fuzz, wire
-from tests.protocols.pipeline import NOW, Pipeline
+from tests.protocols.pipeline import NOW, Pipeline, by_series
 
 SECOND = 10**9
-
-
-def by_series(samples):
-    return {samples.describe(key): points for key, points in samples.points.items()}
 
 
 def by_metric(samples):
@@ -38,13 +34,9 @@ class TestRemoteWrite:
         assert samples.skipped == {"not_finite": 3}
         assert samples.problem is None
 
-    def test_native_histograms_are_counted(self):
-        body = wire.nested(1, wire.encode_labels("wait", {}) + wire.nested(4, b"\x08\x01"))
-        assert remote_write.decode(body, NOW).skipped == {"unsupported": 1}
-
     def test_a_time_in_the_wrong_unit_is_refused(self):
         samples = remote_write.decode(wire.write_request([("up", {}, [(NOW * 1000, 1)])]), NOW)
-        assert not samples.points
+        assert not by_series(samples)
         assert "check its unit" in samples.problem
 
     @pytest.mark.parametrize(
@@ -79,6 +71,24 @@ class TestInflux:
     def test_precision(self, precision, seconds):
         samples = influx.decode(b"a value=1 6000", NOW, precision)
         assert by_metric(samples) == {"a": [(seconds, 1)]}
+
+    @pytest.mark.parametrize(
+        ("time", "precision", "advice"),
+        [
+            (NOW, "", "precision=s"),
+            (NOW * 10**3, "", "precision=ms"),
+            (NOW * 10**6, "", "precision=us"),
+            (NOW, "ns", "precision=s"),
+            (NOW, "ms", "precision=s"),
+            (NOW // 3600, "", "precision=ns, us, ms, s, m or h"),
+            (NOW * SECOND, "s", "`precision` sets"),
+        ],
+    )
+    def test_a_time_in_another_unit_is_refused(self, time, precision, advice):
+        samples = influx.decode(f"kept value=1\na x=1,y=2 {time}".encode(), NOW, precision)
+        assert set(by_metric(samples)) == {"kept"}
+        assert samples.skipped == {"invalid": 2}
+        assert samples.problem.endswith(advice)
 
     def test_lines_without_times_stay_apart(self):
         first, second = by_metric(influx.decode(b"a value=1\r\n\n# note\n  a value=2\n", NOW))["a"]
@@ -166,7 +176,7 @@ class TestOtlp:
     )
     def test_invalid_points(self, shape, point, temporality):
         samples = self.decode(shape, point, aggregation_temporality=temporality)
-        assert not samples.points
+        assert not by_series(samples)
         assert samples.skipped == {"invalid": 1}
         assert "'m'" in samples.problem
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from google.rpc.status_pb2 import Status
-from influxdb_client import InfluxDBClient, Point
+from influxdb_client import HealthService, InfluxDBClient, Point
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 from opentelemetry.exporter.otlp.proto.http import Compression
@@ -137,11 +137,11 @@ class TestRemoteWrite:
             (wire.snappy(bytes(MAX_BODY_BYTES + 1)), {}, 413),
             (
                 b"\0",
-                {"Content-Type": "application/x-protobuf;proto=io.prometheus.write.v2.Request"},
+                {"Content-Type": "application/x-protobuf;proto=io.prometheus.write.v3.Request"},
                 415,
             ),
         ],
-        ids=["not snappy", "not protobuf", "too large", "version 2"],
+        ids=["not snappy", "not protobuf", "too large", "unknown message"],
     )
     def test_refusals(self, server, content, headers, status):
         headers = wire.REMOTE_WRITE_HEADERS | headers
@@ -149,6 +149,32 @@ class TestRemoteWrite:
             server.http.post("/api/v1/write", content=content, headers=headers).status_code
             == status
         )
+
+    def test_version_2_says_what_was_written(self, server):
+        def written(body):
+            reply = server.http.post("/api/v1/write", content=body, headers=wire.V2_HEADERS)
+            header = "X-Prometheus-Remote-Write-{}-Written".format
+            counts = [
+                reply.headers[header(kind)] for kind in ("Samples", "Histograms", "Exemplars")
+            ]
+            return reply.status_code, *map(int, counts)
+
+        sizes = [wire.native(30 * n, 45 * n, positive=([(1, 1)], [30 * n])) for n in (1, 2)]
+        series = [("second", {}, timed([1, 2, 3])), ("size", {"v": "2"}, timed(sizes))]
+        body = wire.request_v2(series, {"second": "counter"}, tail=wire.nested(4, b""))
+        assert written(wire.snappy(body)) == (204, 3, 2, 2)
+        assert read(server, "second")["fields"]["value"]["type"] == "counter"
+        columns = read(server, 'size:histogram{v="2"}', "/history")["columns"]
+        assert columns == {"rate": [2], "mean": [1.5], "p99": [1.99]}
+
+        series += [("share", {"v": "2"}, timed([2])), ("odd", {}, timed([wire.native(schema=99)]))]
+        assert written(wire.snappy(wire.request_v2(series, {"second": "counter"}))) == (
+            400,
+            3,
+            2,
+            0,
+        )
+        assert written(b"\xff" * 6) == (400, 0, 0, 0)
 
 
 @pytest.mark.parametrize("store", STORES)
@@ -284,4 +310,37 @@ class TestInflux:
         reply = server.http.post("/write?db=telegraf", content=streamed, headers=headers, auth=auth)
         assert reply.status_code == 204
         assert read(server, 'mem_used{host="a"}')["timestamp"] == START
-        assert server.http.post("/query", data={"q": "SELECT * FROM mem"}).status_code == 422
+        assert server.http.post("/query", data={"q": "SELECT * FROM mem"}).status_code == 400
+
+    def test_the_probes_and_queries_with_which_clients_begin(self, server):
+        with InfluxDBClient(server.url, token="none", org="any") as client:
+            assert HealthService(client.api_client).get_health().status == "pass"
+        shown = server.http.get("/query", params={"q": "show databases;"}).json()
+        assert shown["results"][0]["series"] == [{"name": "databases", "columns": ["name"]}]
+        assert server.http.get("/query").json() == {"error": 'missing required parameter "q"'}
+
+    @pytest.mark.parametrize(
+        ("content", "headers", "status", "code"),
+        [
+            (f"lost value=1 {START}", {}, 400, "invalid"),
+            ("a value=1", {"Authorization": "Token other"}, 401, "unauthorized"),
+            (b" " * (MAX_BODY_BYTES + 1), {}, 413, "request too large"),
+            ("a value=1", {"Content-Encoding": "br"}, 415, "unsupported media type"),
+        ],
+        ids=["seconds", "key", "size", "encoding"],
+    )
+    def test_errors_have_each_versions_form(self, server, content, headers, status, code):
+        first, second = (
+            server.http.post(path, content=content, headers=headers)
+            for path in ("/write", "/api/v2/write")
+        )
+        for reply in (first, second):
+            assert (reply.status_code, reply.headers["content-type"]) == (
+                status,
+                "application/json",
+            )
+        reason = first.headers["X-Influxdb-Error"]
+        assert first.json() == {"error": reason}
+        assert second.json() == {"code": code, "message": reason}
+        assert ("precision=s" in reason) == (status == 400)
+        assert names(server, "lost") == []

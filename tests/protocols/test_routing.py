@@ -1,11 +1,21 @@
+from unittest import mock
+
 import pytest
 from pydantic import ValidationError
 
+from bitspike.errors import TooLarge
+from bitspike.model.config import StreamConfig
+from bitspike.protocols import remote_write, router
 from bitspike.protocols.routing import stream_name
 from bitspike.protocols.rules import IngestSettings
 from bitspike.service.names import check_name
 from bitspike.service.patterns import Pattern
-from tests.protocols.pipeline import Pipeline
+from tests.protocols import wire
+from tests.protocols.pipeline import NOW, Pipeline
+
+
+def config(source):
+    return StreamConfig.model_validate_json(source.config)
 
 
 def sources(*series, **settings):
@@ -49,7 +59,7 @@ def test_a_stream_is_named_as_prometheus_prints_its_series():
     [source] = sources(("up", {"path": '/a "b"', "job": "api"})).values()
     assert source.name == r'up{job="api",path="/a \"b\""}'
     assert source.labels == {"__name__": "up", "job": "api", "path": '/a "b"'}
-    assert source.config.history == 512
+    assert config(source).history == 512
 
 
 def test_different_series_never_share_a_name():
@@ -85,7 +95,7 @@ def test_the_first_matching_rule_sets_the_config():
         {"config": {"sensitivity": "low"}},
     ]
     found = sources(("errors_total", {}), ("heat", {}), rules=rules)
-    errors, heat = found["errors_total"].config, found["heat"].config
+    errors, heat = config(found["errors_total"]), config(found["heat"])
     assert (errors.direction, errors.history, errors.sensitivity) == ("up", 64, "normal")
     assert errors.fields["value"].type == "counter"
     assert (heat.sensitivity, heat.history, heat.fields) == ("low", 512, {})
@@ -94,5 +104,42 @@ def test_the_first_matching_rule_sets_the_config():
 def test_a_rule_overrides_the_suffix():
     rules = [{"match": "queue_count", "kind": "gauge"}, {"match": "rx", "kind": "counter"}]
     found = sources(("queue_count", {}), ("rx", {}), rules=rules)
-    assert found["queue_count"].config.fields == {}
-    assert found["rx"].config.fields["value"].type == "counter"
+    assert config(found["queue_count"]).fields == {}
+    assert config(found["rx"]).fields["value"].type == "counter"
+
+
+def test_a_histogram_keeps_no_pairs_unless_its_rule_asks():
+    rules = [{"match": "paired", "config": {"pairs": True}}]
+    found = sources(("wait_count", {}), ("paired_count", {}), ("heat", {}), rules=rules)
+    pairs = {name: config(source).pairs for name, source in found.items()}
+    assert pairs == {"wait:histogram": False, "paired:histogram": True, "heat": True}
+
+
+def test_labels_are_read_once_until_a_series_type_changes():
+    pipeline, series = Pipeline(), [(name, {}, [(1, 1)]) for name in ("faults", "heat")]
+
+    def described(types=None):
+        samples = remote_write.decode(wire.write_request(series, types), NOW)
+        with mock.patch.object(samples, "describe", wraps=samples.describe) as describe:
+            pipeline.take(samples)
+        return [call.args[0] for call in describe.call_args_list]
+
+    assert [described(), described(), described({"faults": "counter"})] == [[0, 1], [], [0]]
+    assert config(pipeline.sources["faults"]).fields["value"].type == "counter"
+
+
+def test_routes_hold_as_the_router_grows():
+    pipeline = Pipeline()
+    for stop in (10, 5000, 5000):
+        pipeline.write(*(("m", {"n": str(n)}, [(stop, n)]) for n in reversed(range(stop))))
+    assert all(set(pipeline.column(f'm{{n="{n}"}}')) == {n} for n in range(5000))
+
+
+def test_a_full_router_is_replaced_and_no_request_overfills_it(monkeypatch):
+    monkeypatch.setattr(router, "_MAX_BYTES", 20_000)
+    pipeline = Pipeline()
+    pipeline.write(*(("m", {"n": str(n)}, [(1, 1)]) for n in range(10)))
+    assert pipeline.router.renewed() is pipeline.router
+    with pytest.raises(TooLarge):
+        pipeline.write(*(("m", {"n": str(n)}, [(1, 1)]) for n in range(100)))
+    assert len(pipeline.router.renewed().entries) == 0

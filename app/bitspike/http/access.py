@@ -5,12 +5,13 @@ import hashlib
 import hmac
 import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from bitspike.errors import Forbidden, Unauthorized
+from bitspike.protocols.error_replies import INFLUX_1_PATHS
 from bitspike.service.settings import Settings, is_loopback, split_keys
 
-_PUBLIC = re.compile(r"/|/static/.*|/favicon\.\w+|/healthz|/readyz|/ping|/docs|/openapi\.json")
+_PUBLIC = re.compile(r"/|/static/.*|/favicon\.\w+|/healthz?|/readyz|/ping|/docs|/openapi\.json")
 _POSTS_THAT_READ = re.compile(
     r"/v1/relate|/v1/streams/[^/]+/(score|relative-density|conditional|network)"
 )
@@ -22,14 +23,14 @@ class Access:
         self._read_keys = [_digest(key.encode()) for key in split_keys(settings.read_key)]
         self._local_host: bytes | None = None
 
-    def check(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> None:
+    def check(self, method: str, path: str, headers: Mapping[bytes, bytes], query: bytes) -> None:
         if not self._write_keys:
             self._check_local(path, headers)
         elif not _PUBLIC.fullmatch(path):
-            self._check_key(method, path, headers)
+            self._check_key(method, path, _presented_key(headers) or _influx_password(path, query))
 
-    def _check_key(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> None:
-        if not (key := _presented_key(headers)):
+    def _check_key(self, method: str, path: str, key: bytes) -> None:
+        if not key:
             raise Unauthorized("this server needs an API key: send `Authorization: Bearer KEY`")
         digest = _digest(key)
         if _is_among(digest, self._write_keys):
@@ -72,6 +73,13 @@ def _presented_key(headers: Mapping[bytes, bytes]) -> bytes:
         except ValueError:
             return b""
     return headers.get(b"x-api-key", b"")
+
+
+def _influx_password(path: str, query: bytes) -> bytes:
+    """Proxies log addresses, so a key in one is taken only where Influx 1 clients put it."""
+    if path not in INFLUX_1_PATHS:
+        return b""
+    return parse_qs(query.decode("latin-1"), encoding="latin-1").get("p", [""])[0].encode("latin-1")
 
 
 def _digest(key: bytes) -> bytes:

@@ -1,15 +1,26 @@
 """What every request passes before it is routed."""
 
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bitspike.errors import BitspikeError
+from bitspike.errors import BitspikeError, InvalidInput
 from bitspike.http.access import Access
-from bitspike.http.problems import problem_of
+from bitspike.http.problems import problem, problem_of
+from bitspike.protocols.error_replies import error_reply
 from bitspike.service.limits import MAX_SMALL_BODY_BYTES
 
 UNBOUNDED_RECEIVE = "bitspike.receive"
 """Where in the scope a route finds the body, if it applies a limit of its own."""
+
+
+def refusal(scope: Scope, error: BitspikeError) -> Response:
+    """As the path's clients read errors. The metric protocols all give 400 for bad input."""
+    is_invalid = isinstance(error, InvalidInput)
+    usual = problem(400, str(error)) if is_invalid else problem_of(error)
+    content_type = dict(scope["headers"]).get(b"content-type", b"").decode("latin-1")
+    reply = error_reply(scope["path"], content_type, usual.status_code, str(error))
+    return Response(*reply) if reply else usual
 
 
 class Gate:
@@ -23,9 +34,10 @@ class Gate:
         if scope["path"].startswith("/v1/streams/"):
             scope["path"] = scope["raw_path"].decode("latin-1")
         try:
-            self._access.check(scope["method"], scope["path"], dict(scope["headers"]))
+            headers = dict(scope["headers"])
+            self._access.check(scope["method"], scope["path"], headers, scope["query_string"])
         except BitspikeError as error:
-            return await problem_of(error)(scope, receive, send)
+            return await refusal(scope, error)(scope, receive, send)
 
         received = 0
 

@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from itertools import pairwise
-from operator import add
+from operator import add, sub
 
 import msgspec
 
@@ -33,7 +34,10 @@ class Histogram(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return Histogram(self.count + other.count, self.total + other.total, bounds, below)
 
     def __sub__(self, other: "Histogram") -> "Histogram":
-        return self + other * -1.0
+        if self.bounds != other.bounds:
+            return self + other * -1.0
+        below = list(map(sub, self.below, other.below))
+        return Histogram(self.count - other.count, self.total - other.total, self.bounds, below)
 
     def _at_most(self, bound: float) -> float:
         """NaN where the bound cuts through a bucket that holds something."""
@@ -49,9 +53,21 @@ class Histogram(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """As Prometheus's histogram_quantile: linear within a bucket, and the first starts at 0."""
         if self.count <= 0 or not self.bounds:
             return math.nan
-        rank = share * self.count
-        edges = [(min(self.bounds[0], 0.0), 0.0), *zip(self.bounds, self.below, strict=True)]
-        for (low, before), (high, through) in pairwise(edges):
+        rank, before = share * self.count, 0.0
+        for index, through in enumerate(self.below):
             if before < rank <= through:
+                high = self.bounds[index]
+                low = self.bounds[index - 1] if index else min(high, 0.0)
                 return low + (high - low) * (rank - before) / (through - before)
+            before = through
         return self.bounds[-1]
+
+
+def are_increasing(bounds: Iterable[float]) -> bool:
+    """And finite."""
+    return all(low < high for low, high in pairwise([-math.inf, *bounds, math.inf]))
+
+
+def exponential_edge(index: int, scale: int) -> float:
+    """`base ** index`, where `base = 2 ** 2 ** -scale`, kept within the doubles."""
+    return math.pow(2.0, min(max(math.ldexp(index, -scale), -1074), 1023.999))

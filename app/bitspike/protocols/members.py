@@ -9,8 +9,10 @@ from bitspike.protocols.samples import DELTAS, Kind
 
 Amount = float | Histogram
 
+_GAUGES = ("gauge", "gauge_histogram")
 
-class Member(msgspec.Struct, array_like=True):
+
+class Member(msgspec.Struct, array_like=True, gc=False):
     kind: Kind
     time: float
     reading: Amount | None
@@ -25,13 +27,18 @@ class Member(msgspec.Struct, array_like=True):
         """How long it probably lived before its first reading, and after its last."""
         return 0.0 if self.kind in DELTAS else self.interval / 2
 
+    def restart(self) -> None:
+        """Its sender began to count anew, so a total cannot be compared with the last one."""
+        if self.kind in ("counter", "histogram"):
+            self.reading = None
+
     def advance(self, time: float, reading: Amount) -> Amount | None:
         """The level since the last reading; None after a reset or an end, where it is unknown."""
         previous: Any = self.reading
         self.interval, self.time, self.reading = time - self.time, time, reading
         if previous is None:
             return None
-        if self.kind == "gauge":
+        if self.kind in _GAUGES:
             return reading
         if self.kind in DELTAS:
             return reading * (1 / self.interval)

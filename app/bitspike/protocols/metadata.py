@@ -24,8 +24,8 @@ class MetricTypes:
         self._types: dict[str, bytes] = {}
         self._shared: Mapping[str, bytes] = {}
 
-    def update(self, shared: Mapping[str, bytes], heard: Mapping[str, str]) -> bool:
-        """Whether any type changed."""
+    def update(self, shared: Mapping[str, bytes], heard: Mapping[str, str]) -> list[str]:
+        """The metrics whose types changed."""
         news = {
             family: declared.encode()
             for family, declared in heard.items()
@@ -36,7 +36,7 @@ class MetricTypes:
         news |= dict(shared.items() - self._types.items())
         self._types |= news
         self._shared = shared
-        return bool(news)
+        return list(news)
 
     def kind_of(self, metric: str) -> Literal["counter", "gauge"] | None:
         declared = self._types.get(metric)

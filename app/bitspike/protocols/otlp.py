@@ -1,10 +1,12 @@
 """OpenTelemetry's OTLP/HTTP metrics, as protobuf or JSON."""
 
 import math
-from collections.abc import Iterable
-from itertools import accumulate, pairwise
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypeVar, cast
 
+import numpy as np
 import orjson
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError
@@ -15,47 +17,122 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.metrics.v1 import metrics_pb2
 
 from bitspike.errors import InvalidInput
-from bitspike.protocols.histograms import Histogram
-from bitspike.protocols.samples import DELTAS, MAX_SERIES_LENGTH, Kind, Samples, Series, series_of
+from bitspike.protocols.histograms import Histogram, are_increasing, exponential_edge
+from bitspike.protocols.samples import (
+    MAX_BUCKETS,
+    MAX_SERIES_LENGTH,
+    BadSample,
+    Kind,
+    Samples,
+    Series,
+    scanned,
+    series_of,
+)
 from bitspike.protocols.schemas import check_parts
-
-MAX_BUCKETS = 4096
-MAX_QUANTILES = 64
+from bitspike_core.wire import otlp as wire
+from bitspike_core.wire.keys import random_seed
+from bitspike_core.wire.points import NO_TEMPORALITY, NO_TIME, NO_VALUE
 
 # These describe a resource without telling it from another, and a command line can hold secrets.
 _DESCRIPTIVE = ("telemetry.", "os.", "process.command", "process.executable.", "process.runtime.")
+_KINDS: dict[int, Kind] = {
+    wire.GAUGE: "gauge",
+    wire.COUNTER: "counter",
+    wire.DELTA: "delta",
+    wire.HISTOGRAM: "histogram",
+    wire.DELTA_HISTOGRAM: "delta_histogram",
+}
+_FAULTS = {
+    NO_TEMPORALITY: "{!r} has no aggregation temporality",
+    NO_TIME: "a point of {!r} has no time",
+    NO_VALUE: "a point of {!r} has no value, or unusable buckets",
+}
+_EXPECTED = "an ExportMetricsServiceRequest"
+_SEED = random_seed()
 
 _Attributes = tuple[tuple[str, str], ...]
+Result = TypeVar("Result")
 
 
 def decode(body: bytes, now: float, is_json: bool = False) -> Samples:
-    samples = Samples(_describe, now)
-    for resource in _parse(body, is_json).resource_metrics:
-        identity = tuple(
-            pair
-            for pair in _attributes(resource.resource.attributes)
-            if not pair[0].startswith(_DESCRIPTIVE)
-        )
-        for scope in resource.scope_metrics:
-            origin = orjson.dumps([*identity, ("otel.scope.name", scope.scope.name)])
-            if len(origin) > MAX_SERIES_LENGTH:
-                raise InvalidInput(f"a resource's attributes pass {MAX_SERIES_LENGTH:,} bytes")
-            for metric in scope.metrics:
-                _add_metric(samples, metric, origin)
-    return samples
-
-
-def _parse(body: bytes, is_json: bool) -> ExportMetricsServiceRequest:
     check_parts(body, is_json)
-    request = ExportMetricsServiceRequest()
-    try:
-        if is_json:
-            json_format.Parse(body, request, ignore_unknown_fields=True)
-        else:
-            request.ParseFromString(body)
-    except (DecodeError, json_format.ParseError, UnicodeDecodeError) as error:
-        raise InvalidInput(f"not an ExportMetricsServiceRequest: {str(error)[:200]}") from error
-    return request
+    if is_json:
+        try:
+            request = json_format.Parse(body, ExportMetricsServiceRequest(), True)
+        except (json_format.ParseError, UnicodeDecodeError) as error:
+            raise InvalidInput(f"the body is not {_EXPECTED}: {str(error)[:200]}") from error
+        body = request.SerializeToString()
+    return _Export(body, now)
+
+
+class _Export(Samples):
+    """Rows are read in order, so what was read of the latest resource and metric is kept."""
+
+    def __init__(self, body: bytes, now: float) -> None:
+        self._body = body
+        self._latest: dict[str, tuple[object, Any]] = {}
+        content = np.frombuffer(body, np.uint8)
+        points = scanned(body, _EXPECTED, lambda room: wire.scan_otlp(content, _SEED, room))
+        super().__init__(points, now)
+
+    @cached_property
+    def _message(self) -> ExportMetricsServiceRequest:
+        try:
+            return ExportMetricsServiceRequest.FromString(self._body)
+        except DecodeError as error:
+            raise InvalidInput(f"the body is not {_EXPECTED}: {str(error)[:200]}") from error
+
+    def release(self) -> None:
+        vars(self).pop("_message", None)
+        self._latest.clear()
+
+    def describe(self, row: int) -> Series:
+        resource, scope, metric, index, quantile = self.place(row)
+        origin = self._once(self._origin, resource, scope)
+        name, _, points = self._once(self._metric, resource, scope, metric)
+        labels = dict(origin + self._once(self._point_labels, resource, scope, metric, index))
+        if quantile >= 0:
+            labels["quantile"] = f"{points[index].quantile_values[quantile].quantile:g}"
+        return series_of(name, labels, _KINDS[self.points["type"].item(row)])
+
+    def _read_histogram(self, row: int) -> Histogram:
+        resource, scope, metric, index, _ = self.place(row)
+        name, shape, points = self._once(self._metric, resource, scope, metric)
+        histogram: Histogram | None = _READERS[shape](points[index])
+        if histogram is None:
+            raise BadSample(_FAULTS[NO_VALUE].format(name[:100]))
+        return histogram
+
+    def _explain(self, row: int) -> str:
+        name = self._metric(*self.place(row)[:3])[0]
+        return _FAULTS[self.points["state"].item(row)].format(name[:100])
+
+    def _once(self, read: Callable[..., Result], *place: int) -> Result:
+        latest = self._latest.get(read.__name__)
+        if latest is None or latest[0] != place:
+            latest = self._latest[read.__name__] = place, read(*place)
+        return cast(Result, latest[1])
+
+    def _identity(self, resource: int) -> _Attributes:
+        attributes = _attributes(self._message.resource_metrics[resource].resource.attributes)
+        return tuple(pair for pair in attributes if not pair[0].startswith(_DESCRIPTIVE))
+
+    def _origin(self, resource: int, scope: int) -> _Attributes:
+        name = self._message.resource_metrics[resource].scope_metrics[scope].scope.name
+        origin = (*self._once(self._identity, resource), ("otel.scope.name", name))
+        if len(orjson.dumps(origin)) > MAX_SERIES_LENGTH:
+            raise InvalidInput(f"a resource's attributes pass {MAX_SERIES_LENGTH:,} bytes")
+        return origin
+
+    def _metric(self, resource: int, scope: int, index: int) -> tuple[str, str, Any]:
+        """Its name, shape and points."""
+        metric = self._message.resource_metrics[resource].scope_metrics[scope].metrics[index]
+        shape = str(metric.WhichOneof("data"))
+        return metric.name, shape, getattr(metric, shape).data_points
+
+    def _point_labels(self, resource: int, scope: int, metric: int, index: int) -> _Attributes:
+        points = self._once(self._metric, resource, scope, metric)[2]
+        return _attributes(points[index].attributes)
 
 
 def _attributes(attributes: Iterable[KeyValue]) -> _Attributes:
@@ -81,67 +158,13 @@ def _text(value: AnyValue) -> str:
     return ""
 
 
-def _describe(key: tuple[str, Kind, bytes, _Attributes]) -> Series:
-    metric, kind, origin, attributes = key
-    return series_of(metric, dict([*orjson.loads(origin), *attributes]), kind)
-
-
-def _add_metric(samples: Samples, metric: metrics_pb2.Metric, origin: bytes) -> None:
-    shape = metric.WhichOneof("data")
-    if shape is None:
-        return
-    # Long enough to be refused later, and short enough to compare for every point.
-    data, name = getattr(metric, shape), metric.name[: MAX_SERIES_LENGTH + 1]
-    kind = _kind(shape, data)
-    if kind is None:
-        samples.refuse(f"{name[:100]!r} has no aggregation temporality", len(data.data_points))
-        return
-    for point in data.data_points:
-        attributes = _attributes(point.attributes)
-        key, time = (name, kind, origin, attributes), point.time_unix_nano / 10**9
-        if not time:
-            samples.refuse(f"a point of {name[:100]!r} has no time")
-        elif point.flags & metrics_pb2.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK:
-            samples.end(key, time)
-        elif (value := _VALUE_OF_SHAPE[shape](point)) is None:
-            samples.refuse(f"a point of {name[:100]!r} has no value, or unusable buckets")
-        else:
-            start = point.start_time_unix_nano / 10**9
-            samples.add(key, time, value, start if kind in DELTAS and 0 < start < time else None)
-            for each in point.quantile_values if shape == "summary" else ():
-                labels = (*attributes, ("quantile", f"{each.quantile:g}"))
-                samples.add((name, "gauge", origin, labels), time, each.value)
-
-
-def _kind(shape: str, data: Any) -> Kind | None:
-    if shape == "gauge":
-        return "gauge"
-    if shape == "summary":
-        return "histogram"
-    if data.aggregation_temporality == metrics_pb2.AGGREGATION_TEMPORALITY_DELTA:
-        return "delta" if shape == "sum" else "delta_histogram"
-    if data.aggregation_temporality != metrics_pb2.AGGREGATION_TEMPORALITY_CUMULATIVE:
-        return None
-    if shape == "sum":
-        return "counter" if data.is_monotonic else "gauge"
-    return "histogram"
-
-
-def _number(point: metrics_pb2.NumberDataPoint) -> float | None:
-    field = point.WhichOneof("value")
-    return None if field is None else float(getattr(point, field))
-
-
-def _summary(point: metrics_pb2.SummaryDataPoint) -> Histogram | None:
-    if len(point.quantile_values) > MAX_QUANTILES:
-        return None
+def _summary(point: metrics_pb2.SummaryDataPoint) -> Histogram:
     return Histogram(float(point.count), point.sum, [], [])
 
 
 def _histogram(point: Any, bounds: list[float], counts: list[int]) -> Histogram | None:
     """`counts` has a last bucket, above every bound, unless there are no buckets at all."""
-    increasing = all(low < high for low, high in pairwise([-math.inf, *bounds, math.inf]))
-    if not increasing or ((bounds or counts) and len(counts) != len(bounds) + 1):
+    if not are_increasing(bounds) or ((bounds or counts) and len(counts) != len(bounds) + 1):
         return None
     total = point.sum if point.HasField("sum") else math.nan
     return Histogram(float(point.count), total, bounds, [*map(float, accumulate(counts[:-1]))])
@@ -161,8 +184,7 @@ def _exponential(point: metrics_pb2.ExponentialHistogramDataPoint) -> Histogram 
 
     def edges(side: metrics_pb2.ExponentialHistogramDataPoint.Buckets) -> list[float]:
         indices = range(side.offset, side.offset + len(side.bucket_counts) + 1)
-        exponents = [math.ldexp(index, -point.scale) for index in indices]
-        return [2.0 ** min(max(exponent, -1074), 1023.999) for exponent in exponents]
+        return [exponential_edge(index, point.scale) for index in indices]
 
     bounds, counts = [0.0], [point.zero_count]
     if point.negative.bucket_counts:
@@ -174,9 +196,7 @@ def _exponential(point: metrics_pb2.ExponentialHistogramDataPoint) -> Histogram 
     return _histogram(point, bounds, [*counts, 0])
 
 
-_VALUE_OF_SHAPE: dict[str, Any] = {
-    "gauge": _number,
-    "sum": _number,
+_READERS: dict[str, Any] = {
     "summary": _summary,
     "histogram": _explicit,
     "exponential_histogram": _exponential,

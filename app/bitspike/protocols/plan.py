@@ -1,70 +1,116 @@
-"""Sorts one request's samples into a write for each stream."""
+"""Sorts one request's samples into the columns and the assemblies that the service takes."""
 
-from collections import defaultdict
-from operator import itemgetter
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bitspike.errors import InvalidInput
-from bitspike.model.batch import Batch
-from bitspike.model.inputs import LONE_FIELD
 from bitspike.protocols.assembly import Assembly
-from bitspike.protocols.routing import Route, Router
-from bitspike.protocols.samples import Point, Samples, is_stale
-from bitspike.service.sources import Series, Source
+from bitspike.protocols.router import EXCLUDED, PART, PLAIN, WHOLE, Router
+from bitspike.protocols.samples import DELTAS, Delta, Samples
+from bitspike.service.arrivals import Arrivals
+from bitspike_core.arrays import Floats, Ints
 
 
 class Plan:
-    def __init__(self, samples: Samples, router: Router, wait: float) -> None:
-        """Takes the points out of `samples`, and counts there those that it leaves out."""
-        self.assemblies: dict[str, Assembly] = {}
-        self.sizes: dict[str, int] = defaultdict(int)
-        """How many samples go to each stream."""
-        plain: list[tuple[Source, list[Point]]] = []
-        by_key, samples.points = samples.points, {}
-        for key, points in by_key.items():
-            try:
-                route = router.route(key, samples.describe)
-            except InvalidInput as error:
-                samples.refuse(str(error), len(points))
-                continue
-            if route is None:
-                samples.skipped["excluded"] += len(points)
-                continue
-            if len(points) > 1:
-                points.sort(key=itemgetter(0))
-            self.sizes[route.source.name] += len(points)
-            if route.derived:
-                self._gather(route, points, wait)
-            else:
-                plain.append((route.source, points))
-        self.writes = _plain_writes(plain) + list(map(_derived_write, self.assemblies.values()))
+    def __init__(self, samples: Samples, numbers: Ints, router: Router, wait: float) -> None:
+        """`numbers` are the router's. What is left out is counted in `samples`."""
+        for _ in router.decide(samples, numbers):
+            pass
+        self._samples, self._routes, self._wait = samples, router.routes, wait
+        self._entries = router.entries.take(numbers)
+        self.assemblies: dict[int, Assembly] = {}
 
-    def _gather(self, route: Route, points: list[Point], wait: float) -> None:
-        name = route.source.name
-        if name not in self.assemblies:
-            self.assemblies[name] = Assembly(route, wait)
-        self.assemblies[name].arrivals.append((route, points))
+        roles = self._entries["role"] * samples.kept
+        plain: Any = slice(None)
+        if not (roles == PLAIN).all():
+            plain = np.flatnonzero(roles == PLAIN)
+            samples.skip(np.flatnonzero(roles == EXCLUDED), "excluded")
+            if len(rows := np.flatnonzero(roles == WHOLE)):
+                self._gather_points(rows)
+            if len(rows := np.flatnonzero(roles == PART)):
+                self._gather_pieces(rows)
+        self.arrivals = Arrivals(
+            router.sources.take(numbers[plain]),
+            self._entries["id"][plain].copy(),
+            self._entries["stamp"][plain].copy(),
+            samples.points["time"][plain].copy(),
+            samples.points["value"][plain].copy(),
+            list(self.assemblies.values()),
+        )
+
+    def rows_of(self, ids: list[int]) -> Ints:
+        """The samples that go to these streams."""
+        return np.flatnonzero(self._samples.kept & np.isin(self._entries["id"], ids))
+
+    def _gather_points(self, rows: Ints) -> None:
+        points, histograms = self._samples.points, self._samples.histograms
+        rows = rows[np.lexsort((points["time"][rows], self._entries["route"][rows]))]
+        times, values = points["time"][rows].tolist(), points["value"][rows].tolist()
+        if histograms:
+            values = list(map(histograms.get, rows.tolist(), values))
+        starts, indices = points["start"][rows], self._entries["route"][rows]
+        has_start = (
+            (starts > 0) & (starts < points["time"][rows]) & ~np.isnan(points["value"][rows])
+        )
+        for at in np.flatnonzero(has_start).tolist():
+            if self._routes[indices.item(at)].kind in DELTAS:
+                values[at] = Delta(starts.item(at), values[at])
+        self._gather(rows, list(zip(times, values, strict=True)), np.arange(len(rows) + 1))
+
+    def _gather_pieces(self, rows: Ints) -> None:
+        points, entries = self._samples.points, self._entries
+        columns = entries["part"][rows], points["time"][rows], entries["route"][rows]
+        order = np.lexsort(columns)
+        rows, (parts, times, indices) = rows[order], (column[order] for column in columns)
+        is_first = _changes(indices) | _changes(times)
+        if not (is_new := is_first | _changes(parts)).all():
+            self._samples.skip(rows[~is_new], "resent")
+            rows, is_first = rows[is_new], is_first[is_new]
+            parts, times = parts[is_new], times[is_new]
+        edges = np.append(np.flatnonzero(is_first), len(rows))
+        part_list, values = parts.tolist(), points["value"][rows].tolist()
+        spans = zip(times[is_first].tolist(), pairwise(edges.tolist()), strict=True)
+        pieces = [
+            (time, part_list[start:stop], values[start:stop]) for time, (start, stop) in spans
+        ]
+        self._gather(rows, pieces, edges)
+
+    def _gather(self, rows: Ints, items: list[Any], edges: Ints) -> None:
+        """`rows` are in order of route and time, and item i holds those between edges i and i+1."""
+        points, indices = self._samples.points, self._entries["route"][rows]
+        first_items = np.append(np.flatnonzero(_changes(indices[edges[:-1]])), len(items))
+        first_rows = edges[first_items]
+        runs = [indices[first_rows[:-1]], first_items[:-1], first_items[1:]]
+        runs += [first_rows[:-1], first_rows[1:]]
+        # Members keep the request's order, since the order of a sum shows in its last digits.
+        order = np.argsort(np.minimum.reduceat(rows, first_rows[:-1]))
+        starts = points["start"][rows].tolist() if points["start"].any() else None
+        routes, assemblies = self._routes, self.assemblies
+        for index, first, last, start, stop in zip(*np.array(runs)[:, order].tolist(), strict=True):
+            route = routes[index]
+            assembly = assemblies.get(route.id)
+            if assembly is None:
+                assembly = assemblies[route.id] = Assembly(route, self._wait)
+            began = sorted(set(starts[start:stop])) if starts else ()
+            assembly.arrivals.append((route, items[first:last], began))
+            assembly.size += stop - start
+        self._mark_ended(rows, indices, points["value"][rows])
+
+    def _mark_ended(self, rows: Ints, indices: Ints, values: Floats) -> None:
+        """An aggregate outlives its members, so only idleness closes its incident."""
+        if not np.isnan(values).any():
+            return
+        series = zip(indices.tolist(), self._entries["part"][rows].tolist(), strict=True)
+        for (index, _), is_over in dict(zip(series, np.isnan(values), strict=True)).items():
+            route = self._routes[index]
+            if is_over and not route.aggregate:
+                self.assemblies[route.id].ended = True
 
 
-def _plain_writes(plain: list[tuple[Source, list[Point]]]) -> list[Series]:
-    """The batches are views of two arrays, since most hold a single row."""
-    times = np.array([time for _, points in plain for time, _ in points])
-    values = np.array([value for _, points in plain for _, value in points])
-    has_markers = np.isnan(values).any()
-    writes, stop = [], 0
-    for source, points in plain:
-        start, stop = stop, stop + len(points)
-        kept_times, kept = times[start:stop], values[start:stop]
-        if has_markers and any(is_stale(value) for _, value in points):
-            kept_times, kept = kept_times[~np.isnan(kept)], kept[~np.isnan(kept)]
-        batch = Batch(len(kept), {LONE_FIELD: kept}, kept_times) if len(kept) else None
-        writes.append(Series(source, batch, stale=is_stale(points[-1][1])))
-    return writes
-
-
-def _derived_write(assembly: Assembly) -> Series:
-    """An aggregate outlives its members, so only idleness closes its incident."""
-    route = assembly.route
-    ended = any(is_stale(points[-1][1]) for _, points in assembly.arrivals)
-    return Series(route.source, assemble=assembly, stale=ended and not route.aggregate)
+def _changes(column: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where an element is the first, or differs from the one before."""
+    changes = np.ones(len(column), bool)
+    np.not_equal(column[1:], column[:-1], out=changes[1:])
+    return changes

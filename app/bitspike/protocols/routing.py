@@ -1,83 +1,78 @@
 """Decides which stream a series goes to, and as what."""
 
 import hashlib
-import math
-from collections.abc import Callable, Hashable, Mapping
+import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
+import msgspec
 import orjson
 
-from bitspike.errors import InvalidInput
-from bitspike.model.config import StreamConfig, parse_config
+from bitspike.model.config import parse_config
 from bitspike.protocols.metadata import MetricTypes
 from bitspike.protocols.parts import COUNT, SUM
 from bitspike.protocols.rules import Aggregate, IngestSettings, Rule
-from bitspike.protocols.samples import MAX_LABELS, MAX_SERIES_LENGTH, Kind, Series
+from bitspike.protocols.samples import Kind, Series
+from bitspike.service.arrivals import Source
 from bitspike.service.names import MAX_STREAM_NAME_LENGTH
 from bitspike.service.patterns import METRIC_LABEL, any_match
-from bitspike.service.sources import Source
 
 HISTORY_ROWS = 512
 
-_CACHE_BYTES = 256 * 2**20
 _SHAPES = {
     "counter": "rate",
     "delta": "rate",
-    "histogram": "histogram",
-    "delta_histogram": "histogram",
+    **dict.fromkeys(["histogram", "delta_histogram", "gauge_histogram"], "histogram"),
 }
+_PARTS = {
+    "histogram": {"count": COUNT, "sum": SUM},
+    "gauge_histogram": {"gcount": COUNT, "gsum": SUM},
+}
+_PUNCTUATION = re.compile(r'[{}",=]')
+
+_INSTANCE_LABEL = "service.instance.id"
+_RANDOM_UUID = re.compile(
+    r"[\da-f]{8}-?[\da-f]{4}-?[1467][\da-f]{3}-?[\da-f]{4}-?[\da-f]{12}", re.I
+)
+"""Versions 3 and 5 are made from a name, and so outlast a restart."""
+_PROCESS_LABELS = frozenset(
+    {_INSTANCE_LABEL, "process.pid", "process.parent_pid", "process.creation.time", "container.id"}
+)
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(msgspec.Struct, frozen=True, gc=False):
+    """How a series takes part in a derived stream. A histogram's parts share one."""
+
     source: Source
+    id: int
+    stamp: int
     kind: Kind
-    derived: bool
-    """Whether the stream's rows are computed from the samples; if not, they are the samples."""
     member: int
-    """Tells the series apart from the others in a derived stream; a histogram's parts share it."""
-    part: str | None
+    """Tells the series apart from the others in its stream."""
+    in_parts: bool
     aggregate: Aggregate | None
-    every: float
+    every: float | None
+    """Seconds to each row of an aggregate; None for a row each time that its members report."""
 
 
-class Router:
+class Decision(NamedTuple):
+    source: Source
+    route: Route | None
+    """None if the samples are the stream's rows as they stand."""
+    part: float | None
+
+
+class Decider:
     def __init__(self, settings: IngestSettings, default_model: str) -> None:
-        self._defaults = {"model": default_model, "history": HISTORY_ROWS}
         self.types = MetricTypes()
-        """After these change, call `forget`."""
+        self._defaults = {"model": default_model, "history": HISTORY_ROWS}
         self._settings = settings
-        self._rules = [*settings.rules, Rule()]
-        self._configs: dict[tuple[int, bool], StreamConfig] = {}
-        self._routes: dict[Hashable, Route | None] = {}
-        self._cached_bytes = 0
+        self._other = Rule()
+        self._configs: dict[tuple[int, str | None], str] = {}
 
-    def route(self, key: Hashable, describe: Callable[[Any], Series]) -> Route | None:
+    def decide(self, series: Series) -> Decision | None:
         """None for a series that is excluded."""
-        try:
-            return self._routes[key]
-        except KeyError:
-            series = describe(key)
-        length = len(series.metric) + sum(len(name) + len(value) for name, value in series.labels)
-        if not series.metric:
-            raise InvalidInput("a series has no metric name")
-        if len(series.labels) > MAX_LABELS or length > MAX_SERIES_LENGTH:
-            raise InvalidInput(
-                f"{series.metric[:100]!r} has over {MAX_LABELS} labels"
-                f" or {MAX_SERIES_LENGTH:,} characters"
-            )
-        self._cached_bytes += 500 + 3 * length + 150 * len(series.labels)
-        if self._cached_bytes > _CACHE_BYTES:
-            self.forget()
-        route = self._routes[key] = self._decide(series)
-        return route
-
-    def forget(self) -> None:
-        self._routes, self._cached_bytes = {}, 0
-
-    def _decide(self, series: Series) -> Route | None:
         labels = dict(series.labels)
         metric, kind, part = self._classify(series, labels)
         if not self._is_wanted({series.metric, metric}, labels):
@@ -85,33 +80,38 @@ class Router:
         if part not in (None, COUNT, SUM):
             del labels["le"]
         rule = self._rule_for(metric, labels)
-        member = _digest([kind, labels])
-        aggregate = _aggregate(rule, kind)
-        # A summary's quantiles mean nothing once mixed.
-        kept = {key: text for key, text in labels.items() if rule.keeps(key) or key == "quantile"}
-        derived = aggregate is not None or kind not in ("gauge", "counter")
-        if derived:
-            metric += ":" + "_".join(filter(None, [aggregate, _SHAPES.get(kind)]))
-        config = self._config(rule, counts=kind == "counter" and not derived)
-        source = Source(stream_name(metric, kept), {**kept, METRIC_LABEL: metric}, config)
-        return Route(source, kind, derived, member, part, aggregate, rule.every)
+        kept, shape = self._kept(rule, labels), _SHAPES.get(kind)
+        is_aggregate = rule.aggregates or len(kept) < len(labels)
+        if not is_aggregate and kind in ("gauge", "counter"):
+            return Decision(_source(metric, kept, self._config(rule, kind)), None, None)
 
-    def _classify(self, series: Series, labels: dict[str, str]) -> tuple[str, Kind, str | None]:
+        aggregate = _aggregate(rule, kind) if is_aggregate else None
+        metric += ":" + "_".join(filter(None, [aggregate, shape]))
+        source = _source(metric, kept, self._config(rule, shape))
+        # A stale marker does not say that its histogram is a gauge.
+        member = _digest(["histogram" if kind == "gauge_histogram" else kind, labels])
+        every = rule.every if rule.aggregates else None
+        in_parts = part is not None
+        route = Route(source, source.id, source.stamp, kind, member, in_parts, aggregate, every)
+        return Decision(source, route, part)
+
+    def _classify(self, series: Series, labels: dict[str, str]) -> tuple[str, Kind, float | None]:
         """The metric that the series belongs to, its kind, and which part of it this is."""
         metric = series.metric
         declared = self._rule_for(metric, labels).kind
         if declared and series.kind in (None, "gauge", "counter"):
             return metric, declared, None
-        if kind := series.kind or self.types.kind_of(metric):
+        if kind := series.kind or (None if series.part_of else self.types.kind_of(metric)):
             return metric, kind, None
         family, _, suffix = metric.rpartition("_")
-        if family and suffix in (COUNT, SUM):
-            return family, "histogram", suffix
+        whole = series.part_of or "histogram"
+        if family and suffix in _PARTS[whole]:
+            return family, whole, _PARTS[whole][suffix]
         if family and suffix == "bucket":
             with suppress(ValueError):
-                if (bound := float(labels.get("le", ""))) > -math.inf:
-                    return family, "histogram", str(bound)
-        return metric, "counter" if suffix == "total" else "gauge", None
+                if (bound := float(labels.get("le", ""))) > SUM:
+                    return family, whole, bound
+        return metric, "counter" if suffix == "total" and not series.part_of else "gauge", None
 
     def _is_wanted(self, names: set[str], labels: dict[str, str]) -> bool:
         settings = self._settings
@@ -121,33 +121,50 @@ class Router:
         return is_included and not any_match(settings.exclude, names, labels)
 
     def _rule_for(self, metric: str, labels: dict[str, str]) -> Rule:
-        return next(rule for rule in self._rules if rule.match.matches(metric, labels))
+        for rule in self._settings.rules:
+            if rule.match.matches(metric, labels):
+                return rule
+        return self._other
 
-    def _config(self, rule: Rule, counts: bool) -> StreamConfig:
-        key = (id(rule), counts)
+    def _kept(self, rule: Rule, labels: dict[str, str]) -> dict[str, str]:
+        may_merge = self._settings.merge_instances and rule.keep_labels is None
+        if may_merge and _RANDOM_UUID.fullmatch(labels.get(_INSTANCE_LABEL, "")):
+            labels = {key: text for key, text in labels.items() if key not in _PROCESS_LABELS}
+        if not rule.aggregates:
+            return labels
+        # A summary's quantiles mean nothing once mixed.
+        return {key: text for key, text in labels.items() if rule.keeps(key) or key == "quantile"}
+
+    def _config(self, rule: Rule, shape: str | None) -> str:
+        key = (id(rule), shape)
         if key not in self._configs:
             config = {**self._defaults, **rule.config.model_dump(exclude_unset=True)}
-            if counts:
+            if shape == "counter":
                 fields = config.setdefault("fields", {})
                 fields["value"] = {"type": "counter", **fields.get("value", {})}
-            self._configs[key] = parse_config(config)
+            elif shape == "histogram":
+                config.setdefault("pairs", False)
+            self._configs[key] = parse_config(config).model_dump_json(exclude_defaults=True)
         return self._configs[key]
 
 
 def stream_name(metric: str, labels: Mapping[str, str]) -> str:
     """As Prometheus prints a series. A name that would be too long or unclear ends in a hash."""
-    pairs = ",".join(f"{name}={orjson.dumps(value).decode()}" for name, value in labels.items())
+    pairs = ",".join([f"{name}={orjson.dumps(value).decode()}" for name, value in labels.items()])
     name = f"{metric}{{{pairs}}}" if pairs else metric
-    is_clear = name.isprintable() and not set("".join([metric, *labels])) & set('{}",=')
+    is_clear = name.isprintable() and not _PUNCTUATION.search("".join([metric, *labels]))
     if is_clear and len(name) <= MAX_STREAM_NAME_LENGTH:
         return name
     suffix = f"~{_digest([metric, labels]):016x}"
-    return "".join(filter(str.isprintable, name))[: MAX_STREAM_NAME_LENGTH - len(suffix)] + suffix
+    printable = name if name.isprintable() else "".join(filter(str.isprintable, name))
+    return printable[: MAX_STREAM_NAME_LENGTH - len(suffix)] + suffix
 
 
-def _aggregate(rule: Rule, kind: Kind) -> Aggregate | None:
-    if not rule.aggregates:
-        return None
+def _source(metric: str, labels: dict[str, str], config: str) -> Source:
+    return Source(stream_name(metric, labels), {**labels, METRIC_LABEL: metric}, config)
+
+
+def _aggregate(rule: Rule, kind: Kind) -> Aggregate:
     if _SHAPES.get(kind) == "histogram":
         return "sum"
     return rule.aggregate or ("mean" if kind == "gauge" else "sum")

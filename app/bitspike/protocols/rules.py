@@ -55,6 +55,8 @@ class IngestSettings(BaseModel):
     """Take `bitspike_*` series too. Each stream adds more of them, so pair this with `include`."""
     rules: list[Rule] = []
     """The first that matches a series applies."""
+    merge_instances: bool = True
+    """Give one stream to the series that differ only by a random `service.instance.id`."""
     wait: float = Field(120, gt=0)
     """Seconds, by the samples' clock, that a histogram or an aggregate waits for a missing part."""
     idle_after: float = Field(600, gt=0)

@@ -10,8 +10,7 @@ from bitspike.errors import TooLarge
 _MAX_PARTS = 2_000_000
 _LENGTH_DELIMITED = 2
 
-# A series' labels stay as bytes, which identify it without being parsed. A sample's value is read
-# a second time as `SampleBits`, because a float need not keep the bits that mark a stale series.
+# Only what the scanner does not read. Labels stay as bytes, so a bad one spoils no other series.
 _SCHEMA = """
 name: "bitspike.proto" syntax: "proto3"
 message_type {
@@ -22,8 +21,7 @@ message_type {
 message_type {
   name: "TimeSeries"
   field { name: "labels" number: 1 label: LABEL_REPEATED type: TYPE_BYTES }
-  field { name: "samples" number: 2 label: LABEL_REPEATED type_name: "Sample" }
-  field { name: "histograms" number: 4 label: LABEL_REPEATED type: TYPE_BYTES }
+  field { name: "histograms" number: 4 label: LABEL_REPEATED type_name: "Histogram" }
 }
 message_type {
   name: "Label"
@@ -31,21 +29,47 @@ message_type {
   field { name: "value" number: 2 type: TYPE_STRING }
 }
 message_type {
-  name: "Sample"
-  field { name: "value" number: 1 type: TYPE_DOUBLE }
-  field { name: "timestamp" number: 2 type: TYPE_INT64 }
-}
-message_type {
-  name: "SampleBits"
-  field { name: "value" number: 1 type: TYPE_FIXED64 }
-}
-message_type {
   name: "MetricMetadata"
   field { name: "type" number: 1 type: TYPE_INT32 }
   field { name: "metric_family_name" number: 2 type: TYPE_STRING }
 }
 message_type {
+  name: "Request"
+  field { name: "symbols" number: 4 label: LABEL_REPEATED type: TYPE_BYTES }
+  field { name: "timeseries" number: 5 label: LABEL_REPEATED type_name: "ReferringSeries" }
+}
+message_type {
+  name: "ReferringSeries"
+  field { name: "labels_refs" number: 1 label: LABEL_REPEATED type: TYPE_UINT32 }
+  field { name: "histograms" number: 3 label: LABEL_REPEATED type_name: "Histogram" }
+}
+message_type {
+  name: "Histogram"
+  oneof_decl { name: "count" }
+  oneof_decl { name: "zero_count" }
+  field { name: "count_int" number: 1 type: TYPE_UINT64 oneof_index: 0 }
+  field { name: "count_float" number: 2 type: TYPE_DOUBLE oneof_index: 0 }
+  field { name: "sum" number: 3 type: TYPE_DOUBLE }
+  field { name: "schema" number: 4 type: TYPE_SINT32 }
+  field { name: "zero_threshold" number: 5 type: TYPE_DOUBLE }
+  field { name: "zero_count_int" number: 6 type: TYPE_UINT64 oneof_index: 1 }
+  field { name: "zero_count_float" number: 7 type: TYPE_DOUBLE oneof_index: 1 }
+  field { name: "negative_spans" number: 8 label: LABEL_REPEATED type_name: "BucketSpan" }
+  field { name: "negative_deltas" number: 9 label: LABEL_REPEATED type: TYPE_SINT64 }
+  field { name: "negative_counts" number: 10 label: LABEL_REPEATED type: TYPE_DOUBLE }
+  field { name: "positive_spans" number: 11 label: LABEL_REPEATED type_name: "BucketSpan" }
+  field { name: "positive_deltas" number: 12 label: LABEL_REPEATED type: TYPE_SINT64 }
+  field { name: "positive_counts" number: 13 label: LABEL_REPEATED type: TYPE_DOUBLE }
+  field { name: "custom_values" number: 16 label: LABEL_REPEATED type: TYPE_DOUBLE }
+}
+message_type {
+  name: "BucketSpan"
+  field { name: "offset" number: 1 type: TYPE_SINT32 }
+  field { name: "length" number: 2 type: TYPE_UINT32 }
+}
+message_type {
   name: "Status"
+  field { name: "code" number: 1 type: TYPE_INT32 }
   field { name: "message" number: 2 type: TYPE_STRING }
 }
 """
@@ -60,13 +84,16 @@ def _message(name: str) -> Any:
 
 WriteRequest = _message("WriteRequest")
 Label = _message("Label")
-SampleBits = _message("SampleBits")
+Request = _message("Request")
+"""Remote-write 2.0's."""
 Status = _message("Status")
 """google.rpc.Status, the body of an OTLP error."""
 
 
 def check_parts(body: bytes, is_json: bool = False) -> None:
     """Parsed, two bytes can take over a hundred, so first count those that could begin a part."""
+    if len(body) <= _MAX_PARTS:
+        return
     if is_json:
         parts = body.count(b",") + body.count(b"{")
     else:

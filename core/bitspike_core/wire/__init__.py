@@ -1,0 +1,1 @@
+"""Compiled scanners that read the samples of a metric protocol's body into one array."""
