@@ -20,6 +20,7 @@ from bitspike.errors import InvalidInput
 from bitspike.protocols.histograms import Histogram, are_increasing, exponential_edge
 from bitspike.protocols.samples import (
     MAX_BUCKETS,
+    MAX_LABELS,
     MAX_SERIES_LENGTH,
     BadSample,
     Kind,
@@ -132,6 +133,8 @@ class _Export(Samples):
 
     def _point_labels(self, resource: int, scope: int, metric: int, index: int) -> _Attributes:
         points = self._once(self._metric, resource, scope, metric)[2]
+        if len(points[index].attributes) > MAX_LABELS:
+            raise BadSample(f"a point has over {MAX_LABELS} attributes")
         return _attributes(points[index].attributes)
 
 

@@ -36,6 +36,7 @@ _HISTOGRAM_KINDS: dict[int, Kind] = {
     wire.SUMMARY: "histogram",
     wire.GAUGE_HISTOGRAM: "gauge_histogram",
 }
+_MAX_CHARACTER_BYTES = 4
 _SEEDS = {version: random_seed() for version in VERSIONS.values()}
 
 
@@ -105,25 +106,24 @@ class _Request(Samples):
         references = series.labels_refs
         if len(references) % 2 or len(references) > 2 * (MAX_LABELS + 1):
             raise BadSample(f"a series' labels_refs are not pairs, or are over {MAX_LABELS} labels")
-        texts = list(map(self._symbol, references))
+        symbols = list(map(self._symbols.__getitem__, references))
+        # A reference takes one byte, so long symbols must not be decoded again and again.
+        if sum(map(len, symbols)) > _MAX_CHARACTER_BYTES * MAX_SERIES_LENGTH:
+            raise BadSample(f"a series has over {MAX_SERIES_LENGTH:,} characters")
+        texts = list(map(bytes.decode, symbols))
         return list(zip(texts[::2], texts[1::2], strict=True))
 
     @cached_property
     def _symbols(self) -> list[bytes]:
         return list(self._message.symbols)
 
-    def _symbol(self, reference: int) -> str:
-        symbol = self._symbols[reference]
-        # A reference takes one byte, so a long symbol must not be decoded again and again.
-        if len(symbol) > 4 * MAX_SERIES_LENGTH:
-            raise BadSample(f"a label has over {MAX_SERIES_LENGTH:,} characters")
-        return symbol.decode()
-
     def _read_histogram(self, row: int) -> Histogram:
         series, index, *_ = self.place(row)
         try:
             return read_native(self._message.timeseries[series].histograms[index])
         except BadSample as error:
+            if self.problem:
+                raise  # Only the first is reported, and a name takes time to read.
             raise BadSample(f"a histogram of {self.describe(row).metric[:100]!r} {error}") from None
 
     def _explain(self, row: int) -> str:
