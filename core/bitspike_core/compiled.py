@@ -40,9 +40,12 @@ def _compile(function: Function, **options: object) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile on first use. No fastmath: results must not depend on the processor."""
-    return _compile(function, nogil=True)
+    return _compile(function, nogil=True, _nrt=True)
 
 
 def inlined(function: Function) -> Function:
-    """A small step of a hot loop, which the compiler must copy into its callers."""
-    return _compile(function, forceinline=True)
+    """A small step of a hot loop, which the compiler must copy into its callers.
+
+    It cannot make arrays, and so counts no references, which would cost more than most steps do.
+    """
+    return _compile(function, forceinline=True, _nrt=False)

@@ -10,8 +10,9 @@ from bitspike_core.compiled import inlined, kernel
 from bitspike_core.trace import BITS, SCORE
 
 # The members of a watch: the array of floats that is a stream's alert state.
+WATCH_NAMES = ("total_bits", "warning_at", "critical_at", "open_severity", "quiet_rows", "alarm_at")
 TOTAL_BITS, WARNING_AT, CRITICAL_AT, OPEN_SEVERITY, QUIET_ROWS, LAST_ALARM_TIME = range(6)
-WATCH_SIZE = 6
+WATCH_SIZE = len(WATCH_NAMES)
 
 # The lines of the marks that `watch_rows` fills.
 SEVERITY, CHANGE = range(2)

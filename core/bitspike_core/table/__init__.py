@@ -1,0 +1,1 @@
+"""Many streams at once: their rows as matrices, and their models in one array."""
