@@ -19,7 +19,7 @@ ENV PATH=/opt/bitspike/bin:$PATH \
     BITSPIKE_HOST=0.0.0.0 \
     BITSPIKE_PORT=8000 \
     BITSPIKE_DATA_DIR=/data
-RUN python -c "from bitspike.service.warm_up import warm_up; warm_up()"
+RUN python -c "from bitspike.http.warm_up import warm_up; warm_up()"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \

@@ -20,7 +20,7 @@ def command(
     import os
     import tempfile
 
-    from bitspike.service.backup import export_store
+    from bitspike.archive.backup import export_store
     from bitspike.service.lifetime import open_store
     from bitspike.service.settings import StoreSettings
     from bitspike.store.sqlite import FILE_NAME

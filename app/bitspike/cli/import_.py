@@ -20,7 +20,7 @@ def command(
     """Load an export into a store, of either kind."""
     import asyncio
 
-    from bitspike.service.backup import import_store
+    from bitspike.archive.backup import import_store
     from bitspike.service.lifetime import open_store
     from bitspike.service.settings import StoreSettings
 

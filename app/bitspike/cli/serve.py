@@ -31,7 +31,7 @@ def command(
     ] = None,
     read_key: Annotated[str | None, _option("KEYS", "Keys that may only read.")] = None,
     cache_mb: Annotated[
-        int | None, _option("N", "Each worker's memory for models, in MiB. Default: 1024.")
+        int | None, _option("N", "Each worker's memory for models, in MiB. Default: half of all.")
     ] = None,
     max_streams: Annotated[int | None, _option("N", "Default: 1000000.")] = None,
     expire_after: Annotated[

@@ -1,4 +1,4 @@
-"""The ASGI application."""
+"""The ASGI application: its routes, and all that runs beside them."""
 
 import asyncio
 import logging
@@ -13,35 +13,74 @@ from fastapi import FastAPI
 from bitspike.http import schemas
 from bitspike.http.access import Access
 from bitspike.http.bodies import Intake
-from bitspike.http.discovery import route_modules
+from bitspike.http.config_file import load_config_file
 from bitspike.http.gate import Gate
+from bitspike.http.monitoring import Monitoring
 from bitspike.http.problems import handle_errors
-from bitspike.http.routes.observations import observe
+from bitspike.http.routes import (
+    between,
+    dashboard,
+    descriptions,
+    events,
+    health,
+    incidents,
+    ingest,
+    metrics,
+    observations,
+    proximity,
+    relations,
+    streams,
+)
 from bitspike.http.shortcut import Shortcut
+from bitspike.http.warm_up import warm_up
+from bitspike.notify.background import notifying
+from bitspike.protocols.ingestion import Ingestor
+from bitspike.protocols.tally import Tally
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
-from bitspike.service.warm_up import warm_up
 
 Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
+
+# FastAPI tries them in this order, so the busiest come first.
+_ROUTES = (
+    ingest,
+    observations,
+    streams,
+    incidents,
+    events,
+    metrics,
+    health,
+    relations,
+    between,
+    descriptions,
+    proximity,
+    dashboard,
+)
 
 _logger = logging.getLogger(__name__)
 
 
 def create_app(settings: Settings, companion: Companion | None = None) -> FastAPI:
     """`companion` runs as a task for as long as the app does."""
+    config = load_config_file(settings.config)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with running_service(settings, warm_up) as service:
-            app.state.service = service
-            task = companion and asyncio.create_task(companion(service))
-            _logger.info("Serving on %s", settings.url)
-            try:
-                yield
-            finally:
-                if task:
-                    task.cancel()
+            tally = Tally(service.store)
+            app.state.service, app.state.probe = service, health.Probe(service.store)
+            app.state.monitoring = Monitoring(
+                config, tally, Ingestor(service, config.ingest, tally)
+            )
+            async with notifying(service, config.notify, config.ingest.idle_after, tally):
+                task = companion and asyncio.create_task(companion(service))
+                _logger.info("Serving on %s", settings.url)
+                try:
+                    yield
+                finally:
+                    if task:
+                        task.cancel()
 
     app = FastAPI(
         title="bitspike",
@@ -56,9 +95,9 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
     app.state.settings = settings
     app.state.intake = Intake()
     app.openapi = partial(schemas.describe_api, app)  # type: ignore[method-assign]
-    app.add_middleware(Shortcut, observe)
+    app.add_middleware(Shortcut, observations.observe)
     app.add_middleware(Gate, Access(settings))
     handle_errors(app)
-    for module in route_modules():
+    for module in _ROUTES:
         app.include_router(module.router)
     return app

@@ -1,10 +1,10 @@
-"""The shapes of requests and replies, for the OpenAPI document.
+"""The shapes of requests and errors, for the OpenAPI document.
 
 Rows are decoded and encoded without these models, which would cost more than scoring them.
 """
 
 import dataclasses
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
@@ -14,7 +14,6 @@ from pydantic.json_schema import models_json_schema
 from bitspike.files.options import ReadOptions
 from bitspike.http.problems import MEDIA_TYPE
 from bitspike.model.config import StreamConfig
-from bitspike.model.incidents import Severity
 
 Value = float | str | bool | list[float] | None
 
@@ -56,76 +55,6 @@ class Columns(_Timed):
 
 class Rows(_Timed):
     rows: list[dict[str, Value]]
-
-
-class Cause(Schema):
-    field: str
-    view: str
-    bits: float
-
-
-class Incident(Schema):
-    id: int
-    """Counts from 1 within the stream."""
-    state: Literal["open", "resolved"]
-    severity: Severity
-    explanation: str
-    opened_row: int
-    opened_at: float | None
-    resolved_row: int | None
-    resolved_at: float | None
-    resolution: str | None
-    score: float
-    field: str | None
-    observed: float | str | None
-    expected: float | None
-    low: float | None
-    high: float | None
-    causes: list[Cause]
-
-
-class StoredIncident(Incident):
-    uid: str
-    """Unique in the store."""
-    stream: str
-    labels: dict[str, str]
-    detected_at: float
-    """By the server's clock."""
-    updated_at: float
-
-
-class Progress(Schema):
-    model: Literal["adaptive", "universal"]
-    n: int
-    """How many rows the stream has had."""
-    total_bits: float
-    """The running -log2 g^n."""
-    ready: bool
-    """Whether the stream can alert."""
-    warm_up: float
-    """From 0 to 1: how near it is to being ready."""
-
-
-class RowResults(Schema):
-    bits: list[float]
-    """Each row's code length."""
-    score: list[float]
-    """Each row was rarer than about 1 in 2^score."""
-    severity: list[Severity | None]
-    """Each row's own, whatever incident is open: act on this."""
-    alert: list[Severity | None]
-    """Set only on a row that opens or escalates an incident: page on this."""
-
-
-class Scores(RowResults, Progress):
-    incidents: list[Incident]
-    """Those that these rows changed."""
-    independence: list[dict[str, Any]]
-    """The ten most dependent pairs of fields."""
-    field_bits: dict[str, list[float]] | None = None
-    """Where there are several fields."""
-    file: dict[str, Any] | None = None
-    """For CSV and NDJSON: how each column was read."""
 
 
 def reference(model: type[BaseModel]) -> dict[str, str]:

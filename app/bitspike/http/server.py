@@ -1,6 +1,7 @@
 """Running the app under uvicorn, in this process or in several."""
 
 import asyncio
+import logging.config
 import multiprocessing
 import os
 import signal
@@ -11,9 +12,10 @@ import threading
 import uvicorn
 from fastapi import FastAPI
 
+from bitspike.archive.upgrade import upgrade_store
 from bitspike.errors import InvalidConfig
 from bitspike.http.app import Companion, create_app
-from bitspike.http.discovery import check_settings
+from bitspike.http.config_file import load_config_file
 from bitspike.service.lifetime import open_store
 from bitspike.service.settings import Settings
 
@@ -35,7 +37,8 @@ _LOGGING = {
 def serve(settings: Settings, companion: Companion | None = None) -> None:
     """Serve until SIGINT or SIGTERM. A `companion` needs a single worker."""
     settings = settings.model_copy(update={"port": _usable_port(settings.host, settings.port)})
-    check_settings(settings)
+    load_config_file(settings.config)
+    logging.config.dictConfig(_LOGGING)
     asyncio.run(_prepare_store(settings))
     alone = settings.workers == 1
     if not alone:
@@ -73,8 +76,8 @@ def _usable_port(host: str, port: int) -> int:
 
 async def _prepare_store(settings: Settings) -> None:
     """Workers then find the store set up, and a store that cannot be used stops them all."""
-    async with open_store(settings):
-        pass
+    async with open_store(settings) as store:
+        await upgrade_store(store)
 
 
 def create_worker_app() -> FastAPI:

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 
 from bitspike.model.incidents import SEVERITIES, Event, Incident, Severity
+from bitspike.model.relations import Pair
 from bitspike_core.arrays import Bytes, Floats
 from bitspike_core.trace import BITS, EXPECTED, HIGH, LONE_LINES, LOW, SCORE
-
-if TYPE_CHECKING:
-    from bitspike.model.relations import Pair
 
 
 def _words(codes: Bytes) -> list[Severity | None]:
@@ -20,6 +19,24 @@ def _words(codes: Bytes) -> list[Severity | None]:
     for row in codes.nonzero()[0].tolist():
         words[row] = SEVERITIES[codes[row]]
     return words
+
+
+class ScoresReply(TypedDict):
+    model: str
+    n: Annotated[int, Meta(description="How many rows the stream has had.")]
+    total_bits: Annotated[float, Meta(description="The running -log2 g^n.")]
+    ready: Annotated[bool, Meta(description="Whether the stream can alert.")]
+    warm_up: Annotated[float, Meta(description="From 0 to 1: how near it is to being ready.")]
+    bits: Annotated[Floats, Meta(description="Each row's code length.")]
+    score: Annotated[Floats, Meta(description="Each row was rarer than about 1 in 2^score.")]
+    severity: Annotated[list[Severity | None], Meta(description="Whatever incident is open.")]
+    alert: Annotated[
+        list[Severity | None],
+        Meta(description="Set only on a row that opens or escalates an incident: page on this."),
+    ]
+    incidents: Annotated[list[Incident], Meta(description="Those that these rows changed.")]
+    independence: Annotated[list[Pair], Meta(description="The ten most dependent pairs of fields.")]
+    field_bits: NotRequired[dict[str, Floats]]
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -38,7 +55,7 @@ class Scores:
     """Each row's severity, then its change to an incident, as codes."""
     traces: dict[str, Floats]
     events: list[Event]
-    independence: "list[Pair]"
+    independence: list[Pair]
 
     @property
     def ready(self) -> bool:
@@ -93,9 +110,9 @@ class Scores:
         trace = self.traces[next(iter(self.traces)) if field is None else field]
         return trace[LOW], trace[EXPECTED], trace[HIGH]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> ScoresReply:
         """The reply over HTTP, with its numbers left in numpy arrays."""
-        reply = {
+        reply: ScoresReply = {
             "model": self.model,
             "n": self.n,
             "total_bits": self.total_bits,

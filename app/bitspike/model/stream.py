@@ -200,6 +200,10 @@ class Stream:
         self.config = config
         self._watch.set_sensitivity(config.sensitivity)
 
+    def share_watch(self, watch: Watch) -> None:
+        """From now on, keep the total and the incident there."""
+        self._watch = watch
+
     def close_incident(self, at: float | None, reason: str) -> list[Event]:
         return self._watch.close(self.n, at, reason)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -37,6 +37,13 @@ class Watch:
         self.opened = 0
         self.silent = False
         self.set_sensitivity(sensitivity)
+
+    @classmethod
+    def resumed(cls, levels: Floats, incident: Incident | None, opened: int, silent: bool) -> Self:
+        """It changes `levels` in place."""
+        watch = cls.__new__(cls)
+        watch.levels, watch.incident, watch.opened, watch.silent = levels, incident, opened, silent
+        return watch
 
     def set_sensitivity(self, sensitivity: str) -> None:
         self.levels[WARNING_AT], self.levels[CRITICAL_AT] = THRESHOLDS[sensitivity]

@@ -12,7 +12,7 @@ from pydantic import HttpUrl
 from bitspike.notify.events import prometheus_labels, rfc3339, stream_page
 from bitspike.notify.outbox import Message, Outbox
 from bitspike.notify.settings import Alertmanager
-from bitspike.service.incidents import IncidentRecord, Notice
+from bitspike.shards.incidents import IncidentRecord, Notice
 
 ALERT_NAME = "BitspikeIncident"
 

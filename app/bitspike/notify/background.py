@@ -1,4 +1,4 @@
-"""Starts and stops the work that goes on between requests."""
+"""Starts and stops the work of notifying: couriers, the silence watch and the tally."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,7 +17,7 @@ from bitspike.service.service import Service
 
 
 @asynccontextmanager
-async def background_work(
+async def notifying(
     service: Service, settings: NotifySettings, idle_after: float, tally: Tally
 ) -> AsyncIterator[None]:
     def open_outbox(destination: Webhook | Alertmanager, state: bytes) -> Outbox:

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from pydantic import HttpUrl
 
-from bitspike.service.incidents import Notice
 from bitspike.service.patterns import METRIC_LABEL
+from bitspike.shards.incidents import Notice
 
 _NOT_IN_LABEL_NAMES = re.compile(r"[^a-zA-Z0-9_]")
 _OUR_LABELS = {"alertname", "field", "le", "metric", "quantile", "severity", "stream"}

@@ -3,12 +3,10 @@
 No name says `bits`, though lengths and scores are in bits: promtool would ask for bytes.
 """
 
-import heapq
 import math
-import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 from prometheus_client import Metric
 
 from bitspike.model.incidents import SEVERITIES
@@ -46,7 +44,12 @@ _TALLY_LABELS = {
 }
 _LEAST_SERIES = 5
 """That any stream takes."""
-_NOTABLE_SCORE = 16
+_FIELD_SERIES = {
+    "observed": "field_observed",
+    "expected": "field_expected",
+    "low": "field_expected_low",
+    "high": "field_expected_high",
+}
 
 
 class Page:
@@ -87,50 +90,35 @@ async def add_backlog(page: Page, service: Service) -> None:
 
 async def add_streams(page: Page, service: Service, max_series: int) -> None:
     """Past the limit, incidents and surprises come first, and the rest by name, which is stable."""
-    now, most = time.time(), max_series // _LEAST_SERIES
-
-    def rank(summary: Summary) -> tuple[bool, float, str]:
-        return summary.incident is None, -max(summary.surprise(now), _NOTABLE_SCORE), summary.name
-
-    best: list[Summary] = []
-    severities: Counter[str | None] = Counter()
-    async for summary in service.summaries():
-        severities[summary.incident.incident.severity if summary.incident else None] += 1
-        best.append(summary)
-        if len(best) > 2 * most:
-            best = heapq.nsmallest(most, best, key=rank)
-
+    summaries, total = await service.streams(order="notable", limit=max_series // _LEAST_SERIES)
+    severities = np.concatenate([each.facts["severity"] for each in await service.catalogues()])
     shown = 0
-    for summary in sorted(best, key=rank):
-        series = list(_series_of(summary, now))
+    for summary in summaries:
+        series = list(_series_of(summary))
         max_series -= len(series)
         if max_series < 0:
             break
         shown += 1
         for name, value, labels in series:
             page.add(name, value, labels)
-    page.add("streams", severities.total(), {})
-    page.add("streams_omitted", severities.total() - shown, {})
-    for severity in ("warning", "critical"):
-        page.add("open_incidents", severities[severity], {"severity": severity})
+    page.add("streams", total, {})
+    page.add("streams_omitted", total - shown, {})
+    for code, severity in enumerate(("warning", "critical"), 1):
+        page.add("open_incidents", int((severities == code).sum()), {"severity": severity})
 
 
-def _series_of(summary: Summary, now: float) -> Iterator[tuple[str, float, dict[str, str]]]:
-    labels = prometheus_labels(summary.name, summary.labels)
-    severity = summary.incident.incident.severity if summary.incident else None
-    yield "stream_rows_total", summary.n, labels
-    yield "stream_total_code_length", summary.total_bits, labels
-    yield "stream_recent_max_score", summary.surprise(now), labels
-    yield "stream_ready", summary.ready, labels
+def _series_of(summary: Summary) -> Iterator[tuple[str, float, dict[str, str]]]:
+    labels = prometheus_labels(summary["name"], summary["labels"])
+    severity = summary["incident"].severity if summary["incident"] else None
+    yield "stream_rows_total", summary["n"], labels
+    yield "stream_total_code_length", summary["total_bits"], labels
+    yield "stream_recent_max_score", summary["surprise"], labels
+    yield "stream_ready", summary["ready"], labels
     yield "stream_open_incident", SEVERITIES.index(severity), labels
-    if summary.bits is not None:
-        yield "stream_code_length", summary.bits, labels
-    for field, latest in summary.fields.items():
-        values = {
-            "field_observed": latest.observed,
-            "field_expected": latest.expected,
-            "field_expected_low": latest.low,
-            "field_expected_high": latest.high,
-        }
+    if summary["bits"] is not None:
+        yield "stream_code_length", summary["bits"], labels
+    for field, latest in summary["fields"].items():
         field_labels = {**labels, "field": field}
-        yield from ((name, x, field_labels) for name, x in values.items() if math.isfinite(x))
+        for part, name in _FIELD_SERIES.items():
+            if math.isfinite(latest[part]):
+                yield name, latest[part], field_labels

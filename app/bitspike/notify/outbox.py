@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from bitspike.service.incidents import Notice
+from bitspike.shards.incidents import Notice
 
 
 class Message(NamedTuple):

@@ -2,57 +2,45 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 
-from bitspike.model.incidents import Event
-from bitspike.model.stream import Stream
-from bitspike.service.patterns import METRIC_LABEL
+import numpy as np
+
+from bitspike.service.commands import CloseIdle, Command, OpenSilence
 from bitspike.service.service import Service
-from bitspike.service.summary import Summary
+from bitspike.service.summary import all_active_at
+from bitspike.shards.catalogue import Catalogue
+from bitspike_core.table.figures import ROWS
 
-_CHANGED_AT_ONCE = 500
 _GRACE = 300
 """Seconds for senders to come back after the service or its store was down."""
-_LEAST_PAUSE = 1
-_PAUSE_PER_SWEEP = 30
-"""A sweep reads every stream's summary, so with many streams it comes round less often."""
+_PAUSE = 1
 
 
 class SilenceWatch:
     def __init__(self, service: Service, idle_after: float) -> None:
         self._service = service
         self._idle_after = idle_after
-        self._watching_since = 0.0
 
     async def run(self) -> None:
-        self._watching_since = time.time()
+        await self._service.catalogues()
+        started = time.time()
         while True:
-            started = time.monotonic()
-            summaries = self._service.summaries()
-            names = [each.name async for each in summaries if self._is_overdue(each)]
-            spent = time.monotonic() - started
-            for start in range(0, len(names), _CHANGED_AT_ONCE):
-                await self._service.change(names[start : start + _CHANGED_AT_ONCE], self._change)
-            await asyncio.sleep(max(_LEAST_PAUSE, _PAUSE_PER_SWEEP * spent))
+            catalogues, now = await self._service.catalogues(), time.time()
+            due = [each for one in catalogues for each in self._overdue(one, now, now - started)]
+            await self._service.run_all(due)
+            await asyncio.sleep(_PAUSE)
 
-    def _is_overdue(self, summary: Summary) -> bool:
-        now, record = time.time(), summary.incident
-        limit = summary.silence_after or self._idle_after
-        if now - summary.active_at <= limit or now - self._watching_since <= min(limit, _GRACE):
-            return False
-        if summary.silence_after is None:
-            return record is not None and METRIC_LABEL in summary.labels
-        # Only a silence opens at a row that has yet to come.
-        is_silent = record is not None and record.incident.opened_row == summary.n
-        return (
-            summary.n > 0
-            and not is_silent
-            and not self._service.mutes.covers(summary.name, summary.labels, now)
-        )
-
-    def _change(self, stream: Stream, summary: Summary) -> list[Event]:
-        if not self._is_overdue(summary):
-            return []
-        now = time.time()
-        if summary.silence_after is None:
-            return stream.close_incident(now, "idle")
-        return stream.open_silence(now, now - summary.active_at)
+    def _overdue(self, catalogue: Catalogue, now: float, watched: float) -> Iterator[Command]:
+        facts, active_at = catalogue.facts, all_active_at(catalogue)
+        has_limit = facts["silence_after"] > 0
+        limits = np.where(has_limit, facts["silence_after"], self._idle_after)
+        is_due = (now - active_at > limits) & (watched > np.minimum(limits, _GRACE))
+        is_idle = ~has_limit & facts["is_series"] & (facts["severity"] > 0)
+        for slot in np.flatnonzero(is_due & is_idle).tolist():
+            yield CloseIdle(catalogue.heads[slot].name, active_at.item(slot))
+        is_silent = has_limit & ~facts["silent"] & (catalogue.figures[:, ROWS] > 0)
+        for slot in np.flatnonzero(is_due & is_silent).tolist():
+            head = catalogue.heads[slot]
+            if not self._service.mutes.covers(head.name, head.labels, now):
+                yield OpenSilence(head.name, active_at.item(slot))

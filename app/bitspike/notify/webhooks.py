@@ -15,7 +15,7 @@ from bitspike.notify.outbox import Message, Outbox
 from bitspike.notify.settings import Webhook
 from bitspike.notify.signing import webhook_headers
 from bitspike.notify.slack import slack_body
-from bitspike.service.incidents import Notice
+from bitspike.shards.incidents import Notice
 
 MAX_EVENTS = {"webhook": 1000, "slack": 10_000}
 """In one message. A webhook lists them all, and Slack only counts most."""

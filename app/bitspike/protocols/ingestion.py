@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from bitspike.errors import TooLarge
+from bitspike.protocols.metadata import METRIC_TYPE_DOCUMENTS
 from bitspike.protocols.plan import Plan
 from bitspike.protocols.router import Router
 from bitspike.protocols.routing import Decider
@@ -20,7 +21,6 @@ from bitspike.protocols.samples import MAX_BODY_BYTES, Reason, Samples
 from bitspike.protocols.tally import Tally
 from bitspike.protocols.warm_up import warm_up_decoders
 from bitspike.service.arrivals import Ingested
-from bitspike.service.backup import METRIC_TYPE_DOCUMENTS
 from bitspike.service.names import id_of
 from bitspike.service.service import Service
 

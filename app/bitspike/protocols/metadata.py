@@ -8,6 +8,9 @@ from typing import Literal
 
 from bitspike.model.limits import MAX_NAME_LENGTH
 
+METRIC_TYPE_DOCUMENTS = "metric-types"
+"""The kind of the documents that say which metrics are counters."""
+
 _MAX_HEARD = 50_000
 _COUNTING_SUFFIXES = ("_total", "_count", "_sum", "_bucket")
 

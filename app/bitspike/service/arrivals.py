@@ -66,9 +66,17 @@ class Arrivals:
     derived: Sequence[Derived] = ()
     """At most one for each stream."""
 
+    def part(self, samples: Ints) -> "Arrivals":
+        columns = (self.sources, self.ids, self.stamps, self.times, self.values)
+        return Arrivals(*(column[samples] for column in columns))  # type: ignore[arg-type]
+
 
 @dataclass(slots=True)
 class Ingested:
     accepted: int = 0
     resent: int = 0
     refused: list[tuple[str, BitspikeError]] = field(default_factory=list)
+
+    def add(self, other: "Ingested") -> None:
+        self.accepted += other.accepted
+        self.resent += other.resent

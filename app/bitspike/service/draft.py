@@ -1,179 +1,234 @@
-"""Changes to one stream, made to a worker's copy and gathered into one write."""
+"""Changes to one stream, made to a private copy and gathered into one write."""
 
-from collections.abc import Mapping
-from typing import Any
+import struct
 
+import numpy as np
 from msgspec.structs import replace
 
-from bitspike.errors import Gone, InvalidInput
+from bitspike.errors import Conflict, DamagedState
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
 from bitspike.model.incidents import Event
 from bitspike.model.scores import Scores
-from bitspike.model.snapshot import MODEL_VERSION
+from bitspike.model.snapshot import save_state
 from bitspike.model.stream import Stream
-from bitspike.packing import pack, unpack
-from bitspike.service.checkpoints import Checkpoint, Span, spans_to_keep
-from bitspike.service.entries import Entry, Mask, last_rows, make_entry, unseal_entry
-from bitspike.service.incidents import IncidentRecord, Notice, new_incident_id
-from bitspike.service.live_stream import LiveStream
-from bitspike.service.names import no_such_stream
-from bitspike.service.records import seal
-from bitspike.service.summary import Summary
-from bitspike.store.contract import ABSENT, RECEIPT_SECONDS, Recalled, Receipt, Snapshot, Write
+from bitspike.model.watch import Watch
+from bitspike.packing import pack
+from bitspike.service.limits import check_size
+from bitspike.service.names import check_name, no_such_stream
+from bitspike.service.resources import Resources
+from bitspike.service.retention import is_snapshot_due, spans_to_keep, with_entry
+from bitspike.shards.catalogue import View
+from bitspike.shards.changes import Change
+from bitspike.shards.entries import Mask, Rows
+from bitspike.shards.head import Head, Span, config_text
+from bitspike.shards.incidents import report
+from bitspike.shards.journal import STORAGE, new_token
+from bitspike.shards.records import seal
+from bitspike.store.contract import RECEIPT_SECONDS, Kept, Recalled, Receipt, Write
+from bitspike_core.alerts.incidents import TOTAL_BITS
+from bitspike_core.arrays import Floats
+from bitspike_core.table.figures import (
+    PACKED,
+    PACKED_BITS,
+    ROWS,
+    SAVED,
+    WARM_UP,
+    WATCH,
+    first_figures,
+    note_rows,
+)
 
 _ROWS_WORTH_A_SNAPSHOT = 4096
+_NO_TIMES = np.empty(0)
 
 
 class Draft:
     """A method that raises a BitspikeError has changed nothing."""
 
-    __slots__ = ("_needs_snapshot", "_token", "_write", "live", "now", "recalled")
-
     def __init__(
-        self, live: LiveStream, token: int, now: float, recalled: Mapping[str, Recalled]
+        self, resources: Resources, name: str, id: int, view: View | None, now: float
     ) -> None:
-        self.live = live
-        self.now = now
-        self.recalled = recalled
-        self._token = token
-        self._write = Write(live.name, live.version, live.version)
-        self._needs_snapshot = False
+        self.resources, self.name, self.id, self.now = resources, name, id, now
+        self.head: Head | None = None
+        self.stream: Stream | None = None
+        """Loaded only if a command needs it."""
+        self.kept = Kept(None, [])
+        """What was read from the store, for the model and the commands."""
+        self.recent: list[Rows] = []
+        """The rows after those: from the journal, and then from this draft."""
+        self.recalled: dict[str, Recalled] = {}
+        self.receipts: list[Receipt] = []
+        self.damage: str | None = None
+        self.is_new = False
+        self.write = Write(b"", b"")
+        self._is_changed = self._needs_snapshot = False
+        self._unpacked: list[Rows] = []
+        if view is not None:
+            self.adopt(replace(view.head), view.figures)
+            self.recent, self._unpacked = [*view.unpacked], view.unpacked
 
-    @property
-    def exists(self) -> bool:
-        return self.live.version != ABSENT
+    def adopt(self, head: Head, figures: Floats) -> None:
+        self.head, self.figures, self.damage = head, figures, head.damage
+        incident = head.incident.incident if head.incident else None
+        self.watch = Watch.resumed(figures[WATCH:], incident, head.opened, head.silent)
 
-    def open(self) -> tuple[Stream, Summary]:
-        live = self.live
-        if live.stream is None or live.summary is None:
-            raise live.damage or no_such_stream(live.name)
-        return live.stream, live.summary
+    def open_head(self) -> Head:
+        if self.head is None:
+            raise no_such_stream(self.name)
+        if self.damage is not None:
+            raise DamagedState(f"stream {self.name!r} cannot be opened: {self.damage}")
+        if self.head.name != self.name:
+            raise Conflict(f"the name {self.name!r} has the same hash as another; choose a new one")
+        return self.head
 
-    def create(self, stream: Stream, labels: dict[str, str]) -> None:
-        """Begin an absent stream. Any rows that `stream` has seen must be recorded next."""
-        live, config = self.live, stream.config
-        live.stream, live.spans, live.version = stream, [Span(1)], (0, self._token)
-        live.summary = Summary(
-            live.name, config.model, labels, self.now, config.history, config.silence_after
-        )
-        checkpoint = Checkpoint(config.model_dump_json(), b"", [], live.source_config)
-        self._write.snapshot = Snapshot(0, seal(checkpoint))
+    def open(self) -> Stream:
+        self.open_head()
+        assert self.stream is not None
+        self.stream.share_watch(self.watch)
+        return self.stream
+
+    def view(self) -> View:
+        return View(self.open_head(), self.figures, [])
+
+    def create(self, config: StreamConfig, labels: dict[str, str], source: str | None) -> None:
+        check_name(self.name)
+        stream = Stream(config, retain=False)
+        if not self.write.erased:
+            self.resources.check_room()
+        head = Head(self.id, self.name, labels, self.now, new_token(), config_text(config), source)
+        self.adopt(head, first_figures(Watch(config.sensitivity).levels))
+        self.stream, self.is_new, self._is_changed = stream, True, True
+        self.resources.promised += 1
+
+    def cancel_creation(self) -> None:
+        self.head = self.stream = None
+        self.is_new = False
+        self.resources.promised -= 1
 
     def delete(self, reason: str) -> None:
         """This needs no model, so a damaged stream can be deleted too."""
-        live = self.live
-        if live.summary is not None and (record := live.summary.incident):
-            ended = replace(
-                record.incident,
-                state="resolved",
-                resolved_row=live.summary.n,
-                resolved_at=self.now,
-                resolution=reason,
-            )
-            self._report(live.summary, [Event("resolved", ended)])
-        write = self._write
-        self._write = Write(live.name, write.expected, ABSENT, events=write.events, erase=True)
-        self.recalled, self._needs_snapshot = {}, False
-        live.stream = live.summary = live.damage = live.carry = None
-        live.source = live.source_config = None
-        live.version = ABSENT
+        self.record_events(self.watch.close(int(self.figures[ROWS]), self.now, reason))
+        self._erase()
 
-    def reset(self, config: StreamConfig) -> None:
-        live, stream = self.live, Stream(config, retain=False)
-        labels, source_config = live.summary.labels if live.summary else {}, live.source_config
-        self.delete("reset")
-        live.source_config = source_config
-        self.create(stream, labels)
+    def put_in(self, head: Head) -> None:
+        """A stream from elsewhere, in place of any that is here. The caller adds what it keeps."""
+        if self.head is not None:
+            self._erase()
+        self.adopt(replace(head, epoch=new_token()), np.frombuffer(head.figures).copy())
+        self._is_changed = True
+
+    def _erase(self) -> None:
+        self.write = Write(b"", b"", erased=[(self.id, self.name)], events=self.write.events)
+        self.resources.promised -= self.is_new
+        self.head = self.stream = self.damage = None
+        self.kept, self.recent, self.recalled, self._unpacked = Kept(None, []), [], {}, []
+        self.is_new = self._needs_snapshot = False
 
     def reconfigure(self, config: StreamConfig) -> None:
-        stream, summary = self.open()
-        if config != stream.config:
+        if config != (stream := self.open()).config:
+            head, before = self.open_head(), list(stream.fields)
             stream.reconfigure(config)
-            summary.history, summary.silence_after = config.history, config.silence_after
-            self.record_change([])
+            self.figures[WARM_UP] = stream.warm_up
+            if head.last_row:
+                last = Rows(0, 0, before, np.frombuffer(head.last_row)[None])
+                head.last_row = last.whole_last_row(list(stream.fields))
+            self._begin_epoch(config)
 
-    def record_change(self, events: list[Event]) -> None:
-        """No entry can replay a change that is not a row, so the model is saved."""
-        self._report(self.open()[1], events)
-        self._needs_snapshot = True
+    def remodel(self, config: StreamConfig) -> None:
+        """Go on with a model that has learned nothing. The rows, total and incidents stay."""
+        stream, n = Stream(config, retain=False), int(self.figures[ROWS])
+        self.record_events(self.watch.close(n, self.now, "reset"))
+        self.watch.set_sensitivity(config.sensitivity)
+        self.stream, stream.n, self.figures[WARM_UP] = stream, n, 0
+        self.open_head().last_row = b""
+        self._begin_epoch(config)
 
-    def record_carry(self, carry: bytes) -> None:
-        if carry != self.live.carry:
-            self.live.carry = self._write.carry = carry
+    def _begin_epoch(self, config: StreamConfig) -> None:
+        head = self.open_head()
+        head.config, head.epoch = config_text(config), new_token()
+        self._is_changed, self._needs_snapshot = True, self.figures[ROWS] > 0
 
-    def record_rows(self, batch: Batch, muted: Mask | None, scores: Scores) -> None:
-        self._append(self._entry_for(batch, muted, scores))
+    def touch(self) -> None:
+        """The head was changed in place."""
+        self._is_changed = True
 
-    def record_rows_once(
-        self, batch: Batch, muted: Mask | None, scores: Scores, key: str, digest: bytes
-    ) -> None:
-        entry = self._entry_for(batch, muted, scores)
-        entry.reply = pack(scores.to_dict())
-        self._append(entry)
-        expires_at = int(self.now) + RECEIPT_SECONDS + 1
-        self._write.receipts.append(Receipt(key, digest, self.live.version[0], expires_at))
-        self.recalled = {**self.recalled, key: Recalled(digest, self._write.entries[-1])}
-
-    def earlier_reply(self, key: str, digest: bytes) -> dict[str, Any] | None:
-        if (recalled := self.recalled.get(key)) is None:
-            return None
-        if recalled.digest != digest:
-            raise InvalidInput("this Idempotency-Key was used before, for a different request")
-        if recalled.entry is None:
-            raise Gone("these rows were counted before, but their results are no longer kept")
-        reply: dict[str, Any] = unpack(unseal_entry(recalled.entry).reply)
-        return reply
-
-    def _entry_for(self, batch: Batch, muted: Mask | None, scores: Scores) -> Entry:
-        summary = self.open()[1]
-        if batch.size:
-            summary.note_rows(batch, scores, self.now)
-        if scores.events:
-            self._report(summary, scores.events)
-        # A row that no history will show need not be stored, if a snapshot makes up for it.
-        if batch.size > max(summary.history, _ROWS_WORTH_A_SNAPSHOT):
-            batch, muted, scores = last_rows(summary.history, batch, muted, scores)
-            self._needs_snapshot = True
-        return make_entry(self.live.version[1], batch, muted, scores, self.now)
-
-    def _append(self, entry: Entry) -> None:
-        live, sealed = self.live, seal(entry)
-        self._write.entries.append(sealed)
-        live.count_entry(entry, len(sealed))
-        live.version = (live.version[0] + 1, self._token)
-
-    def _report(self, summary: Summary, events: list[Event]) -> None:
-        for event in events:
-            if (before := summary.incident) is None:
-                uid, detected_at = new_incident_id(self.now, event.incident), self.now
-            else:
-                uid, detected_at = before.id, before.detected_at
-            record = IncidentRecord(
-                uid, summary.name, summary.labels, detected_at, self.now, event.incident
+    def record_events(self, events: list[Event]) -> None:
+        if events and (head := self.head) is not None:
+            head.incident = report(
+                self.write, self.name, head.labels, head.incident, events, self.now
             )
-            summary.incident = None if event.kind == "resolved" else record
-            self._write.incidents.append(record.to_stored())
-            self._write.events.append(seal(Notice(event.kind, record)))
+            self._is_changed = True
+
+    def score(self, stream: Stream, batch: Batch, pairs: bool) -> tuple[Mask | None, Scores]:
+        if batch.size > 1:
+            # A field that the batch lacks still takes room in the results.
+            check_size(batch.size, len(stream.fields.keys() | batch.columns.keys()))
+        muted = self.resources.mutes.rows(self.name, self.open_head().labels, batch, self.now)
+        return muted, stream.observe_batch(batch, muted, pairs)
+
+    def learn(
+        self, batch: Batch, pairs: bool, key: str | None = None, digest: bytes = b""
+    ) -> Scores:
+        """With a `key`, the reply is kept for a request that comes again."""
+        stream, head = self.open(), self.open_head()
+        muted, scores = self.score(stream, batch, pairs)
+        self.record_events(scores.events)
+        reply, entry = b"" if key is None else pack(scores.to_dict()), None
+        if batch.size:
+            times = (
+                _NO_TIMES
+                if batch.timestamps is None
+                else np.require(batch.timestamps, None, ["C", "W"])
+            )
+            note_rows(self.figures, times, scores.score, self.now)
+            self.figures[WARM_UP] = scores.warm_up
+            # A row that no history will show need not be stored, if a snapshot makes up for it.
+            history = stream.config.history
+            skipped = (
+                batch.size - history if batch.size > max(history, _ROWS_WORTH_A_SNAPSHOT) else 0
+            )
+            self._needs_snapshot |= skipped > 0
+            rows = Rows.scored(batch, muted, scores, self.now, skipped)
+            entry = seal(rows.to_entry(reply))
+            self.recent.append(rows)
+            self.write.entries.append((self.id, rows.end, entry))
+            head.spans = with_entry(head.spans, len(entry), bool(reply))
+            head.last_row = rows.whole_last_row(list(stream.fields))
+            self._is_changed = True
+        if key is not None:
+            expires_at, alone = int(self.now) + RECEIPT_SECONDS + 1, b"" if entry else reply
+            self.write.receipts.append(Receipt(self.id, key, digest, scores.n, expires_at, alone))
+            self.recalled[key], self._is_changed = Recalled(digest, alone, entry), True
+        return scores
 
     def finish(self) -> Write | None:
         """The write, unless nothing has changed."""
-        live, write = self.live, self._write
-        if live.stream is None:
-            return write if write.erase else None
-        if not write.entries:
-            if not (self._needs_snapshot or write.snapshot or write.carry is not None):
-                return None
-            self._append(Entry(live.version[1], MODEL_VERSION, live.stream.n))
-        if self._needs_snapshot or live.spans[-1].is_due(hash(live.name)):
-            self._save(live.stream)
-        write.version, write.summary = live.version, seal(live.summary)
+        head, write = self.head, self.write
+        change = Change(deleted=[self.id] if write.erased else [])
+        if head is not None and self._is_changed:
+            figures, n = self.figures, int(self.figures[ROWS])
+            write.entries[:0] = [
+                (self.id, each.end, seal(each.to_entry())) for each in self._unpacked
+            ]
+            figures[PACKED], figures[PACKED_BITS] = n, figures[WATCH + TOTAL_BITS]
+            if (stream := self.stream) is not None:
+                head.fields = tuple(
+                    [(name, each.config.type) for name, each in stream.fields.items()]
+                )
+                if self._needs_snapshot or is_snapshot_due(head, n - int(figures[SAVED])):
+                    self._save(head, stream)
+            head.opened, head.silent = self.watch.opened, self.watch.silent
+            head.figures = figures.tobytes()
+            change.heads.append(head)
+        elif not write.erased:
+            return None
+        claims = (self.id, self.id + STORAGE) if write.erased else (self.id,)
+        write.claims, write.record = struct.pack(f"{len(claims)}q", *claims), seal(change)
         return write
 
-    def _save(self, stream: Stream) -> None:
-        live, position = self.live, self.live.version[0]
-        spans = spans_to_keep(live.spans, stream.config.history)
-        checkpoint = Checkpoint("", stream.snapshot(), spans, live.source_config)
-        self._write.snapshot = Snapshot(position, seal(checkpoint))
-        self._write.keep_from = spans[0].first_position
-        live.spans = [*spans, Span(position + 1)]
+    def _save(self, head: Head, stream: Stream) -> None:
+        kept = spans_to_keep(head.spans, stream.n, stream.config.history)
+        self.write.snapshots = [(self.id, save_state(stream.learned()))]
+        self.write.trims.append((self.id, kept[0].first_row))
+        head.spans, self.figures[SAVED] = (*kept, Span(stream.n)), stream.n

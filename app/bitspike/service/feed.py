@@ -4,8 +4,8 @@ import asyncio
 import time
 from contextlib import suppress
 
-from bitspike.service.incidents import Notice, unseal_notice
-from bitspike.service.records import Unsealer, seal
+from bitspike.shards.incidents import Notice, unseal_notice
+from bitspike.shards.records import Unsealer, seal
 from bitspike.store.contract import Store
 
 KEPT_EVENTS = 100_000

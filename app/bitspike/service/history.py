@@ -1,20 +1,42 @@
 """A stream's retained rows, with the results that they were given on arrival."""
 
-import asyncio
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 import numpy as np
+from msgspec import Meta
 
 from bitspike.model.batch import Batch, concatenate
-from bitspike.model.incidents import SEVERITIES
-from bitspike.service.entries import KEPT_LINES, Mask, join_alike, numbers, unseal_entry
-from bitspike.service.names import no_such_stream
-from bitspike.service.summary import unseal_summary
-from bitspike.store.contract import Store
+from bitspike.model.incidents import SEVERITIES, Severity
+from bitspike.shards.entries import Mask, Rows, rows_between, running_bits
 from bitspike_core.arrays import Bytes, Floats
+from bitspike_core.table.rows import (
+    ARRIVED,
+    CHANGE_UNIT,
+    FIELD_PARTS,
+    MARKS,
+    MUTED,
+    ROW_BITS,
+    ROW_SCORE,
+    TIME,
+)
 
-_FIRST_READ_ENTRIES = 16
+_SHOWN_PARTS = ("bits", "score", "observed", "expected", "low", "high")
+
+
+class HistoryReply(TypedDict):
+    n: int
+    first_row: Annotated[int, Meta(description="Counts from 0 at the stream's start.")]
+    timestamps: Floats | None
+    arrived_at: Floats
+    columns: dict[str, Any]
+    bits: Floats
+    total_bits: Floats
+    score: Floats
+    severity: list[Severity | None]
+    alert: list[Severity | None]
+    muted: list[bool]
+    fields: Annotated[dict[str, dict[str, Floats]], Meta(description=", ".join(_SHOWN_PARTS))]
 
 
 @dataclass(slots=True)
@@ -27,13 +49,15 @@ class History:
     total_bits: Floats
     score: Floats
     marks: Bytes
-    muted: Mask
     fields: dict[str, dict[str, Floats]]
-    """For each field, the lines named in KEPT_LINES."""
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def muted(self) -> Mask:
+        return self.marks >= MUTED
+
+    def to_dict(self) -> HistoryReply:
         words = np.array(SEVERITIES, object)
-        severity, change = self.marks.T
+        change, severity = np.divmod(self.marks % MUTED, CHANGE_UNIT)
         return {
             "n": self.n,
             "first_row": self.n - self.batch.size,
@@ -45,58 +69,43 @@ class History:
             "score": self.score,
             "severity": words[severity].tolist(),
             "alert": words[severity * (change > 0)].tolist(),
-            "muted": self.muted,
+            "muted": self.muted.tolist(),
             "fields": self.fields,
         }
 
 
-async def read_history(store: Store, name: str, limit: int | None, since_row: int) -> History:
-    """The last `limit` rows at most, and none before `since_row`."""
-    count = _FIRST_READ_ENTRIES
-    while True:
-        # Each try reads from the end again, so that all the rows are from one moment.
-        if (found := await store.recent(name, count)) is None:
-            raise no_such_stream(name)
-        summary, sealed = unseal_summary(found[0]), found[1]
-        start = max(since_row, summary.n - min(limit or summary.history, summary.history))
-        oldest_row = unseal_entry(sealed[0]).first_row if sealed else 0
-        if oldest_row <= start or len(sealed) < count:
-            break
-        rows_per_entry = max(summary.n - oldest_row, 1) / count
-        count = int(min(max(2 * count, (summary.n - start) / rows_per_entry + 1), 256 * count))
-    return await asyncio.to_thread(_assemble, summary.n, sealed, start)
+class RetainedRows(NamedTuple):
+    """As a round read them. Unpacking them is left to a thread."""
 
+    entries: list[bytes]
+    recent: list[Rows]
+    first_row: int
+    n: int
 
-def _assemble(n: int, sealed: list[bytes], first_row: int) -> History:
-    entries = [one for one in map(unseal_entry, sealed) if one.first_row + one.size > first_row]
-    skip = max(0, first_row - entries[0].first_row) if entries else 0
-    parts = list(join_alike(entries))
-    batch = concatenate([part.batch() for part in parts])
-    size = batch.size
-    totals, muted = np.empty((2, size)), np.zeros(size, np.bool_)
-    traces = {name: np.full((len(KEPT_LINES), size), np.nan) for name in batch.columns}
-    for trace in traces.values():
-        trace[:2] = 0
-    start = 0
-    for part in parts:
-        rows = slice(start, start := start + part.size)
-        for name, content in part.traces.items():
-            traces[name][:, rows] = numbers(content).reshape(part.size, -1).T
-        whole_rows = part.totals or next(iter(part.traces.values()))
-        totals[:, rows] = numbers(whole_rows).reshape(part.size, -1).T[:2]
-        if part.muted:
-            muted[rows] = part.muted_rows()
-    bits, score = totals
-    running = np.concatenate(([parts[0].bits_before if parts else 0], bits)).cumsum()[1:]
-    arrivals = np.array([entry.arrived_at for entry in entries])
-    return History(
-        n,
-        batch.rows(skip, size),
-        arrivals.repeat([entry.size for entry in entries])[skip:],
-        bits[skip:],
-        running[skip:],
-        score[skip:],
-        np.frombuffer(b"".join([part.marks for part in parts]), np.uint8).reshape(-1, 2)[skip:],
-        muted[skip:],
-        {name: dict(zip(KEPT_LINES, line[:, skip:], strict=True)) for name, line in traces.items()},
-    )
+    def parts(self) -> list[Rows]:
+        """A batch that was longer than the history leaves a gap, which nothing reaches across."""
+        parts = rows_between(*self)
+        gaps = [at for at in range(1, len(parts)) if parts[at].first_row != parts[at - 1].end]
+        return parts[max(gaps, default=0) :]
+
+    def history(self) -> History:
+        parts = self.parts()
+        whole = [TIME, ARRIVED, MARKS, ROW_BITS, ROW_SCORE]
+        lines = np.concatenate([np.empty((0, 5)), *(part.matrix[:, whole] for part in parts)])
+        times, arrived, marks, bits, score = lines.T.copy()
+        batch = concatenate([part.batch() for part in parts])
+        batch.timestamps = None if np.isnan(times).all() else times
+        fields = {name: np.full((len(FIELD_PARTS), len(times)), np.nan) for name in batch.columns}
+        for parts_of_field in fields.values():
+            parts_of_field[ROW_BITS:] = 0
+        start = 0
+        for part in parts:
+            rows = slice(start, start := start + len(part.matrix))
+            for name, numbers in zip(part.fields, part.by_field(), strict=True):
+                fields[name][:, rows] = numbers.T
+        shown = {
+            name: {part: lines[FIELD_PARTS.index(part)] for part in _SHOWN_PARTS}
+            for name, lines in fields.items()
+        }
+        running = running_bits(parts[0].bits_before if parts else 0, bits)[1:]
+        return History(self.n, batch, arrived, bits, running, score, marks.astype(np.uint8), shown)

@@ -11,9 +11,13 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeAlias
 
+import numpy as np
+
 from bitspike.errors import Unavailable
+from bitspike.service.commands import Expire
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings, StoreSettings
+from bitspike.service.summary import all_active_at
 from bitspike.store.contract import Store
 from bitspike.store.sqlite import SqliteStore
 
@@ -22,7 +26,6 @@ Chore: TypeAlias = Callable[[], Awaitable[object]]
 KEPT_RESOLVED_INCIDENTS = 100_000
 _LOADING_SECONDS = 4
 """Kernels that were compiled before load sooner than this."""
-_EXPIRED_AT_ONCE = 500
 
 _logger = logging.getLogger(__name__)
 
@@ -53,17 +56,17 @@ async def running_service(
     async with open_store(settings) as store:
         service = Service(store, settings)
         await service.mutes.refresh()
-        await _count_streams(service)
         await _compile(service, warm_up)
         chores: list[tuple[float, Chore]] = [
             (0.5, service.mutes.refresh),
-            (5, partial(_count_streams, service)),
+            *((service.follow_seconds, packer.tend) for packer in service.packers),
+            (30, service.free_places),
             (30, partial(_tidy, service)),
         ]
         if settings.expire_after is not None:
             seconds = min(60, settings.expire_after / 2)
             chores.append((seconds, partial(_expire, service, settings.expire_after, seconds)))
-        tasks = [asyncio.create_task(_repeat(seconds, chore)) for seconds, chore in chores]
+        tasks = [asyncio.create_task(_repeat(service, seconds, chore)) for seconds, chore in chores]
         try:
             yield service
         finally:
@@ -99,7 +102,8 @@ def _tune_interpreter() -> None:
     sys.setswitchinterval(0.001)
 
 
-async def _repeat(seconds: float, chore: Chore) -> None:
+async def _repeat(service: Service, seconds: float, chore: Chore) -> None:
+    await service.compiled.wait()
     while True:
         await asyncio.sleep(seconds)
         try:
@@ -108,10 +112,6 @@ async def _repeat(seconds: float, chore: Chore) -> None:
             pass  # Requests and /readyz report it.
         except Exception:
             _logger.exception("A background task failed")
-
-
-async def _count_streams(service: Service) -> None:
-    service.learner.stream_count = await service.store.count()
 
 
 async def _tidy(service: Service) -> None:
@@ -123,6 +123,11 @@ async def _tidy(service: Service) -> None:
 async def _expire(service: Service, idle_seconds: float, period: float) -> None:
     if await service.store.lease("expire", service.worker, 3 * period):
         since = time.time() - idle_seconds
-        idle = [summary.name async for summary in service.summaries() if summary.active_at < since]
-        for start in range(0, len(idle), _EXPIRED_AT_ONCE):
-            await service.expire(idle[start : start + _EXPIRED_AT_ONCE], since)
+        idle = [
+            Expire(catalogue.heads[slot].name, since)
+            for catalogue in await service.catalogues()
+            for slot in np.flatnonzero(
+                catalogue.facts["listed"] & (all_active_at(catalogue) < since)
+            )
+        ]
+        await service.run_all(idle)

@@ -1,67 +1,57 @@
-"""Finding streams and incidents, with no model loaded."""
+"""Finding streams in the catalogues, and incidents in the store."""
 
-import asyncio
 import heapq
-import logging
-import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
-from bitspike.errors import DamagedState
+import numpy as np
+
 from bitspike.model.incidents import Severity
-from bitspike.service.incidents import IncidentRecord, unseal_incident
-from bitspike.service.summary import Summary, unseal_summary
+from bitspike.service.summary import all_active_at
+from bitspike.shards.catalogue import Catalogue
+from bitspike.shards.incidents import IncidentRecord, unseal_incident
 from bitspike.store.contract import Status, Store
+from bitspike_core.table.figures import surprises
 
-Order: TypeAlias = Literal["name", "surprise", "recent"]
+Order: TypeAlias = Literal["name", "surprise", "recent", "notable"]
+"""`notable` is `surprise`, but by name among streams that have had no high score."""
 
-_logger = logging.getLogger(__name__)
-
-
-def _readable(page: dict[str, bytes]) -> Iterator[Summary]:
-    for name, sealed in page.items():
-        try:
-            yield unseal_summary(sealed)
-        except DamagedState as error:
-            _logger.error("Stream %r is left out of a listing: %s", name, error)
+_NOTABLE_SCORE = 16
 
 
-async def summaries(store: Store) -> AsyncIterator[Summary]:
-    async for page in store.summaries():
-        for summary in _readable(page):
-            yield summary
-        await asyncio.sleep(0)
-
-
-async def find_streams(
-    store: Store, search: str, order: Order, offset: int, limit: int
-) -> tuple[list[Summary], int]:
+def find_streams(
+    catalogues: Sequence[Catalogue], search: str, order: Order, page: slice, now: float
+) -> tuple[list[tuple[Catalogue, int]], int]:
     """A page of the streams whose names hold every word of `search`, and how many those are."""
-    words, now, wanted = search.casefold().split(), time.time(), offset + limit
-    best: list[tuple[Any, str, bytes]] = []
-    total = 0
-    async for page in store.summaries():
-        for word in words:
-            page = {name: sealed for name, sealed in page.items() if word in name.casefold()}
-        total += len(page)
-        if order == "name":
-            best += [(0, name, sealed) for name, sealed in page.items()]
-        else:
-            best += [
-                (_rank(summary, order, now), summary.name, page[summary.name])
-                for summary in _readable(page)
-            ]
-        if len(best) > 2 * wanted:
-            best = heapq.nsmallest(wanted, best)
-        await asyncio.sleep(0)
-    chosen = {name: sealed for _, name, sealed in sorted(best)[offset:wanted]}
-    return list(_readable(chosen)), total
+    ranked, total = [], 0
+    for catalogue in catalogues:
+        slots, heads = catalogue.by_name(), catalogue.heads
+        for word in search.casefold().split():
+            slots = slots[[word in heads[slot].name.casefold() for slot in slots.tolist()]]
+        total += len(slots)
+        keys = [key[slots] for key in _keys(catalogue, order, now)]
+        best = np.lexsort(keys[::-1])[: page.stop] if keys else slice(page.stop)
+        if len(catalogues) == 1:
+            return [(catalogue, slot) for slot in slots[best][page].tolist()], total
+        ranked.append(_named(catalogue, slots[best].tolist(), [key[best].tolist() for key in keys]))
+    merged = islice(heapq.merge(*ranked), page.start, page.stop)
+    return [found[-2:] for found in merged], total
 
 
-def _rank(summary: Summary, order: Order, now: float) -> Any:
+def _keys(catalogue: Catalogue, order: Order, now: float) -> list[Any]:
+    """What decides before the name does. The least comes first."""
+    if order == "name":
+        return []
     if order == "recent":
-        return -summary.active_at
-    return summary.incident is None, -summary.surprise(now)
+        return [-all_active_at(catalogue)]
+    least = _NOTABLE_SCORE if order == "notable" else 0
+    return [catalogue.facts["severity"] == 0, -np.maximum(surprises(catalogue.figures, now), least)]
+
+
+def _named(catalogue: Catalogue, slots: list[int], keys: list[list[Any]]) -> Iterator[Any]:
+    for slot, *key in zip(slots, *keys, strict=True):
+        yield *key, catalogue.heads[slot].name, catalogue, slot
 
 
 async def find_incidents(

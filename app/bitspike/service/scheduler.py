@@ -1,7 +1,7 @@
-"""Jobs on streams, run in order for each stream and committed in groups.
+"""One shard's jobs, gathered into rounds. Every round goes: load, score, commit, reply.
 
-A round takes some turns through three steps: fetch what the cached models lack, run the jobs, and
-commit. A commit succeeds only on the version that the jobs saw; otherwise they run again.
+A stream is in one round at a time, and its jobs keep their order. If another worker changed it
+meanwhile, its write is refused, and its jobs go into a later round.
 """
 
 import asyncio
@@ -9,263 +9,221 @@ import logging
 import random
 import secrets
 import time
-from collections.abc import Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from abc import ABC, abstractmethod
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from bitspike.errors import Unavailable
-from bitspike.service.cache import StreamCache
-from bitspike.service.live_stream import LiveStream
-from bitspike.service.turn import Job, Turn
-from bitspike.store.contract import ABSENT, Store
+from bitspike.service.resources import Resources
+from bitspike.shards.journal import Journal
+from bitspike.store.contract import Write
 
-MAX_QUEUED_WEIGHT = 16_000_000
+Work = TypeVar("Work")
 
-_SMALL_ROUND = 64
-_LARGE_ROUND = 500
-_SMALL_ROUNDS_AT_ONCE = 2
-"""While these are under way, new jobs gather, and so share the next commit."""
+_ROUNDS_AT_ONCE = 2
+"""Of each kind. While one is scored and one committed, new jobs gather for the next."""
 _LONGEST_GATHERING = 0.02
-_INLINE_SECONDS = 0.003
-"""A turn that would hold up the event loop for longer goes to a thread."""
-_SECONDS_BETWEEN_PAUSES = 0.001
-_CONFLICTS_BEFORE_LEASE = 2
+_MOST_ROUNDS_AT_ONCE = 6
 _MOST_CONFLICTS = 12
 _LEASE_WAIT_SECONDS = 30
+_CONTENDED_SECONDS = 10
 _SECONDS_BETWEEN_WARNINGS = 30
 
 _logger = logging.getLogger(__name__)
 
 
+@dataclass(slots=True, eq=False)
+class Job(Generic[Work]):
+    kind: "type[Round[Work]]"
+    work: Work
+    claims: set[int]
+    is_slow: bool = False
+    """It shares a round only with other slow jobs on the same streams."""
+    conflicts: int = 0
+    seconds: float = 0.0
+    """How long its last round took."""
+    reply: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+
+    def answer(self, result: object) -> None:
+        if self.reply.done():
+            return
+        if isinstance(result, Exception):
+            self.reply.set_exception(result)
+        else:
+            self.reply.set_result(result)
+
+
+class Round(ABC, Generic[Work]):
+    most_claims: int
+    conflicts_before_lease: int
+
+    def __init__(self, resources: Resources, journal: Journal, jobs: list[Job[Work]]) -> None:
+        self.resources = resources
+        self.journal = journal
+        self.jobs = jobs
+        self.now = int(time.time() * 1000) / 1000
+        """In whole milliseconds, which pack well."""
+
+    @abstractmethod
+    async def load(self) -> None:
+        """Take the streams as the catalogue now has them, and read what their models lack."""
+
+    @abstractmethod
+    async def score(self) -> list[Write]: ...
+
+    @abstractmethod
+    def reply(self, applied: list[bool], outdated: set[int]) -> None:
+        """Answer the jobs, but for those whose write failed, or that read an outdated stream."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """However the round ended: drop the models that are ahead of what was committed."""
+
+
+@dataclass(slots=True)
+class _Group:
+    jobs: list[Job[Any]] = field(default_factory=list)
+    claims: set[int] = field(default_factory=set)
+
+
 class Scheduler:
-    def __init__(self, store: Store, cache: StreamCache, worker: str) -> None:
-        self.queued_weight = 0
-        self.commits = 0
+    def __init__(self, resources: Resources, journal: Journal, published: asyncio.Event) -> None:
+        self.journal = journal
         self.conflicts = 0
-        self.published = asyncio.Event()
-        """Set, and at once cleared, when events have been committed."""
-        self._store = store
-        self._cache = cache
-        self._worker = worker
+        self._resources = resources
+        self._published = published
         self._loop = asyncio.get_running_loop()
-        self._turns: dict[str, Turn] = {}
-        self._ready: list[Turn] = []
+        self._waiting: list[Job[Any]] = []
         self._dispatching: asyncio.Handle | None = None
-        self._quiet_until = 0.0
-        self._small_rounds = 0
-        self._large_rounds = asyncio.Semaphore(3)
-        self._large_run = asyncio.Lock()
+        self._under_way: Counter[type] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._threads = ThreadPoolExecutor(2, "model")
+        self._contended_until = self._quiet_until = 0.0
 
-    def submit(self, jobs: Sequence[Job]) -> asyncio.Future[None]:
-        """A future that is done once each job has its result, committed, or its error."""
-        weight = sum([job.weight for job in jobs])
-        if self.queued_weight and self.queued_weight + weight > MAX_QUEUED_WEIGHT:
-            raise Unavailable("too many rows are waiting to be scored")
-        self.queued_weight += weight
-        future = self._loop.create_future()
-        remaining = len(jobs)
-
-        def done() -> None:
-            nonlocal remaining
-            remaining -= 1
-            if remaining <= 0 and not future.cancelled():
-                future.set_result(None)
-
-        for job in jobs:
-            job.done = done
-            if (turn := self._turns.get(job.name)) is None:
-                turn = self._turns[job.name] = Turn(job.name)
-                self._ready.append(turn)
-            turn.waiting.append(job)
-        if not jobs:
-            done()
-        self._wake()
-        return future
+    def submit(self, job: Job[Any]) -> asyncio.Future[Any]:
+        self._waiting.append(job)
+        if self._dispatching is None:
+            self._dispatch_soon()
+        return job.reply
 
     async def drain(self) -> None:
-        while self._turns or self._tasks:
+        while self._waiting or self._tasks:
             await asyncio.sleep(0.01)
-        self._threads.shutdown()
+        await self.journal.finish()
 
-    def _wake(self) -> None:
-        if self._dispatching is not None or not self._ready:
-            return
-        if self._small_rounds < _SMALL_ROUNDS_AT_ONCE:
-            self._dispatching = self._loop.call_soon(self._dispatch)
-        else:
-            self._dispatching = self._loop.call_later(_LONGEST_GATHERING, self._dispatch)
-
-    def _dispatch(self) -> None:
-        turns, self._ready, self._dispatching = self._ready, [], None
-        if len(turns) <= _SMALL_ROUND:
-            self._small_rounds += 1
-            self._spawn(self._small_round(turns))
-            return
-        for start in range(0, len(turns), _LARGE_ROUND):
-            self._spawn(self._large_round(turns[start : start + _LARGE_ROUND]))
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = self._loop.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-
-    async def _small_round(self, turns: list[Turn]) -> None:
-        if await self._fetch(turns):
-            await self._commit(await self._run(turns))
-        self._small_rounds -= 1
+    def _dispatch_soon(self) -> None:
         if self._dispatching is not None:
             self._dispatching.cancel()
-            self._dispatching = None
-        self._wake()
+        self._dispatching = self._loop.call_soon(self._dispatch, _ROUNDS_AT_ONCE)
 
-    async def _large_round(self, turns: list[Turn]) -> None:
-        async with self._large_rounds:
-            if await self._fetch(turns):
-                # One after another, so that the first is being committed while the second runs.
-                async with self._large_run:
-                    ran = await self._run(turns)
-                await self._commit(ran)
+    def _dispatch(self, at_once: int) -> None:
+        held, passed_over = self.journal.held, set[int]()
+        groups: dict[tuple[type[Round[Any]], int | None], _Group] = {}
+        jobs, self._waiting, self._dispatching = self._waiting, [], None
+        for job in jobs:
+            is_apart = job.is_slow or job.conflicts >= job.kind.conflicts_before_lease
+            key = (job.kind, min(job.claims) if is_apart else None)
+            group = groups.get(key) or _Group()
+            if (
+                (is_apart or self._under_way[job.kind] < at_once)
+                and (not group.jobs or len(group.claims) + len(job.claims) <= job.kind.most_claims)
+                and passed_over.isdisjoint(job.claims)
+                and (held.isdisjoint(job.claims) or held & job.claims <= group.claims)
+            ):
+                groups[key] = group
+                group.jobs.append(job)
+                group.claims |= job.claims
+                held |= job.claims
+            else:
+                self._waiting.append(job)
+                passed_over |= job.claims
+        for (kind, apart), group in groups.items():
+            self._under_way[kind] += apart is None
+            task = self._loop.create_task(self._run(kind, group, counted=apart is None))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        if self._waiting and groups:
+            self._dispatch_soon()
+        elif self._waiting:
+            # A round that waits for the store must not hold up those that would not.
+            self._dispatching = self._loop.call_later(
+                _LONGEST_GATHERING, self._dispatch, _MOST_ROUNDS_AT_ONCE
+            )
 
-    async def _fetch(self, turns: list[Turn]) -> bool:
-        for turn in turns:
-            turn.begin(self._cache.take(turn.name))
+    async def _run(self, kind: type[Round[Any]], group: _Group, counted: bool) -> None:
         try:
-            await self._load([turn for turn in turns if turn.must_check])
-            # After the load: a receipt written later than this lookup also fails the commit.
-            if keyed := [(turn, job.key) for turn in turns for job in turn.jobs if job.key]:
-                found = await self._store.recall([(turn.name, key) for turn, key in keyed])
-                for (turn, key), recalled in zip(keyed, found, strict=True):
-                    if recalled is not None:
-                        turn.recalled[key] = recalled
+            await self._run_leased(kind, group)
         except Exception as error:
-            for turn in turns:
-                self._keep(turn.live)
-                self._end(turn, error)
-            return False
-        return True
+            if isinstance(error, Unavailable) and time.monotonic() > self._quiet_until:
+                self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+                _logger.warning("Requests are failing: %s", error)
+            for job in group.jobs:
+                job.answer(error)
+        self.journal.held -= group.claims
+        if self.journal.spoiled:
+            self.journal.spoiled -= group.claims
+        self._under_way[kind] -= counted
+        self._try_again([job for job in group.jobs if not job.reply.done()])
+        if self._waiting:
+            self._dispatch_soon()
 
-    async def _load(self, turns: list[Turn]) -> None:
-        if not turns:
+    async def _run_leased(self, kind: type[Round[Any]], group: _Group) -> None:
+        """Under a lease if the jobs keep losing to other workers, or would lose much work."""
+        conflicts = max([job.conflicts for job in group.jobs])
+        is_contended = time.monotonic() < self._contended_until
+        if conflicts + is_contended < kind.conflicts_before_lease:
+            await self._round(kind, group, "")
             return
-        found = await self._store.load({turn.name: turn.live.version for turn in turns})
-        strangers = []
-        for turn, loaded in zip(turns, found, strict=True):
-            if turn.live.can_follow(loaded):
-                turn.receive(loaded)
-            else:
-                turn.live = LiveStream(turn.name)
-                strangers.append(turn)
-        await self._load(strangers)
-
-    async def _run(self, turns: list[Turn]) -> list[Turn]:
-        """Returns the turns that ran here. Slow ones go on alone."""
-        token, ran = _new_token(), []
-        pause_at = time.perf_counter() + _SECONDS_BETWEEN_PAUSES
-        for turn in turns:
-            if turn.expected_seconds() > _INLINE_SECONDS:
-                self._spawn(self._run_in_thread(turn))
-                continue
-            if time.perf_counter() > pause_at:
-                await asyncio.sleep(0)
-                pause_at = time.perf_counter() + _SECONDS_BETWEEN_PAUSES
-            try:
-                turn.run(token)
-                ran.append(turn)
-            except Exception as error:
-                self._end(turn, error)
-        return ran
-
-    async def _run_in_thread(self, turn: Turn) -> None:
+        store, shard, holder = self.journal.store, self.journal.shard, secrets.token_hex(8)
+        claims = np.fromiter(group.claims, np.int64).tobytes()
+        seconds = (0.5 + 2 * max([job.seconds for job in group.jobs])) * max(conflicts, 1)
+        deadline, is_spent = time.monotonic() + _LEASE_WAIT_SECONDS, False
         try:
-            await self._loop.run_in_executor(self._threads, turn.run, _new_token())
-        except Exception as error:
-            self._end(turn, error)
-        else:
-            await self._commit([turn])
-
-    async def _commit(self, turns: list[Turn]) -> None:
-        writing, writes = [], []
-        for turn in turns:
-            if turn.write is not None:
-                writing.append(turn)
-                writes.append(turn.write)
-                continue
-            self._keep(turn.live)
-            if turn.checked:
-                self._end(turn)
-            else:
-                # A refusal, or rows skipped, may be the verdict of an outdated model.
-                turn.must_check = True
-                self._retry(turn)
-        if not writes:
-            return
-        outcomes: Sequence[bool | Exception]
-        try:
-            outcomes = await self._store.commit(writes, self._worker)
-        except Exception as error:
-            outcomes = [error] * len(writes)
-        self.commits += 1
-        for turn, outcome in zip(writing, outcomes, strict=True):
-            if outcome is True:
-                self._keep(turn.live)
-                self._end(turn)
-            elif outcome is False:
-                self._after_conflict(turn)
-            else:
-                self._end(turn, outcome)
-        if any([write.events for write in writes]):  # noqa: C419
-            self.published.set()
-            self.published.clear()
-
-    def _after_conflict(self, turn: Turn) -> None:
-        self.conflicts += 1
-        turn.conflicts += 1
-        if turn.conflicts < _CONFLICTS_BEFORE_LEASE:
-            self._retry(turn)
-        elif turn.conflicts < _MOST_CONFLICTS:
-            self._spawn(self._retry_under_lease(turn))
-        else:
-            self._end(turn, Unavailable("other workers keep changing this stream"))
-
-    async def _retry_under_lease(self, turn: Turn) -> None:
-        seconds = (0.25 + 2 * turn.seconds) * turn.conflicts
-        deadline = time.monotonic() + _LEASE_WAIT_SECONDS
-        try:
-            while not await self._store.lease_stream(turn.name, self._worker, seconds):
+            while not await store.lease_claims(shard, holder, claims, seconds):
                 if time.monotonic() > deadline:
                     raise Unavailable("another worker is holding this stream")
-                await asyncio.sleep(random.uniform(0.002, 0.01))
-        except Exception as error:
-            self._end(turn, error)
-        else:
-            self._retry(turn)
+                self._contended_until = time.monotonic() + _CONTENDED_SECONDS
+                await asyncio.sleep(random.uniform(0.002, 0.006))
+            is_spent = await self._round(kind, group, holder)
+        finally:
+            if not is_spent:
+                with suppress(Unavailable):
+                    await store.lease_claims(shard, holder, b"", 0)
 
-    def _keep(self, live: LiveStream) -> None:
-        if live.version != ABSENT and live.damage is None:
-            self._cache.put(live)
+    async def _round(self, kind: type[Round[Any]], group: _Group, holder: str) -> bool:
+        """Whether anything was committed."""
+        journal, started = self.journal, time.monotonic()
+        # A worker that has been writing alone finds out at the commit if it no longer is.
+        if is_synced := bool(holder) or journal.is_shared:
+            await journal.sync()
+        if journal.spoiled:
+            journal.spoiled -= group.claims
+        round = kind(self._resources, journal, group.jobs)
+        try:
+            await round.load()
+            writes = await round.score()
+            for write in writes:
+                write.holder = holder
+            applied = await journal.commit(writes) if writes or not is_synced else []
+            round.reply(applied, set() if is_synced else journal.spoiled)
+        finally:
+            round.close()
+        if any([write.events for write in writes]):  # noqa: C419
+            self._published.set()
+            self._published.clear()
+        if is_synced and not all(applied):
+            self._contended_until = time.monotonic() + _CONTENDED_SECONDS
+        for job in group.jobs:
+            job.seconds = time.monotonic() - started
+        return any(applied)
 
-    def _retry(self, turn: Turn) -> None:
-        self._ready.append(turn)
-        self._wake()
-
-    def _end(self, turn: Turn, error: Exception | None = None) -> None:
-        self.queued_weight -= turn.weight
-        if isinstance(error, Unavailable) and time.monotonic() > self._quiet_until:
-            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
-            _logger.warning("Requests are failing: %s", error)
-        for job in turn.jobs:
-            if error is not None:
-                job.error = error
-            job.done()
-        if turn.waiting:
-            following = self._turns[turn.name] = Turn(turn.name)
-            following.waiting = turn.waiting
-            self._retry(following)
-        else:
-            del self._turns[turn.name]
-
-
-def _new_token() -> int:
-    return secrets.randbits(62) + 1
+    def _try_again(self, jobs: list[Job[Any]]) -> None:
+        self.conflicts += bool(jobs)
+        for job in jobs:
+            job.conflicts += 1
+            if job.conflicts == _MOST_CONFLICTS:
+                job.answer(Unavailable("other workers keep changing this stream"))
+        self._waiting[:0] = [job for job in jobs if not job.reply.done()]

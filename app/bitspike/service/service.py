@@ -2,35 +2,46 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from bitspike.errors import BitspikeError, Unavailable
 from bitspike.model.batch import Batch
-from bitspike.model.config import StreamConfig, parse_config
-from bitspike.model.incidents import Event, Severity
-from bitspike.model.scores import Scores
+from bitspike.model.incidents import Severity
 from bitspike.model.stream import Stream
-from bitspike.service import listing
-from bitspike.service.cache import StreamCache
-from bitspike.service.draft import Draft
+from bitspike.service import commands, listing
+from bitspike.service.arrivals import Arrivals, Ingested
+from bitspike.service.commands import Command
 from bitspike.service.feed import Feed
-from bitspike.service.history import History, read_history
-from bitspike.service.incidents import IncidentRecord
-from bitspike.service.learner import Learner
+from bitspike.service.history import History, RetainedRows
 from bitspike.service.long_work import LongWork
 from bitspike.service.mutes import Mutes
-from bitspike.service.names import no_such_stream
-from bitspike.service.scheduler import Scheduler
+from bitspike.service.names import id_of
+from bitspike.service.packer import Packer
+from bitspike.service.pieces import pieces_by_shard, shard_of
+from bitspike.service.resources import Resources
+from bitspike.service.scheduler import Job, Scheduler
+from bitspike.service.series_round import SeriesRound
 from bitspike.service.settings import Settings
-from bitspike.service.sources import Ingested, Series, write_series
-from bitspike.service.summary import Summary
-from bitspike.service.turn import Job
+from bitspike.service.sorting import Outcome
+from bitspike.service.stream_round import INLINE_SECONDS, StreamRound
+from bitspike.service.summary import StreamDetail, Summary, summary_of
+from bitspike.service.table import owners_for
+from bitspike.shards.catalogue import TABLE_FIELDS, Catalogue
+from bitspike.shards.incidents import IncidentRecord
+from bitspike.shards.journal import STORAGE, Journal
 from bitspike.store.contract import Status, Store
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+MAX_QUEUED_WEIGHT = 16_000_000
+_COMMANDS_AT_ONCE = 500
+_SUMMARIES_BETWEEN_PAUSES = 200
 
 
 class Service:
@@ -40,130 +51,149 @@ class Service:
         self.store = store
         self.settings = settings
         self.worker = secrets.token_hex(8)
-        self.default_config = StreamConfig(model=settings.model)
         self.compiled = asyncio.Event()
-        """Work on models waits for this."""
-        self._cache = StreamCache(settings.cache_mb << 20)
-        self._scheduler = Scheduler(store, self._cache, self.worker)
-        self._long_work = LongWork()
-        self._rows = 0
-        self.feed = Feed(store, self._scheduler.published)
+        """Work on streams waits for this."""
+        self.feed = Feed(store, published := asyncio.Event())
         self.mutes = Mutes(store)
-        self.learner = Learner(self.mutes, settings.max_streams)
+        self.follow_seconds = 0.1 + store.shards / 50
+        """How often each packer is to tend its shard."""
+        self._journals = [Journal(store, shard) for shard in range(store.shards)]
+        self._resources = resources = Resources(settings, self._journals, self.mutes)
+        self.default_config = resources.default_config
+        self._schedulers = [Scheduler(resources, journal, published) for journal in self._journals]
+        delay = 3 * self.follow_seconds
+        self.packers = [Packer(resources, each, self.worker, delay) for each in self._schedulers]
+        self._long_work = LongWork()
+        self._rows = self._queued_weight = 0
 
     async def observe(
         self, name: str, batch: Batch, key: str | None = None, digest: bytes = b""
     ) -> dict[str, Any]:
         """Score, learn and store rows. A `key` that was seen before gets its first reply again."""
-
-        def apply(draft: Draft) -> Scores | dict[str, Any]:
-            if key is not None and (reply := draft.earlier_reply(key, digest)) is not None:
-                return reply
-            muted, scores = self.learner.learn(draft, batch, self.default_config, {}, True)
-            if key is None:
-                draft.record_rows(batch, muted, scores)
-            else:
-                draft.record_rows_once(batch, muted, scores, key, digest)
-            return scores
-
-        result = await self._run(Job(name, apply, _values(batch), key))
+        result = await self.run(commands.Observe(name, batch, key, digest))
         if isinstance(result, dict):
             return result
         self._rows += batch.size
-        return result.to_dict()  # type: ignore[no-any-return]
+        return dict(result.to_dict())
 
     async def score(self, name: str, batch: Batch) -> dict[str, Any]:
         """What `observe` would answer, changing nothing."""
-        apply = partial(self.learner.score, batch=batch)
-        scores: Scores = await self._run(Job(name, apply, _values(batch), reads=True))
-        return scores.to_dict()
+        return dict((await self.run(commands.Score(name, batch))).to_dict())
 
-    async def ingest(self, series: Sequence[Series]) -> Ingested:
+    async def ingest(self, arrivals: Arrivals) -> Ingested:
         """Rows for many streams. Each series is atomic; on Unavailable, send them all again."""
-        jobs = [
-            Job(one.source.name, partial(write_series, self.learner, one), _values(one.batch))
-            for one in series
-        ]
-        await self._run_all(jobs)
-        ingested = Ingested()
-        for job in jobs:
-            try:
-                accepted, resent = job.outcome()
-            except Unavailable:
-                raise
-            except BitspikeError as error:
-                ingested.refused.append((job.name, error.with_traceback(None)))
-            else:
-                ingested.accepted += accepted
-                ingested.resent += resent
+        ingested, shards = Ingested(), pieces_by_shard(arrivals, self.store.shards)
+        work = [self._ingest(shard, pieces, ingested) for shard, pieces in shards.items()]
+        if len(work) == 1:
+            await work[0]
+        else:
+            _raise_first(await asyncio.gather(*work, return_exceptions=True))
         self._rows += ingested.accepted
         return ingested
 
+    async def _ingest(self, shard: int, pieces: list[Arrivals], ingested: Ingested) -> None:
+        for piece in pieces:
+            claims = {*piece.ids.tolist(), *[derived.id for derived in piece.derived]}
+            weight = len(piece.ids) + len(piece.derived)
+            outcome: Outcome = await self._submit(shard, Job(SeriesRound, piece, claims), weight)
+            ingested.add(outcome.ingested)
+            catalogue = self._journals[shard].catalogue
+            heads = [catalogue.heads[catalogue.slot_of.get(stream, -1)] for stream in outcome.ended]
+            rest = [
+                *outcome.others,
+                *(commands.EndSeries(each.name) for each in heads if each.incident),
+            ]
+            for command, result in zip(rest, await self.run_all(rest), strict=True):
+                if isinstance(result, BitspikeError):
+                    ingested.refused.append((command.name, result))
+                elif result is not None:
+                    ingested.add(result)
+
     async def configure(
         self, name: str, options: Mapping[str, Any], *, reset: bool = False, merge: bool = False
-    ) -> tuple[bool, dict[str, Any]]:
+    ) -> tuple[bool, StreamDetail]:
         """Whether the stream is new, and its description. `merge` keeps settings not given."""
+        kind = commands.Reset if reset else commands.Configure
+        return await self.run(kind(name, options, merge))  # type: ignore[no-any-return]
 
-        def apply(draft: Draft) -> tuple[bool, dict[str, Any]]:
-            base = draft.open()[0].config.model_dump() if merge else {"model": self.settings.model}
-            config = parse_config(base | dict(options))
-            if created := not draft.exists:
-                self.learner.create(draft, Stream(config, retain=False), {})
-            elif reset:
-                draft.reset(config)
-            else:
-                draft.reconfigure(config)
-            return created, _describe(draft)
-
-        return await self._run(Job(name, apply, reads=True))  # type: ignore[no-any-return]
-
-    async def describe(self, name: str) -> dict[str, Any]:
-        return await self._run(Job(name, _describe, reads=True))  # type: ignore[no-any-return]
+    async def describe(self, name: str) -> StreamDetail:
+        return await self.run(commands.Describe(name))  # type: ignore[no-any-return]
 
     async def delete(self, name: str) -> None:
-        def apply(draft: Draft) -> None:
-            if not draft.exists:
-                raise no_such_stream(name)
-            draft.delete("deleted")
-
-        await self._run(Job(name, apply, reads=True))
-        self.learner.stream_count -= 1
-
-    async def expire(self, names: Iterable[str], idle_since: float) -> None:
-        """Delete those of the streams that have still had no row since that time."""
-
-        def apply(draft: Draft) -> None:
-            if (summary := draft.live.summary) and summary.active_at < idle_since:
-                draft.delete("expired")
-
-        await self._run_each(names, apply)
-
-    async def change(
-        self, names: Iterable[str], change: Callable[[Stream, Summary], list[Event]]
-    ) -> None:
-        """Apply a change to each of the streams that exists. It returns no events for none."""
-
-        def apply(draft: Draft) -> None:
-            if draft.live.stream is not None and (events := change(*draft.open())):
-                draft.record_change(events)
-
-        await self._run_each(names, apply)
+        await self.run(commands.Delete(name))
 
     async def read(self, name: str, question: Callable[[Stream], Result]) -> Result:
         """Ask a quick question of the current model. The answer must share no memory with it."""
-        job = Job(name, lambda draft: question(draft.open()[0]), reads=True)
-        return await self._run(job)  # type: ignore[no-any-return]
+        return await self.run(commands.Ask(name, question))  # type: ignore[no-any-return]
 
     async def model(self, name: str) -> Stream:
         """A private copy of the current model."""
         return await self.read(name, Stream.copy)
 
     async def history(self, name: str, limit: int | None = None, since_row: int = 0) -> History:
-        return await read_history(self.store, name, limit, since_row)
+        """The last `limit` rows at most, and none before `since_row`."""
+        retained: RetainedRows = await self.run(commands.ReadRows(name, limit, since_row))
+        return await asyncio.to_thread(retained.history)
 
-    def summaries(self) -> AsyncIterator[Summary]:
-        """Every stream's, in no order."""
-        return listing.summaries(self.store)
+    async def usable_history(self, name: str) -> History:
+        """For analyses: with its rows as the stream's present fields take them."""
+        history = await self.history(name)
+        history.batch = await self.read(name, partial(Stream.usable, rows=history.batch))
+        return history
+
+    async def run(self, command: Command) -> Any:
+        stream, weight = id_of(command.name), command.weight
+        claims = {stream, stream + STORAGE} if command.may_erase else {stream}
+        is_slow = weight * self._resources.objects.pace(stream) > INLINE_SECONDS
+        job = Job(StreamRound, command, claims, is_slow)
+        return await self._submit(shard_of(stream, self.store.shards), job, weight)
+
+    async def run_all(self, all_commands: Sequence[Command]) -> list[Any]:
+        """Each one's result, or the error that refused it. Unavailable is raised."""
+        results: list[Any] = []
+        for start in range(0, len(all_commands), _COMMANDS_AT_ONCE):
+            some = map(self.run, all_commands[start : start + _COMMANDS_AT_ONCE])
+            results += (found := await asyncio.gather(*some, return_exceptions=True))
+            _raise_first(
+                each
+                for each in found
+                if isinstance(each, Unavailable) or not isinstance(each, BitspikeError)
+            )
+        return results
+
+    async def _submit(self, shard: int, job: Job[Any], weight: int) -> Any:
+        if self._queued_weight and self._queued_weight + weight > MAX_QUEUED_WEIGHT:
+            raise Unavailable("too many rows are waiting to be scored")
+        self._queued_weight += weight
+        try:
+            if not self.compiled.is_set():
+                await self.compiled.wait()
+            return await self._schedulers[shard].submit(job)
+        finally:
+            self._queued_weight -= weight
+            del job  # An error's traceback leads back here, and that cycle would hold the rows.
+
+    async def catalogues(self) -> list[Catalogue]:
+        """With everything that was committed before this call."""
+        await self.compiled.wait()
+        _raise_first(
+            await asyncio.gather(*map(Journal.sync, self._journals), return_exceptions=True)
+        )
+        return [journal.catalogue for journal in self._journals]
+
+    async def streams(
+        self, search: str = "", order: listing.Order = "name", offset: int = 0, limit: int = 100
+    ) -> tuple[list[Summary], int]:
+        """A page of the streams whose names hold every word of `search`, and how many those are."""
+        catalogues, now, summaries = await self.catalogues(), time.time(), []
+        page = slice(offset, offset + limit)
+        found, total = listing.find_streams(catalogues, search, order, page, now)
+        for number, (catalogue, slot) in enumerate(found, 1):
+            if catalogue.heads[slot].name:
+                summaries.append(summary_of(catalogue.view(slot), now))
+            if not number % _SUMMARIES_BETWEEN_PAUSES:
+                await asyncio.sleep(0)
+        return summaries, total
 
     async def incidents(
         self,
@@ -182,47 +212,33 @@ class Service:
         await self.compiled.wait()
         return await self._long_work.run(partial(work, *args, **kwargs))
 
+    async def free_places(self) -> None:
+        """Let new series have the places of those that were deleted or remodelled."""
+        async with self._resources.table.lock:
+            epochs = [each.catalogue.facts["epoch"] ^ each.generation for each in self._journals]
+            self._resources.table.free_all_but(owners_for(np.concatenate(epochs), TABLE_FIELDS))
+
     def statistics(self) -> dict[str, int]:
         """This worker's counters, which end in `_total`, and gauges."""
+        objects, table = self._resources.objects, self._resources.table
         return {
             "rows_total": self._rows,
-            "commits_total": self._scheduler.commits,
-            "conflicts_total": self._scheduler.conflicts,
-            "cache_evictions_total": self._cache.evictions,
-            "cached_streams": len(self._cache),
-            "cache_bytes": self._cache.nbytes,
-            "queued_values": self._scheduler.queued_weight,
+            "commits_total": sum(journal.commits for journal in self._journals),
+            "conflicts_total": sum(scheduler.conflicts for scheduler in self._schedulers),
+            "cache_evictions_total": objects.evictions + table.evictions,
+            "cached_streams": len(objects) + table.places_used,
+            "cache_bytes": objects.nbytes + table.nbytes,
+            "queued_values": self._queued_weight,
         }
 
     async def close(self) -> None:
-        await self._scheduler.drain()
+        for scheduler in self._schedulers:
+            await scheduler.drain()
+        self._resources.threads.shutdown()
         self._long_work.close()
 
-    async def _run(self, job: Job) -> Any:
-        await self._run_all((job,))
-        return job.outcome()
 
-    async def _run_each(self, names: Iterable[str], apply: Callable[[Draft], None]) -> None:
-        jobs = [Job(name, apply, reads=True) for name in names]
-        await self._run_all(jobs)
-        for job in jobs:
-            job.outcome()
-
-    async def _run_all(self, jobs: Sequence[Job]) -> None:
-        if not self.compiled.is_set():
-            await self.compiled.wait()
-        await self._scheduler.submit(jobs)
-
-
-def _values(batch: Batch | None) -> int:
-    return 0 if batch is None else batch.size * len(batch.columns)
-
-
-def _describe(draft: Draft) -> dict[str, Any]:
-    stream, summary = draft.open()
-    config = stream.config.model_dump(mode="json", exclude={"fields"})
-    config["fields"] = {
-        name: {"type": field.type} | field.model_dump(mode="json", exclude_defaults=True)
-        for name, field in stream.config.fields.items()
-    }
-    return summary.to_dict(draft.now) | stream.summary() | {"config": config}
+def _raise_first(results: Iterable[object]) -> None:
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result

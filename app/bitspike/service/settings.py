@@ -1,15 +1,22 @@
 """A server's settings. Each can also be given as a variable: BITSPIKE_ and its name in capitals."""
 
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+import psutil
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bitspike.errors import InvalidConfig
 
 _PREFIX = "BITSPIKE_"
+_MEMORY_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
+"""Where a container finds its own, under version 2 and version 1 of control groups."""
 
 
 class StoreSettings(BaseSettings):
@@ -41,8 +48,8 @@ class Settings(StoreSettings):
     """Keys that may read and write, separated by commas."""
     read_key: SecretStr | None = None
     """Keys that may only read."""
-    cache_mb: int = Field(1024, ge=1)
-    """Each worker's memory for models, in MiB."""
+    cache_mb: int | None = Field(None, ge=1)
+    """Each worker's memory for models, in MiB. By default the workers share half of all."""
     max_streams: int = Field(1_000_000, ge=1)
     expire_after: float | None = Field(None, gt=0, allow_inf_nan=False)
     """Seconds without a row after which a stream is deleted."""
@@ -59,6 +66,21 @@ class Settings(StoreSettings):
                 f"set {_PREFIX}API_KEY"
             )
         return self
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes sets BITSPIKE_PORT to the address of a Service that is named bitspike."""
+        is_link = isinstance(port, str) and port.startswith("tcp://")
+        return cls.model_fields["port"].default if is_link else port
+
+    @property
+    def cache_bytes(self) -> int:
+        memory = psutil.virtual_memory().total
+        for path in _MEMORY_LIMITS:
+            with suppress(OSError, ValueError):
+                memory = min(memory, int(path.read_text()))
+        return min(self.cache_mb << 20, memory) if self.cache_mb else memory // 2 // self.workers
 
     @property
     def url(self) -> str:

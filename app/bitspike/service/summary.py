@@ -1,101 +1,91 @@
-"""What is known of a stream without loading its model."""
+"""What replies say of a stream."""
 
-from typing import Any
+import math
+from typing import Annotated, Any, Literal, TypedDict
 
-import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta
 
-from bitspike.model.batch import Batch
-from bitspike.model.scores import Scores
-from bitspike.service.incidents import IncidentRecord
-from bitspike.service.records import Unsealer
-from bitspike_core.trace import BITS, EXPECTED, HIGH, LOW, OBSERVED, SCORE
+from bitspike.model.stream import Stream
+from bitspike.shards.catalogue import Catalogue, View
+from bitspike.shards.head import config_of
+from bitspike.shards.incidents import IncidentReply
+from bitspike_core.alerts.incidents import TOTAL_BITS
+from bitspike_core.arrays import Floats
+from bitspike_core.table.figures import ARRIVED_AT, ROWS, TIMESTAMP, WARM_UP, WATCH, surprises
+from bitspike_core.table.rows import FIELD_PARTS, FIELD_SIZE, FIRST_FIELD, ROW_BITS, ROW_SCORE
 
-_PEAK_SECONDS = 300
-
-
-class Latest(Struct, array_like=True, gc=False):
-    """A field in the last row. NaN stands for a label or a missing value."""
-
-    observed: float
-    expected: float
-    low: float
-    high: float
+_LATEST_PARTS = FIELD_PARTS[1:5]
 
 
-class Summary(Struct, array_like=True, gc=False):
+class Summary(TypedDict):
     name: str
-    model: str
-    labels: dict[str, str]
+    model: Literal["adaptive", "universal"]
+    labels: Annotated[dict[str, str], Meta(description="From the metric protocol that made it.")]
     created_at: float
     history: int
     silence_after: float | None
-    n: int = 0
-    total_bits: float = 0.0
-    warm_up: float = 0.0
-    arrived_at: float | None = None
-    """When the last row came, by the server's clock."""
-    timestamp: float | None = None
-    """The greatest that any row has had."""
-    bits: float | None = None
-    score: float | None = None
-    fields: dict[str, Latest] = {}
-    incident: IncidentRecord | None = None
-    peak: float = 0.0
-    """The highest score in the five-minute period of the last arrival."""
-    earlier_peak: float = 0.0
-
-    @property
-    def ready(self) -> bool:
-        return self.warm_up >= 1
-
-    @property
-    def active_at(self) -> float:
-        return self.arrived_at or self.created_at
-
-    def surprise(self, now: float) -> float:
-        """The highest score of the last five to ten minutes."""
-        periods = self._periods_idle(now)
-        if periods <= 0:
-            return max(self.peak, self.earlier_peak)
-        return self.peak if periods == 1 else 0.0
-
-    def _periods_idle(self, now: float) -> float:
-        return now // _PEAK_SECONDS - (self.arrived_at or 0) // _PEAK_SECONDS
-
-    def note_rows(self, batch: Batch, scores: Scores, now: float) -> None:
-        """The batch has at least one row."""
-        self.n, self.total_bits, self.warm_up = scores.n, scores.total_bits, scores.warm_up
-        self.bits = scores.totals.item(BITS, -1)
-        self.score = peak = scores.totals.item(SCORE, -1)
-        self.fields = fields = {}
-        for name, trace in scores.traces.items():
-            row = trace[:, -1].tolist()
-            fields[name] = Latest(row[OBSERVED], row[EXPECTED], row[LOW], row[HIGH])
-
-        if batch.size > 1:
-            peak = float(scores.score.max())
-        if (periods := self._periods_idle(now)) > 0:
-            self.peak, self.earlier_peak = 0.0, self.peak if periods == 1 else 0.0
-        if peak > self.peak:
-            self.peak = peak
-        self.arrived_at = now
-
-        if (times := batch.timestamps) is not None:
-            latest = times.item() if batch.size == 1 else float(np.fmax.reduce(times))
-            if latest == latest and (self.timestamp is None or latest > self.timestamp):
-                self.timestamp = latest
-
-    def to_dict(self, now: float) -> dict[str, Any]:
-        shown = msgspec.structs.asdict(self)
-        del shown["peak"], shown["earlier_peak"]
-        return shown | {
-            "ready": self.ready,
-            "surprise": self.surprise(now),
-            "fields": {name: msgspec.structs.asdict(row) for name, row in self.fields.items()},
-            "incident": self.incident and self.incident.to_dict(),
-        }
+    n: Annotated[int, Meta(description="How many rows the stream has had.")]
+    total_bits: Annotated[float, Meta(description="The running -log2 g^n.")]
+    ready: Annotated[bool, Meta(description="Whether the stream can alert.")]
+    warm_up: Annotated[float, Meta(description="From 0 to 1: how near it is to being ready.")]
+    arrived_at: Annotated[float | None, Meta(description="Of the last row, by the server's clock.")]
+    timestamp: Annotated[float | None, Meta(description="The greatest that any row has had.")]
+    bits: Annotated[float | None, Meta(description="Of the last row, like `score`.")]
+    score: float | None
+    surprise: Annotated[float, Meta(description="The highest score of the last 5 to 10 minutes.")]
+    fields: Annotated[
+        dict[str, dict[str, Any]],
+        Meta(description="In a listing, each one's last value and band; else what it has learned."),
+    ]
+    incident: Annotated[IncidentReply | None, Meta(description="The open one.")]
 
 
-unseal_summary = Unsealer(Summary, "the summary")
+class StreamDetail(Summary):
+    config: dict[str, Any]
+
+
+def active_at(view: View) -> float:
+    """When its last row came, or else when it was made."""
+    return float(np.fmax(view.figures[ARRIVED_AT], view.head.created_at))
+
+
+def all_active_at(catalogue: Catalogue) -> Floats:
+    return np.fmax(catalogue.figures[:, ARRIVED_AT], catalogue.facts["created_at"])  # type: ignore[no-any-return]
+
+
+def summary_of(view: View, now: float) -> Summary:
+    head, figures, config = view.head, view.figures.tolist(), config_of(view.head.config)
+    last = np.frombuffer(head.last_row).tolist()
+    starts = range(FIRST_FIELD + 1, len(last) - 2, FIELD_SIZE)
+    return {
+        "name": head.name,
+        "model": config.model,
+        "labels": head.labels,
+        "created_at": head.created_at,
+        "history": config.history,
+        "silence_after": config.silence_after,
+        "n": int(figures[ROWS]),
+        "total_bits": figures[WATCH + TOTAL_BITS],
+        "ready": figures[WARM_UP] >= 1,
+        "warm_up": figures[WARM_UP],
+        "arrived_at": None if math.isnan(figures[ARRIVED_AT]) else figures[ARRIVED_AT],
+        "timestamp": None if math.isnan(figures[TIMESTAMP]) else figures[TIMESTAMP],
+        "bits": last[ROW_BITS] if last else None,
+        "score": last[ROW_SCORE] if last else None,
+        "surprise": surprises(view.figures[None], now).item(),
+        "fields": {
+            name: dict(zip(_LATEST_PARTS, last[start : start + FIELD_SIZE], strict=False))
+            for (name, _), start in zip(head.fields, starts, strict=False)
+        },
+        "incident": head.incident.to_reply() if head.incident else None,
+    }
+
+
+def detail_of(view: View, stream: Stream, now: float) -> StreamDetail:
+    config = stream.config.model_dump(mode="json", exclude={"fields"})
+    config["fields"] = {
+        name: {"type": field.type} | field.model_dump(mode="json", exclude_defaults=True)
+        for name, field in stream.config.fields.items()
+    }
+    return {**summary_of(view, now), "fields": stream.summary()["fields"], "config": config}

@@ -1,7 +1,10 @@
 """What the service asks of a store. A store holds bytes, and knows nothing of models.
 
-A stream is a summary, a snapshot and a log. The log's entries are numbered from 1 by *position*:
-those after the snapshot rebuild the model, and all that are retained are the stream's history.
+Streams are divided among *shards*. Each shard has a *journal*, with a record of every change to its
+streams, which all workers follow. Behind the journal, a stream has a *head*, a *snapshot* of its
+model, and *entries* that hold its rows. Streams are known here by their ids.
+
+A write *claims* some ids, and is refused if a record that its writer had not seen claims one too.
 Every method raises Unavailable when the store cannot be reached or cannot write.
 """
 
@@ -11,35 +14,56 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from bitspike.errors import DamagedState, Unavailable
+from bitspike.errors import DamagedState
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 RECEIPT_SECONDS = 24 * 3600
+PAGE_BYTES = 4 << 20
+"""A page of the journal ends soon after this size."""
 
 Version: TypeAlias = tuple[int, int]
-"""The last position and a random token. Positions alone repeat after a delete or a failover."""
-ABSENT: Version = (0, 0)
+"""A journal's last position and a random token. Positions alone repeat after a failover."""
+EMPTY: Version = (0, 0)
 
 Status: TypeAlias = Literal["open", "resolved"]
-Outcome: TypeAlias = bool | Unavailable
-"""True: committed. False: another writer came first. An error: it may or may not be committed."""
 
 
-class Snapshot(Struct, array_like=True, gc=False):
+class Record(Struct, array_like=True, gc=False):
     position: int
+    token: int
+    follows: int
+    """The token of the record before it."""
+    claims: bytes
     content: bytes
 
 
-class Receipt(Struct, array_like=True, gc=False):
-    """Proof that the request with this idempotency key made the entry at `position`."""
+class Page(Struct, gc=False):
+    records: list[Record]
+    latest: Version
+    """The journal's, which is past the last record if there is another page."""
 
+
+class Receipt(Struct, array_like=True, gc=False):
+    """Proof that the request with this idempotency key made the entry that ends at `end`."""
+
+    stream: int
     key: str
     digest: bytes
-    position: int
+    end: int
     expires_at: int
+    reply: bytes = b""
+    """Only for a request that had no rows, and so made no entry."""
+
+
+class Recalled(Struct, gc=False):
+    digest: bytes
+    reply: bytes
+    entry: bytes | None
+    """None once it has been dropped."""
 
 
 class StoredIncident(Struct, array_like=True, gc=False):
+    stream: str
     id: str
     """ASCII, and in order of time."""
     status: Status
@@ -47,80 +71,102 @@ class StoredIncident(Struct, array_like=True, gc=False):
 
 
 class Write(Struct, gc=False):
-    """A change to one stream: all of it is applied, if the stream is still at `expected`."""
+    """A record for the journal, and what is stored with it, in this order or not at all."""
 
-    name: str
-    expected: Version
-    version: Version
-    """ABSENT, together with `erase`, deletes the stream."""
-    summary: bytes = b""
-    entries: list[bytes] = []
-    """Appended to the log, so that the last one has the new version's position."""
-    snapshot: Snapshot | None = None
-    keep_from: int = 0
-    """With a snapshot: entries before this position may be dropped."""
-    carry: bytes | None = None
-    """Replaces the bytes that a metric protocol keeps between requests."""
+    claims: bytes
+    """Ids, of 8 bytes each."""
+    record: bytes
+    holder: str = ""
+    """Whose lease the write may pass. It ends that lease."""
+    erased: list[tuple[int, str]] = []
+    """The ids and names of streams that lose all that is kept behind the journal."""
+    heads: list[tuple[int, bytes]] = []
+    snapshots: list[tuple[int, bytes]] = []
+    entries: list[tuple[int, int, bytes]] = []
+    """Each with its end: the stream's count of rows after it. An end is stored only once."""
+    trims: list[tuple[int, int]] = []
+    """A stream's entries that end at this row or before are dropped."""
     receipts: list[Receipt] = []
     incidents: list[StoredIncident] = []
     events: list[bytes] = []
     """Appended to the feed that all streams share."""
-    erase: bool = False
-    """Forget the log, carry, receipts and incidents first."""
 
 
-class Loaded(Struct, gc=False):
-    """What takes a reader to `version`: the entries after its own position, or after a snapshot."""
-
-    version: Version
-    summary: bytes = b""
-    carry: bytes | None = None
-    snapshot: bytes | None = None
-    entries: list[bytes] = []
+class Committed(Struct, gc=False):
+    applied: list[bool]
+    missed: list[Record] | None
+    """What lay between the writer's version and its own first record, unless that is trimmed."""
 
 
-class Recalled(Struct, gc=False):
-    digest: bytes
-    entry: bytes | None
-    """None once the log has dropped it."""
+class Wanted(Struct, array_like=True, gc=False):
+    stream: int
+    after: int
+    """The entries that end after this row."""
+    snapshot: bool
+
+
+class Kept(Struct, gc=False):
+    snapshot: bytes | None
+    entries: list[bytes]
+    """In the order of their ends."""
+
+
+class FormerStream(Struct, gc=False):
+    """A stream of layout 1. Its entries are numbered by position, up to `position`."""
+
+    name: str
+    position: int
+    summary: bytes
+    snapshot: bytes
+    snapshot_position: int
+    entries: list[bytes]
+    carry: bytes | None
+    receipts: list[tuple[str, bytes, int, int]]
+    """Each key, with its digest, its entry's position and its expiry."""
 
 
 class Store(ABC):
-    @abstractmethod
-    async def commit(self, writes: Sequence[Write], holder: str) -> list[Outcome]:
-        """Apply writes to distinct streams, durably. Each stands or falls alone.
+    shards: int
 
-        A write fails while a holder other than this one has the stream's lease, and ends the lease
-        when it succeeds.
+    @abstractmethod
+    async def commit(
+        self, shard: int, seen: Version, token: int, writes: Sequence[Write]
+    ) -> Committed | None:
+        """Apply writes that share no claim, durably. Each stands or falls alone.
+
+        None, with nothing applied, if the journal does not continue from `seen`. After
+        Unavailable, the writes may or may not have been applied.
         """
 
     @abstractmethod
-    async def load(self, known: Mapping[str, Version]) -> list[Loaded]:
-        """For each stream, what a reader at the given version lacks.
+    async def follow(self, shard: int, seen: Version | None) -> Page | None:
+        """The records after `seen`, or from the oldest. None if none continues from there."""
 
-        A reader that is up to date, or whose stream is absent, gets the version alone. One that is
-        behind the snapshot, or not behind the log at all, gets the snapshot.
+    @abstractmethod
+    async def trim_journal(self, shard: int, through: Version) -> None:
+        """Drop the records before this one, if the journal still has it."""
+
+    @abstractmethod
+    async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
+        """Queue for the sole right to write these ids, or renew that, for so many seconds.
+
+        True once no lease that was asked for earlier claims any of them.
         """
 
     @abstractmethod
-    async def recent(self, name: str, count: int) -> tuple[bytes, list[bytes]] | None:
-        """A stream's summary and up to `count` of its last entries, oldest first."""
+    def heads(self, shard: int) -> AsyncIterator[list[tuple[int, bytes]]]:
+        """Pages of heads with their ids, in no order. One may come twice."""
 
     @abstractmethod
-    async def recall(self, keys: Sequence[tuple[str, str]]) -> list[Recalled | None]:
-        """The unexpired receipt for each stream name and idempotency key."""
+    async def read(self, shard: int, wanted: Sequence[Wanted]) -> list[Kept]:
+        """Each stream's snapshot and entries are of one moment."""
 
     @abstractmethod
-    async def dump(self, name: str) -> Write | None:
-        """A write that makes a copy of the stream, without its incidents, in another store."""
+    async def recall(self, shard: int, keys: Sequence[tuple[int, str]]) -> list[Recalled | None]:
+        """The unexpired receipt for each stream and idempotency key."""
 
     @abstractmethod
-    def summaries(self) -> AsyncIterator[dict[str, bytes]]:
-        """Pages of summaries by name: each stream once, in no order."""
-
-    @abstractmethod
-    async def count(self) -> int:
-        """The number of streams."""
+    async def receipts(self, shard: int, stream: int) -> list[Receipt]: ...
 
     @abstractmethod
     async def incidents(
@@ -143,10 +189,6 @@ class Store(ABC):
     @abstractmethod
     async def lease(self, name: str, holder: str, seconds: float) -> bool:
         """Take or renew a lease on a task, unless another holder's has not run out."""
-
-    @abstractmethod
-    async def lease_stream(self, name: str, holder: str, seconds: float) -> bool:
-        """The same for a stream, so that a slow write can win against quick ones."""
 
     async def release(self, name: str, holder: str) -> None:
         await self.lease(name, holder, 0)
@@ -171,11 +213,24 @@ class Store(ABC):
         """Raise Unavailable unless a write would succeed now."""
 
     @abstractmethod
+    async def former_streams(self, limit: int) -> list[FormerStream]:
+        """Some of the streams that are still as layout 1 kept them."""
+
+    @abstractmethod
+    async def drop_former(self, names: Sequence[str]) -> None:
+        """Forget those, but not their incidents."""
+
+    @abstractmethod
     async def close(self) -> None: ...
 
 
+def only_erase(writes: Sequence[Write]) -> bool:
+    """Deleting streams is the way out of a full store, so such writes must get through."""
+    return all(write.erased and not write.entries for write in writes)
+
+
 def check_layout(found: int, store: str) -> None:
-    if found != LAYOUT_VERSION:
+    if found > LAYOUT_VERSION:
         raise DamagedState(
             f"{store} has layout version {found}, and this release reads version "
             f"{LAYOUT_VERSION}: upgrade bitspike"

@@ -3,188 +3,154 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import AsyncIterator, Mapping, Sequence
 from itertools import chain, count
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-import orjson
+import msgspec
 
-from bitspike.errors import Unavailable
 from bitspike.store.contract import (
-    ABSENT,
     LAYOUT_VERSION,
-    Loaded,
-    Outcome,
+    PAGE_BYTES,
+    Committed,
+    FormerStream,
+    Kept,
+    Page,
     Recalled,
-    Snapshot,
+    Receipt,
+    Record,
     Status,
     Store,
     StoredIncident,
     Version,
+    Wanted,
     Write,
     check_layout,
+    only_erase,
 )
+from bitspike.store.redis_former import FormerStreams
 from bitspike.store.redis_incidents import RedisIncidents
 from bitspike.store.redis_layout import (
     CLUSTER_SHARDS,
+    ENTRY_END,
     RECEIPT_HASHES,
     SHARED,
-    Shard,
-    Shards,
     format_version,
     parse_receipt,
     parse_version,
+    spread_shards,
 )
 from bitspike.store.redis_link import Link, Script, Word
+from bitspike.store.redis_writes import CommitPlan
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_COMMIT = Script("commit")
-_COMMIT_DELETIONS = Script("commit", flags="allow-oom")
-_LOAD = Script("load", flags="no-writes")
-_READ = Script("read", flags="no-writes")
-_RECALL = Script("recall", flags="no-writes")
+_COMMIT = Script("journal", "journal_commit")
+_COMMIT_DELETIONS = Script("journal", "journal_commit", flags="allow-oom")
+_FOLLOW = Script("journal", "journal_follow", flags="no-writes")
+_TRIM = Script("journal", "journal_trim", flags="allow-oom")
+_LEASE_CLAIMS = Script("journal", "journal_lease", flags="allow-oom")
+_READ = Script("entries", "entries_read", flags="no-writes")
+_RECALL = Script("entries", "entries_recall", flags="no-writes")
 _LEASE = Script("lease", flags="allow-oom")
 _COUNTS = Script("counts")
 _PUT = Script("put")
 
-_PAGE_SIZE = 256
-_ALL_ENTRIES = 2**40
+_HEADS_IN_PAGE = 2048
 
 
 class RedisStore(Store):
     def __init__(self, link: Link) -> None:
+        self.shards = CLUSTER_SHARDS if link.is_cluster else 1
         self._link = link
-        self._shards = Shards(CLUSTER_SHARDS if link.is_cluster else 1)
+        self._shards = spread_shards(self.shards)
         self._incidents = RedisIncidents(link)
+        self._former = FormerStreams(link, self._shards)
         self._idle_lanes: list[str] = []
         self._calls = count(1)
-        self._sweeping = asyncio.create_task(self._incidents.sweep_forever(self._shards.all))
+        self._sweeping = asyncio.create_task(self._incidents.sweep_forever(self._shards))
 
     @classmethod
     async def open(cls, url: str, replicas: int = 0) -> Self:
-        link = await Link.open(url, replicas)
+        store = cls(await Link.open(url, replicas))
         try:
-            if (layout := await link.command("GET", SHARED + "layout")) is None:
-                await link.command("SET", SHARED + "layout", LAYOUT_VERSION)
-            check_layout(int(layout or LAYOUT_VERSION), "this Redis")
+            layout = int(await store._link.command("GET", SHARED + "layout") or 0)
+            check_layout(layout, "this Redis")
+            if layout < LAYOUT_VERSION:
+                if layout:
+                    await store._former.set_aside()
+                await store._link.command("SET", SHARED + "layout", LAYOUT_VERSION)
         except BaseException:
-            await link.close()
+            await store.close()
             raise
-        return cls(link)
+        return store
 
-    async def _by_shard(
-        self,
-        items: Sequence[Item],
-        names: Sequence[str],
-        work: Callable[[Shard, Sequence[Item]], Awaitable[list[Result]]],
-    ) -> list[Result]:
-        """One call for each shard, all at once, with the results in the order of the items."""
-        if not self._link.is_cluster:
-            return await work(self._shards.all[0], items)
-        groups = self._shards.group(names)
-        calls = [
-            work(shard, [items[place] for place in places]) for shard, places in groups.items()
-        ]
-        results = chain.from_iterable(await asyncio.gather(*calls))
-        by_place = dict(zip(chain.from_iterable(groups.values()), results, strict=True))
-        return [by_place[place] for place in range(len(items))]
-
-    async def commit(self, writes: Sequence[Write], holder: str) -> list[Outcome]:
-        names = [write.name for write in writes]
-        return await self._by_shard(writes, names, partial(self._commit, holder))
-
-    async def _commit(self, holder: str, shard: Shard, writes: Sequence[Write]) -> list[Outcome]:
+    async def commit(
+        self, shard: int, seen: Version, token: int, writes: Sequence[Write]
+    ) -> Committed | None:
         # A lane carries one call at a time, and Redis remembers the outcome of its last one.
         lane = self._idle_lanes.pop() if self._idle_lanes else secrets.token_hex(8)
-        keys = [shard.versions, shard.summaries, shard.leases, f"{shard.prefix}lane:{lane}"]
-        plans, contents = [], list[bytes]()
-        for write in writes:
-            versions = format_version(write.expected), format_version(write.version)
-            plan: list[object] = [write.name, *versions, len(write.summary)]
-            contents.append(write.summary)
-            for command, key, arguments in shard.commands(write):
-                keys.append(key)
-                encoded = [
-                    word if type(word) is bytes else str(word).encode() for word in arguments
-                ]
-                plan.append((command, len(keys), *map(len, encoded)))
-                contents += encoded
-            plans.append(plan)
-        # redis-py takes a microsecond for each argument, so thousands are sent as two.
-        words = (holder, next(self._calls), orjson.dumps(plans), b"".join(contents))
-        # Deleting streams is the way out of a full Redis.
-        script = _COMMIT_DELETIONS if all(write.version == ABSENT for write in writes) else _COMMIT
-        try:
-            outcomes = await self._link.run(script, keys, words, durably=True)
-        except Unavailable as error:
-            return [error] * len(writes)
+        plan = CommitPlan(self._shards[shard], lane, writes)
+        words: list[Word] = [format_version(seen), token, next(self._calls)]
+        words += (msgspec.json.encode(plan.writes), b"".join(plan.contents))
+        script = _COMMIT_DELETIONS if only_erase(writes) else _COMMIT
+        reply = await self._link.run(script, list(plan.keys), words, durably=True)
         self._idle_lanes.append(lane)
-        if shard.outbox in keys:
-            await self._incidents.relay(shard)
-        return [outcome == "1" for outcome in outcomes.decode()]
-
-    async def load(self, known: Mapping[str, Version]) -> list[Loaded]:
-        async def work(shard: Shard, names: Sequence[str]) -> list[Loaded]:
-            keys, words = [shard.versions, shard.summaries], list[Word]()
-            for name in names:
-                keys += (shard.state(name), shard.log(name))
-                words += (name, format_version(known[name]))
-            found = await self._link.run(_LOAD, keys, words)
-            return [Loaded(parse_version(version), *rest) for version, *rest in found]
-
-        return await self._by_shard(list(known), list(known), work)
-
-    async def _read(self, name: str, entries: int, *hashes: str) -> Any:
-        shard = self._shards.of(name)
-        keys = (shard.versions, shard.summaries, shard.log(name), *hashes)
-        return await self._link.run(_READ, keys, (name, entries))
-
-    async def recent(self, name: str, count: int) -> tuple[bytes, list[bytes]] | None:
-        found = await self._read(name, count)
-        return None if found is None else (found[1], found[2])
-
-    async def dump(self, name: str) -> Write | None:
-        shard = self._shards.of(name)
-        found = await self._read(name, _ALL_ENTRIES, shard.state(name), *shard.live_receipts(name))
-        if found is None:
+        if reply is None:
             return None
-        version, summary, entries, *hashes = found
-        state, *days = map(_as_dict, hashes)
-        snapshot = Snapshot(int(state.get(b"position", 0)), state.get(b"snapshot", b""))
-        receipts = [parse_receipt(*receipt) for day in days for receipt in day.items()]
-        carry, version = state.get(b"carry"), parse_version(version)
-        return Write(name, ABSENT, version, summary, entries, snapshot, 0, carry, receipts)
+        if self._shards[shard].outbox in plan.keys:
+            await self._incidents.relay(self._shards[shard])
+        outcomes, missed = reply
+        return Committed([each == "1" for each in outcomes.decode()], missed and _records(missed))
 
-    async def recall(self, keys: Sequence[tuple[str, str]]) -> list[Recalled | None]:
-        async def work(shard: Shard, asked: Sequence[tuple[str, str]]) -> list[Recalled | None]:
-            places = [shard.versions]
-            for name, _ in asked:
-                places += (shard.log(name), *shard.live_receipts(name))
-            words: list[Word] = [time.time(), RECEIPT_HASHES, *chain.from_iterable(asked)]
-            found = await self._link.run(_RECALL, places, words)
-            if self._link.replicas and any(found):
-                # The first try may have failed for want of a replica, and this one will be a 200.
-                found = await self._link.run(_RECALL, places, words, durably=True)
-            return [receipt and Recalled(*receipt) for receipt in found]
+    async def follow(self, shard: int, seen: Version | None) -> Page | None:
+        words = (format_version(seen), PAGE_BYTES)
+        reply = await self._link.run(_FOLLOW, self._shards[shard].journal_keys, words)
+        return None if reply is None else Page(_records(reply[1]), parse_version(reply[0]))
 
-        return await self._by_shard(keys, [name for name, _ in keys], work)
+    async def trim_journal(self, shard: int, through: Version) -> None:
+        await self._link.run(_TRIM, self._shards[shard].journal_keys, through)
 
-    async def summaries(self) -> AsyncIterator[dict[str, bytes]]:
-        for shard in self._shards.all:
-            cursor, seen = None, set[bytes]()
-            while cursor != 0:
-                cursor, page = await self._link.command(
-                    "HSCAN", shard.summaries, cursor or 0, "COUNT", _PAGE_SIZE
-                )
-                # A scan repeats some fields if the hash shrinks meanwhile.
-                yield {name.decode(): page[name] for name in page.keys() - seen}
-                seen.update(page)
+    async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
+        keys = self._shards[shard].journal_keys
+        return bool(await self._link.run(_LEASE_CLAIMS, keys, (holder, claims, seconds)))
 
-    async def count(self) -> int:
-        return sum([await self._link.command("HLEN", shard.versions) for shard in self._shards.all])
+    async def heads(self, shard: int) -> AsyncIterator[list[tuple[int, bytes]]]:
+        cursor = None
+        while cursor != 0:
+            cursor, page = await self._link.command(
+                "HSCAN", self._shards[shard].heads, cursor or 0, "COUNT", _HEADS_IN_PAGE
+            )
+            yield [(int(stream), content) for stream, content in page.items()]
+
+    async def read(self, shard: int, wanted: Sequence[Wanted]) -> list[Kept]:
+        places, keys, words = self._shards[shard], list[Word](), list[Word]()
+        for each in wanted:
+            keys += (places.entries(each.stream), places.snapshot(each.stream))
+            words += (each.after, int(each.snapshot))
+        found = await self._link.run(_READ, keys, words)
+        return [Kept(snapshot, [*map(_content, entries)]) for snapshot, entries in found]
+
+    async def recall(self, shard: int, keys: Sequence[tuple[int, str]]) -> list[Recalled | None]:
+        places, hashes = self._shards[shard], list[Word]()
+        for stream, _ in keys:
+            hashes += (places.entries(stream), *places.live_receipts(stream))
+        words: list[Word] = [time.time(), RECEIPT_HASHES, *(key for _, key in keys)]
+        found = await self._link.run(_RECALL, hashes, words)
+        if self._link.replicas and any(found):
+            # The first try may have failed for want of a replica, and this one will be a 200.
+            found = await self._link.run(_RECALL, hashes, words, durably=True)
+        recalled: list[Recalled | None] = [None] * len(keys)
+        for index, pair in enumerate(found):
+            if pair is not None:
+                receipt, entry = parse_receipt(*keys[index], pair[0]), pair[1]
+                recalled[index] = Recalled(receipt.digest, receipt.reply, entry and _content(entry))
+        return recalled
+
+    async def receipts(self, shard: int, stream: int) -> list[Receipt]:
+        return [
+            parse_receipt(stream, key.decode(), stored)
+            for day in self._shards[shard].live_receipts(stream)
+            for key, stored in (await self._link.command("HGETALL", day)).items()
+        ]
 
     async def incidents(
         self, stream: str | None, status: Status | None, before: str | None, limit: int
@@ -202,10 +168,6 @@ class RedisStore(Store):
 
     async def lease(self, name: str, holder: str, seconds: float) -> bool:
         return bool(await self._link.run(_LEASE, [SHARED + "leases"], (name, holder, seconds)))
-
-    async def lease_stream(self, name: str, holder: str, seconds: float) -> bool:
-        keys = [self._shards.of(name).leases]
-        return bool(await self._link.run(_LEASE, keys, (name, holder, seconds)))
 
     async def documents(self, kind: str) -> dict[str, bytes]:
         found = await self._link.command("HGETALL", f"{SHARED}documents:{kind}")
@@ -225,8 +187,14 @@ class RedisStore(Store):
         return {key.decode(): int(total) for key, total in totals.items()}
 
     async def probe(self) -> None:
-        probes = [[shard.prefix + "probe"] for shard in self._shards.all]
+        probes = [[shard.prefix + "probe"] for shard in self._shards]
         await asyncio.gather(*(self._link.run(_PUT, keys, ("", ""), True) for keys in probes))
+
+    async def former_streams(self, limit: int) -> list[FormerStream]:
+        return await self._former.some(limit)
+
+    async def drop_former(self, names: Sequence[str]) -> None:
+        await self._former.drop(names)
 
     async def close(self) -> None:
         self._sweeping.cancel()
@@ -234,5 +202,11 @@ class RedisStore(Store):
         await self._link.close()
 
 
-def _as_dict(flat: list[bytes]) -> dict[bytes, bytes]:
-    return dict(zip(flat[::2], flat[1::2], strict=True))
+def _records(found: list[Any]) -> list[Record]:
+    return [
+        Record(place, int(token), int(follows), *rest) for place, token, follows, *rest in found
+    ]
+
+
+def _content(entry: bytes) -> bytes:
+    return entry[ENTRY_END.size :]

@@ -60,7 +60,8 @@ class RedisIncidents:
         words = (stream or "", status or "", before or _AFTER_EVERY_ID, limit)
         found = await self._link.run(_FIND, _KEYS, words)
         return [
-            StoredIncident(id.decode(), state.decode(), content) for id, state, content in found
+            StoredIncident(name.decode(), id.decode(), state.decode(), content)
+            for name, id, state, content in found
         ]
 
     async def events(self, after: int, limit: int) -> list[tuple[int, bytes]]:

@@ -1,69 +1,64 @@
--- A commit of one small entry changes one page: entries gather in `recent`, each behind its
--- length, and move to `segments` together.
-CREATE TABLE IF NOT EXISTS streams (
-    id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE,
-    position INTEGER NOT NULL,
+-- Its last record is never trimmed, and gives the version.
+CREATE TABLE journal (
+    position INTEGER PRIMARY KEY,
     token INTEGER NOT NULL,
-    summary BLOB NOT NULL,
-    recent BLOB NOT NULL
+    record BLOB NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS segments (
-    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
-    last_position INTEGER NOT NULL,
-    entries BLOB NOT NULL,
-    UNIQUE (stream, last_position)
+CREATE TABLE claim_leases (
+    ticket INTEGER PRIMARY KEY,
+    holder TEXT NOT NULL UNIQUE,
+    expires_at REAL NOT NULL,
+    claims BLOB NOT NULL
 );
 
-CREATE TRIGGER IF NOT EXISTS seal_segment AFTER UPDATE OF position ON streams
-WHEN length(new.recent) > 1000
-BEGIN
-    INSERT INTO segments VALUES (new.id, new.position, new.recent);
-    UPDATE streams SET recent = x'' WHERE id = new.id;
-END;
-
-CREATE TABLE IF NOT EXISTS snapshots (
-    stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
-    position INTEGER NOT NULL,
+CREATE TABLE heads (
+    stream INTEGER PRIMARY KEY,
     content BLOB NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS carries (
-    stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+CREATE TABLE snapshots (
+    stream INTEGER PRIMARY KEY,
     content BLOB NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS receipts (
-    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+-- In the order of writing, so that a commit of many streams' entries touches few pages.
+CREATE TABLE entries (
+    stream INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    content BLOB NOT NULL,
+    UNIQUE (stream, end)
+);
+
+CREATE TABLE receipts (
+    stream INTEGER NOT NULL,
     key TEXT NOT NULL,
     digest BLOB NOT NULL,
-    position INTEGER NOT NULL,
+    end INTEGER NOT NULL,
     expires_at INTEGER NOT NULL,
+    reply BLOB NOT NULL,
     PRIMARY KEY (stream, key)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS receipts_by_expiry ON receipts (expires_at);
+CREATE INDEX receipts_by_expiry ON receipts (expires_at);
 
-CREATE TABLE IF NOT EXISTS incidents (
-    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+CREATE TABLE incidents (
+    stream TEXT NOT NULL,
     id TEXT NOT NULL PRIMARY KEY,
     status TEXT NOT NULL,
     content BLOB NOT NULL
 );
-CREATE INDEX IF NOT EXISTS incidents_by_stream ON incidents (stream, id);
-CREATE INDEX IF NOT EXISTS incidents_by_status ON incidents (status, id);
+CREATE INDEX incidents_by_stream ON incidents (stream, id);
+CREATE INDEX incidents_by_status ON incidents (status, id);
 
 CREATE TABLE IF NOT EXISTS events (
     cursor INTEGER PRIMARY KEY AUTOINCREMENT,
     content BLOB NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS leases (
-    kind TEXT NOT NULL,
-    name TEXT NOT NULL,
+CREATE TABLE task_leases (
+    name TEXT PRIMARY KEY,
     holder TEXT NOT NULL,
-    expires_at REAL NOT NULL,
-    PRIMARY KEY (kind, name)
+    expires_at REAL NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS documents (

@@ -6,74 +6,82 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from bitspike.errors import Unavailable
-from bitspike.store import sqlite_streams
+from bitspike.store import sqlite_former, sqlite_journal, sqlite_streams
 from bitspike.store.contract import (
-    Loaded,
-    Outcome,
+    Committed,
+    FormerStream,
+    Kept,
+    Page,
     Recalled,
+    Receipt,
     Status,
     Store,
     StoredIncident,
     Version,
+    Wanted,
     Write,
+    only_erase,
 )
 from bitspike.store.sqlite_database import Database
 
 FILE_NAME = "bitspike.sqlite3"
-_PAGE_SIZE = 256
 _TIDY_ROWS = 20_000
 _PROBE_BYTES = 1 << 20
 
 
 class SqliteStore(Store):
+    shards = 1
+
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / FILE_NAME)
         self._failing = False
 
-    async def commit(self, writes: Sequence[Write], holder: str) -> list[Outcome]:
+    async def commit(
+        self, shard: int, seen: Version, token: int, writes: Sequence[Write]
+    ) -> Committed | None:
+        transact = self._database.delete if only_erase(writes) else self._database.write
         try:
-            return await self._database.write(
-                lambda connection: sqlite_streams.commit(connection, writes, holder)
-            )
-        except Unavailable as error:
+            return await transact(sqlite_journal.commit, seen, token, writes)
+        except Unavailable:
             self._failing = True
-            return [error] * len(writes)
+            raise
 
-    async def load(self, known: Mapping[str, Version]) -> list[Loaded]:
-        return await self._database.read(lambda connection: sqlite_streams.load(connection, known))
+    async def follow(self, shard: int, seen: Version | None) -> Page | None:
+        return await self._database.read(sqlite_journal.follow, seen)
 
-    async def recent(self, name: str, count: int) -> tuple[bytes, list[bytes]] | None:
-        return await self._database.read(
-            lambda connection: sqlite_streams.recent(connection, name, count)
-        )
+    async def trim_journal(self, shard: int, through: Version) -> None:
+        await self._database.write(sqlite_journal.trim, through)
 
-    async def recall(self, keys: Sequence[tuple[str, str]]) -> list[Recalled | None]:
-        return await self._database.read(lambda connection: sqlite_streams.recall(connection, keys))
+    async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
+        return await self._database.write(sqlite_journal.lease, holder, claims, seconds)
 
-    async def dump(self, name: str) -> Write | None:
-        return await self._database.read(lambda connection: sqlite_streams.dump(connection, name))
+    async def heads(self, shard: int) -> AsyncIterator[list[tuple[int, bytes]]]:
+        after = -1
+        while page := await self._database.read(sqlite_streams.heads, after):
+            yield page
+            after = max(page)[0]
 
-    async def summaries(self) -> AsyncIterator[dict[str, bytes]]:
-        query = "SELECT name, summary FROM streams WHERE name > ? ORDER BY name LIMIT ?"
-        after = ""
-        while rows := await self._database.select(query, after, _PAGE_SIZE):
-            yield dict(rows)
-            after = rows[-1][0]
+    async def read(self, shard: int, wanted: Sequence[Wanted]) -> list[Kept]:
+        return await self._database.read(sqlite_streams.read, wanted)
 
-    async def count(self) -> int:
-        return int((await self._database.select("SELECT count(*) FROM streams"))[0][0])
+    async def recall(self, shard: int, keys: Sequence[tuple[int, str]]) -> list[Recalled | None]:
+        return await self._database.read(sqlite_streams.recall, keys)
+
+    async def receipts(self, shard: int, stream: int) -> list[Receipt]:
+        rows = await self._database.select("SELECT * FROM receipts WHERE stream = ?", stream)
+        return [Receipt(*row) for row in rows]
 
     async def incidents(
         self, stream: str | None, status: Status | None, before: str | None, limit: int
     ) -> list[StoredIncident]:
         filters = {
-            "stream = (SELECT id FROM streams WHERE name = ?)": stream,
+            "stream = ?": stream,
             "status = ?": status,
             "id < ?": before,
         }
         given = {clause: value for clause, value in filters.items() if value is not None}
         query = f"""
-            SELECT id, status, content FROM incidents WHERE {" AND ".join(given) or "true"}
+            SELECT * FROM incidents WHERE {" AND ".join(given) or "true"}
             ORDER BY id DESC LIMIT ?
         """
         rows = await self._database.select(query, *given.values(), limit)
@@ -91,7 +99,7 @@ class SqliteStore(Store):
         def work(connection: Connection) -> None:
             now = time.time()
             connection.execute("DELETE FROM events WHERE cursor <= ?", [events_through])
-            connection.execute("DELETE FROM leases WHERE expires_at <= ?", [now])
+            connection.execute("DELETE FROM task_leases WHERE expires_at <= ?", [now])
             connection.execute(
                 """DELETE FROM receipts WHERE (stream, key) IN (
                     SELECT stream, key FROM receipts WHERE expires_at <= ? LIMIT ?
@@ -107,20 +115,18 @@ class SqliteStore(Store):
             )
 
         await self._database.write(work)
+        # Many small deletions add up. The journal's own churn stays well below half of the file.
+        query = "SELECT freelist_count, page_count FROM pragma_freelist_count, pragma_page_count"
+        [(free, pages)] = await self._database.select(query)
+        await self._database.shrink(min(free - pages // 2, _TIDY_ROWS))
 
     async def lease(self, name: str, holder: str, seconds: float) -> bool:
-        return await self._lease("task", name, holder, seconds)
-
-    async def lease_stream(self, name: str, holder: str, seconds: float) -> bool:
-        return await self._lease("stream", name, holder, seconds)
-
-    async def _lease(self, kind: str, name: str, holder: str, seconds: float) -> bool:
         query = """
-            INSERT INTO leases VALUES (:kind, :name, :holder, :now + :seconds)
+            INSERT INTO task_leases VALUES (:name, :holder, :now + :seconds)
             ON CONFLICT DO UPDATE SET holder = :holder, expires_at = :now + :seconds
             WHERE holder = :holder OR expires_at <= :now
         """
-        given = {"kind": kind, "name": name, "holder": holder, "seconds": seconds}
+        given = {"name": name, "holder": holder, "seconds": seconds}
         return await self._database.write(
             lambda connection: connection.execute(query, given | {"now": time.time()}).rowcount > 0
         )
@@ -151,6 +157,13 @@ class SqliteStore(Store):
         size = _PROBE_BYTES if self._failing else 8
         await self._change("REPLACE INTO documents VALUES ('probe', '', randomblob(?))", size)
         self._failing = False
+
+    async def former_streams(self, limit: int) -> list[FormerStream]:
+        return await self._database.read(sqlite_former.streams, limit)
+
+    async def drop_former(self, names: Sequence[str]) -> None:
+        if await self._database.write(sqlite_former.drop, names):
+            await self._database.vacuum()
 
     async def close(self) -> None:
         await self._database.close()

@@ -1,207 +1,75 @@
-"""The SQL that reads and writes streams. Each function runs inside one transaction."""
+"""The SQL of what is kept behind the journal. Each function runs inside one transaction."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from sqlite3 import Connection
 
-import msgspec
+from msgspec.structs import astuple
 
-from bitspike.store.contract import (
-    ABSENT,
-    Loaded,
-    Outcome,
-    Recalled,
-    Receipt,
-    Snapshot,
-    Version,
-    Write,
-)
-from bitspike.store.sqlite_database import insert_all
+from bitspike.store.contract import Kept, Recalled, Wanted, Write
+from bitspike.store.sqlite_bulk import as_json, execute_for_all, select_blobs
 
-_LENGTH_BYTES = 4
+_HEADS_IN_PAGE = 2048
 
-_REFUSED = """
-    SELECT json_group_array(expected.key)
-    FROM json_each(:tokens) AS expected LEFT JOIN streams ON streams.name = expected.key
-    WHERE expected.value != coalesce(streams.token, 0) OR expected.key IN (
-        SELECT name FROM leases WHERE kind = 'stream' AND holder != :holder AND expires_at > :now
-    )
-"""
-_END_LEASES = """
-    DELETE FROM leases
-    WHERE kind = 'stream' AND holder = :holder AND name IN (SELECT key FROM json_each(:tokens))
-"""
-_APPEND = """
-    INSERT INTO streams (name, position, token, summary, recent) {values}
-    ON CONFLICT (name) DO UPDATE SET
-        position = excluded.position,
-        token = excluded.token,
-        summary = excluded.summary,
-        recent = CAST(recent || excluded.recent AS BLOB)
-"""
 _TRIM = """
-    DELETE FROM segments WHERE rowid IN (
-        SELECT segments.rowid FROM ({values}) CROSS JOIN streams ON name = column1
-        CROSS JOIN segments ON stream = id AND last_position < column2
+    DELETE FROM entries WHERE rowid IN (
+        SELECT entries.rowid FROM ({values})
+        CROSS JOIN entries ON stream = column1 AND end <= column2
     )
 """
 
 
-def commit(connection: Connection, writes: Sequence[Write], holder: str) -> list[Outcome]:
-    tokens = msgspec.json.encode({write.name: write.expected[1] for write in writes}).decode()
-    given = {"tokens": tokens, "holder": holder, "now": time.time()}
-    refused = set(msgspec.json.decode(connection.execute(_REFUSED, given).fetchone()[0]))
-    connection.execute(_END_LEASES, given)
-    _apply(connection, [write for write in writes if write.name not in refused])
-    return [write.name not in refused for write in writes]
+def apply(connection: Connection, writes: Sequence[Write]) -> None:
+    if erased := [stream for write in writes for stream in write.erased]:
+        ids, names = ([(stream[part],) for stream in erased] for part in (0, 1))
+        for table in ("heads", "snapshots", "entries", "receipts"):
+            execute_for_all(connection, f"DELETE FROM {table} WHERE stream IN ({{values}})", ids)
+        execute_for_all(connection, "DELETE FROM incidents WHERE stream IN ({values})", names)
+    statements: dict[str, Sequence[Sequence[object]]] = {
+        "REPLACE INTO heads {values}": [row for write in writes for row in write.heads],
+        "REPLACE INTO snapshots {values}": [row for write in writes for row in write.snapshots],
+        "INSERT OR IGNORE INTO entries {values}": [row for each in writes for row in each.entries],
+        _TRIM: [row for write in writes for row in write.trims],
+        "REPLACE INTO receipts {values}": [astuple(one) for w in writes for one in w.receipts],
+        "REPLACE INTO incidents {values}": [astuple(one) for w in writes for one in w.incidents],
+        "INSERT INTO events (content) {values}": [(one,) for w in writes for one in w.events],
+    }
+    for query, rows in statements.items():
+        execute_for_all(connection, query, rows)
 
 
-def _apply(connection: Connection, writes: list[Write]) -> None:
-    erased = [(write.name,) for write in writes if write.erase]
-    insert_all(connection, "DELETE FROM streams WHERE name IN ({values})", erased)
-    events = [(event,) for write in writes for event in write.events]
-    insert_all(connection, "INSERT INTO events (content) {values}", events)
-
-    kept = [write for write in writes if write.version != ABSENT]
-    heads = [(write.name, *write.version, write.summary, _join(write.entries)) for write in kept]
-    insert_all(connection, _APPEND, heads)
-
-    snapshots, trims, carries, receipts, incidents = [], [], [], [], []
-    for write in kept:
-        if write.snapshot:
-            snapshots.append((write.name, write.snapshot.position, write.snapshot.content))
-            trims.append((write.name, write.keep_from))
-        if write.carry is not None:
-            carries.append((write.name, write.carry))
-        for receipt in write.receipts:
-            receipts.append((write.name, *msgspec.structs.astuple(receipt)))
-        for incident in write.incidents:
-            incidents.append((write.name, *msgspec.structs.astuple(incident)))
-    insert_all(connection, _TRIM, trims)
-    _replace_rows(connection, "snapshots", snapshots)
-    _replace_rows(connection, "carries", carries)
-    _replace_rows(connection, "receipts", receipts)
-    _replace_rows(connection, "incidents", incidents)
+def heads(connection: Connection, after: int) -> list[tuple[int, bytes]]:
+    source = "(SELECT * FROM heads WHERE stream > ? ORDER BY stream LIMIT ?)"
+    return select_blobs(connection, "stream", "content", source, after, _HEADS_IN_PAGE)
 
 
-def _replace_rows(connection: Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
-    """Each row starts with a stream's name, where the table has its id."""
-    if rows:
-        columns = ", ".join(f"column{number + 1}" for number in range(1, len(rows[0])))
-        source = "({values}) CROSS JOIN streams ON name = column1"
-        insert_all(connection, f"REPLACE INTO {table} SELECT id, {columns} FROM {source}", rows)
-
-
-def load(connection: Connection, known: Mapping[str, Version]) -> list[Loaded]:
-    query = """
-        SELECT json_group_object(name, json_array(position, token)) FROM streams
-        WHERE name IN (SELECT value FROM json_each(?))
+def read(connection: Connection, wanted: Sequence[Wanted]) -> list[Kept]:
+    asked, kept = as_json(wanted), [Kept(None, []) for _ in wanted]
+    source = """
+        json_each(?) CROSS JOIN snapshots
+        ON json_extract(value, '$[2]') AND stream = json_extract(value, '$[0]')
     """
-    found = connection.execute(query, [msgspec.json.encode(list(known)).decode()]).fetchone()[0]
-    versions = msgspec.json.decode(found, type=dict[str, tuple[int, int]])
-    return [
-        Loaded(version)
-        if (version := versions.get(name, ABSENT)) in (own, ABSENT)
-        else _load_changes(connection, name, own[0])
-        for name, own in known.items()
-    ]
-
-
-def _load_changes(connection: Connection, name: str, own_position: int) -> Loaded:
-    query = """
-        SELECT streams.position, token, summary, carries.content, snapshots.position,
-            iif(:own > 0 AND :own >= snapshots.position AND :own < streams.position,
-                NULL, snapshots.content)
-        FROM streams JOIN snapshots ON snapshots.stream = id
-        LEFT JOIN carries ON carries.stream = id
-        WHERE name = :name
+    if any(each.snapshot for each in wanted):
+        for index, snapshot in select_blobs(connection, "key", "content", source, asked):
+            kept[index].snapshot = snapshot
+    source = """
+        json_each(?) CROSS JOIN entries
+        ON stream = json_extract(value, '$[0]') AND end > json_extract(value, '$[1]')
     """
-    row = connection.execute(query, {"name": name, "own": own_position}).fetchone()
-    position, token, summary, carry, snapshot_position, snapshot = row
-    count = position - (own_position if snapshot is None else snapshot_position)
-    return Loaded((position, token), summary, carry, snapshot, _last(connection, name, count))
+    for index, _, entry in sorted(select_blobs(connection, "key, end", "content", source, asked)):
+        kept[index].entries.append(entry)
+    return kept
 
 
-def recent(connection: Connection, name: str, count: int) -> tuple[bytes, list[bytes]] | None:
-    row = connection.execute("SELECT summary FROM streams WHERE name = ?", [name]).fetchone()
-    return row and (row[0], _last(connection, name, count))
-
-
-def _last(connection: Connection, name: str, count: int) -> list[bytes]:
+def recall(connection: Connection, keys: Sequence[tuple[int, str]]) -> list[Recalled | None]:
     query = """
-        SELECT recent, (
-            SELECT CAST(group_concat(entries, '') AS BLOB) FROM (
-                SELECT entries FROM segments
-                WHERE stream = id AND last_position > position - ? ORDER BY last_position
-            )
-        ) FROM streams WHERE name = ?
-    """
-    newest, older = connection.execute(query, [count, name]).fetchone()
-    entries = _split(older or b"") + _split(newest)
-    return entries[max(0, len(entries) - count) :]
-
-
-def recall(connection: Connection, keys: Sequence[tuple[str, str]]) -> list[Recalled | None]:
-    query = """
-        SELECT json_group_array(asked.key) FROM json_each(?) AS asked
-        CROSS JOIN streams ON name = json_extract(asked.value, '$[0]')
-        CROSS JOIN receipts ON stream = streams.id
+        SELECT asked.key, digest, reply, content FROM json_each(?) AS asked
+        CROSS JOIN receipts ON receipts.stream = json_extract(asked.value, '$[0]')
             AND receipts.key = json_extract(asked.value, '$[1]')
+        LEFT JOIN entries USING (stream, end)
         WHERE expires_at > ?
     """
-    found = connection.execute(query, [msgspec.json.encode(keys).decode(), time.time()]).fetchone()
     recalled: list[Recalled | None] = [None] * len(keys)
-    for index in msgspec.json.decode(found[0]):
-        recalled[index] = _recall_known(connection, *keys[index])
+    for index, *found in connection.execute(query, [as_json(keys), time.time()]):
+        recalled[index] = Recalled(*found)
     return recalled
-
-
-def _recall_known(connection: Connection, name: str, key: str) -> Recalled:
-    query = """
-        SELECT digest, receipts.position, coalesce(last_position, streams.position),
-            coalesce(entries, recent)
-        FROM streams JOIN receipts ON receipts.stream = id
-        LEFT JOIN segments ON segments.stream = id AND last_position >= receipts.position
-        WHERE name = ? AND key = ? ORDER BY last_position LIMIT 1
-    """
-    digest, position, last_position, joined = connection.execute(query, [name, key]).fetchone()
-    entries = _split(joined)
-    index = len(entries) - 1 - (last_position - position)
-    return Recalled(digest, entries[index] if index >= 0 else None)
-
-
-def dump(connection: Connection, name: str) -> Write | None:
-    query = """
-        SELECT id, streams.position, token, summary, snapshots.position, snapshots.content,
-            carries.content
-        FROM streams JOIN snapshots ON snapshots.stream = id
-        LEFT JOIN carries ON carries.stream = id
-        WHERE name = ?
-    """
-    if (row := connection.execute(query, [name]).fetchone()) is None:
-        return None
-    stream, position, token, summary, snapshot_position, snapshot, carry = row
-    query = "SELECT key, digest, position, expires_at FROM receipts WHERE stream = ?"
-    return Write(
-        name,
-        ABSENT,
-        (position, token),
-        summary,
-        _last(connection, name, position),
-        Snapshot(snapshot_position, snapshot),
-        carry=carry,
-        receipts=[Receipt(*receipt) for receipt in connection.execute(query, [stream])],
-    )
-
-
-def _join(entries: Iterable[bytes]) -> bytes:
-    return b"".join([len(entry).to_bytes(_LENGTH_BYTES) + entry for entry in entries])
-
-
-def _split(joined: bytes) -> list[bytes]:
-    entries, stop = [], 0
-    while stop < len(joined):
-        start = stop + _LENGTH_BYTES
-        stop = start + int.from_bytes(joined[stop:start])
-        entries.append(joined[start:stop])
-    return entries

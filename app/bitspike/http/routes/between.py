@@ -18,7 +18,6 @@ from bitspike.http.struct_schemas import replying
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
 from bitspike.model.limits import RELATED_TYPES
-from bitspike.service.listing import find_streams
 from bitspike.service.names import check_name
 from bitspike.service.service import Service
 
@@ -41,7 +40,7 @@ class Related(msgspec.Struct):
 
 async def _timed_rows(service: Service, name: str) -> tuple[Batch, StreamConfig]:
     """A row with no timestamp stands at its time of arrival."""
-    history = await service.history(name)
+    history = await service.usable_history(name)
     times = history.batch.timestamps
     times = history.arrived if times is None else np.where(np.isnan(times), history.arrived, times)
     return replace(history.batch, timestamps=times), await service.read(name, declared_config)
@@ -89,8 +88,8 @@ async def find_related(
                 compare_series(own, Series.of(other, field, rows, theirs), config, max_lag)
             )
 
-    summaries, total = await find_streams(service.store, search, "recent", 0, MOST_COMPARED + 1)
-    others = [summary.name for summary in summaries if summary.name != name]
+    summaries, total = await service.streams(search, "recent", 0, MOST_COMPARED + 1)
+    others = [summary["name"] for summary in summaries if summary["name"] != name]
     tried = 0
     for other in others:
         if tried >= MOST_COMPARED:

@@ -60,7 +60,7 @@ async def _read_values(service: Service, name: str, field: str | None) -> tuple[
     chosen, tally = await service.read(name, read)
     if tally is not None:
         return chosen, tally
-    history = await service.history(name)
+    history = await service.usable_history(name)
     return chosen, await service.run_long(retained_values, chosen, history.batch)
 
 

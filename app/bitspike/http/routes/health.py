@@ -1,10 +1,8 @@
 """Probes for whatever supervises the server."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import APIRouter, Request
 
 from bitspike.errors import Unavailable
 from bitspike.http.dependencies import ServiceOf
@@ -13,7 +11,7 @@ from bitspike.store.contract import Store
 _PROBE_SECONDS = 2
 
 
-class _Probe:
+class Probe:
     """Anyone may call /readyz, so calls that overlap share one write to the store."""
 
     def __init__(self, store: Store) -> None:
@@ -38,13 +36,7 @@ class _Probe:
         return None
 
 
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.probe = _Probe(app.state.service.store)
-    yield
-
-
-router = APIRouter(tags=["health"], lifespan=_lifespan)
+router = APIRouter(tags=["health"])
 
 
 @router.get("/healthz")

@@ -1,28 +1,32 @@
 """Stored incidents, and the windows that mute them."""
 
 import time
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter, Query, Response
+from msgspec import Meta
 from pydantic import ConfigDict, Field
 
 from bitspike.errors import InvalidInput
 from bitspike.http import schemas
 from bitspike.http.dependencies import ServiceOf
 from bitspike.http.replies import JsonReply
+from bitspike.http.struct_schemas import replying
 from bitspike.model.incidents import Severity
 from bitspike.model.timestamps import LATEST, to_seconds
 from bitspike.service.mutes import Mute
 from bitspike.service.names import check_name
+from bitspike.shards.incidents import IncidentReply
 from bitspike.store.contract import Status
 
 router = APIRouter(tags=["incidents"])
 
 
-class IncidentList(schemas.Schema):
-    incidents: list[schemas.StoredIncident]
-    next: str | None
-    """The `before` of the next page, if there may be one."""
+class IncidentList(TypedDict):
+    incidents: list[IncidentReply]
+    next: Annotated[
+        str | None, Meta(description="The `before` of the next page, if there may be one.")
+    ]
 
 
 class NewMute(schemas.Schema):
@@ -42,11 +46,11 @@ class NewMute(schemas.Schema):
     reason: str = Field("", max_length=1024)
 
 
-class MuteList(schemas.Schema):
+class MuteList(TypedDict):
     mutes: list[Mute]
 
 
-@router.get("/v1/incidents", response_model=IncidentList)
+@router.get("/v1/incidents", responses=replying(IncidentList))
 async def list_incidents(
     service: ServiceOf,
     stream: str | None = None,
@@ -61,13 +65,13 @@ async def list_incidents(
     stream = None if stream is None else check_name(stream)
     records = await service.incidents(stream, status, severity, before, limit)
     following = records[-1].id if len(records) == limit else None
-    return JsonReply({"incidents": [record.to_dict() for record in records], "next": following})
+    return JsonReply(IncidentList(incidents=[each.to_reply() for each in records], next=following))
 
 
-@router.get("/v1/mutes", response_model=MuteList)
+@router.get("/v1/mutes", responses=replying(MuteList))
 async def list_mutes(service: ServiceOf) -> Response:
     """Every mute window, the earliest first."""
-    return JsonReply({"mutes": await service.mutes.refresh()})
+    return JsonReply(MuteList(mutes=await service.mutes.refresh()))
 
 
 @router.post("/v1/mutes", response_model=Mute, status_code=201)

@@ -6,17 +6,11 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from bitspike.errors import Unavailable
-from bitspike.http.config_file import load_config_file
 from bitspike.http.dependencies import ServiceOf
-from bitspike.http.monitoring import MonitoringOf, lifespan
+from bitspike.http.monitoring import MonitoringOf
 from bitspike.notify import exposition
-from bitspike.service.settings import Settings
 
-router = APIRouter(lifespan=lifespan, tags=["monitoring"])
-
-
-def check_settings(settings: Settings) -> None:
-    load_config_file(settings.config)
+router = APIRouter(tags=["monitoring"])
 
 
 @router.get("/metrics", response_class=Response)

@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Awaitable
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 from fastapi import APIRouter, Request, Response
+from msgspec import Meta
 
 from bitspike.errors import InvalidInput
 from bitspike.files.reader import naming_lines
@@ -14,7 +15,9 @@ from bitspike.http import schemas
 from bitspike.http.bodies import body_of
 from bitspike.http.dependencies import decode_name
 from bitspike.http.replies import JsonReply
+from bitspike.http.struct_schemas import replying
 from bitspike.http.uploads import Upload, decode_upload
+from bitspike.model.scores import ScoresReply
 from bitspike.service.service import Service
 
 router = APIRouter(tags=["observations"])
@@ -32,10 +35,16 @@ _IDEMPOTENCY_KEY = {
 }
 
 
+class RowsReply(ScoresReply):
+    file: NotRequired[
+        Annotated[dict[str, Any], Meta(description="How a file's columns were read.")]
+    ]
+
+
 def _documented(*parameters: dict[str, Any]) -> dict[str, Any]:
     extra = {"parameters": [*parameters, *schemas.FILE_PARAMETERS]}
     return {
-        "response_model": schemas.Scores,
+        "responses": replying(RowsReply),
         "openapi_extra": extra | {"requestBody": schemas.ROWS_BODY},
     }
 

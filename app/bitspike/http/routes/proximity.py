@@ -79,5 +79,5 @@ async def label_chances(name: StreamName, query: ConditionalQuery, service: Serv
     field, category = await service.read(
         name, lambda stream: (deepcopy(stream.field(query.field)), stream.field(query.category))
     )
-    history = await service.history(name)
+    history = await service.usable_history(name)
     return JsonReply(await service.run_long(conditional, field, category, history.batch, query.x))

@@ -57,7 +57,7 @@ class Candidates(schemas.Schema):
 
 async def _retained(service: Service, name: str, fields: list[str] | None = None) -> Sample:
     # Rows first: a stream's fields only grow, so the config then covers them all.
-    rows = (await service.history(name)).batch
+    rows = (await service.usable_history(name)).batch
     config = await service.read(name, declared_config)
     return await service.run_long(Sample.of_rows, rows, config, fields)
 

@@ -1,18 +1,20 @@
 """Configuring, reading, listing and deleting streams."""
 
 import asyncio
-import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypedDict
 
 from fastapi import APIRouter, Query, Request, Response
+from msgspec import Meta
 
 from bitspike.errors import InvalidConfig
 from bitspike.http import schemas
 from bitspike.http.dependencies import ServiceOf, StreamName
 from bitspike.http.json_rows import parse_json
 from bitspike.http.replies import JsonReply
+from bitspike.http.struct_schemas import replying
 from bitspike.model.config import StreamConfig
-from bitspike.service.listing import Order, find_streams
+from bitspike.service.history import HistoryReply
+from bitspike.service.summary import StreamDetail, Summary
 
 router = APIRouter(tags=["streams"])
 
@@ -31,69 +33,32 @@ _CONFIG_BODY = {
 Reset = Annotated[bool, Query(description="Forget the rows, history and incidents.")]
 
 
-class StreamSummary(schemas.Progress):
-    name: str
-    labels: dict[str, str]
-    """From the metric protocol that made the stream."""
-    created_at: float
-    arrived_at: float | None
-    """When the last row came, by the server's clock."""
-    timestamp: float | None
-    """The greatest that any row has had."""
-    bits: float | None
-    """Of the last row, like `score`."""
-    score: float | None
-    surprise: float
-    """The highest score of the last five to ten minutes."""
-    fields: dict[str, dict[str, Any]]
-    """In a listing, each field's last value and band; otherwise, what has been learned of it."""
-    incident: schemas.StoredIncident | None
-    """The open one."""
+class StreamList(TypedDict):
+    streams: list[Summary]
+    total: Annotated[int, Meta(description="How many match the search.")]
 
 
-class StreamDetail(StreamSummary):
-    config: dict[str, Any]
-
-
-class StreamList(schemas.Schema):
-    streams: list[StreamSummary]
-    total: int
-    """How many match the search."""
-
-
-class History(schemas.RowResults):
-    n: int
-    first_row: int
-    """Counts from 0 at the stream's start."""
-    timestamps: list[float | None] | None
-    arrived_at: list[float]
-    columns: dict[str, list[schemas.Value]]
-    total_bits: list[float]
-    muted: list[bool]
-    fields: dict[str, dict[str, list[float | None]]]
-    """For each field: `bits`, `score`, `observed`, `expected`, `low` and `high`."""
-
-
-@router.get("/v1/streams", response_model=StreamList)
+@router.get("/v1/streams", responses=replying(StreamList))
 async def list_streams(
     service: ServiceOf,
     search: Annotated[
         str, Query(max_length=1024, description="Words that the name holds, in any case.")
     ] = "",
-    sort: Annotated[Order, Query(description="`surprise` puts open incidents first.")] = "name",
+    sort: Annotated[
+        Literal["name", "surprise", "recent"],
+        Query(description="`surprise` puts open incidents first."),
+    ] = "name",
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 ) -> Response:
     """A page of streams."""
-    summaries, total = await find_streams(service.store, search, sort, offset, limit)
-    now = time.time()
-    return JsonReply({"streams": [summary.to_dict(now) for summary in summaries], "total": total})
+    summaries, total = await service.streams(search, sort, offset, limit)
+    return JsonReply(StreamList(streams=summaries, total=total))
 
 
 @router.put(
     "/v1/streams/{name}",
-    response_model=StreamDetail,
-    responses={201: {"model": StreamDetail}},
+    responses=replying(StreamDetail) | {201: replying(StreamDetail)[200]},
     openapi_extra=_CONFIG_BODY,
 )
 async def configure_stream(
@@ -104,7 +69,7 @@ async def configure_stream(
     return JsonReply(stream, 201 if created else 200)
 
 
-@router.patch("/v1/streams/{name}", response_model=StreamDetail, openapi_extra=_CONFIG_BODY)
+@router.patch("/v1/streams/{name}", responses=replying(StreamDetail), openapi_extra=_CONFIG_BODY)
 async def adjust_stream(
     name: StreamName, request: Request, service: ServiceOf, reset: Reset = False
 ) -> Response:
@@ -120,7 +85,7 @@ async def _options(request: Request) -> dict[str, Any]:
     return options
 
 
-@router.get("/v1/streams/{name}", response_model=StreamDetail)
+@router.get("/v1/streams/{name}", responses=replying(StreamDetail))
 async def read_stream(name: StreamName, service: ServiceOf) -> Response:
     """A stream's totals and config, and what has been learned of each field."""
     return JsonReply(await service.describe(name))
@@ -132,7 +97,7 @@ async def delete_stream(name: StreamName, service: ServiceOf) -> None:
     await service.delete(name)
 
 
-@router.get("/v1/streams/{name}/history", response_model=History)
+@router.get("/v1/streams/{name}/history", responses=replying(HistoryReply))
 async def read_history(
     name: StreamName,
     service: ServiceOf,

@@ -1,4 +1,4 @@
--- The newest matches, each as {id, status, content}.
+-- The newest matches, each as {stream, id, status, content}.
 -- ARGV: stream or "", status or "", the id that all are before, limit.
 local name, wanted, before, limit = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 local index, prefix = with_status[wanted] or all, ''
@@ -11,9 +11,10 @@ repeat
   local members = redis.call('ZRANGE', index, from, to, 'BYLEX', 'REV', 'LIMIT', 0, limit)
   for _, member in ipairs(members) do
     before = string.sub(member, #prefix + 1)
-    local status, content = string.match(redis.call('HGET', incidents, before), '^(%a+) %Z*%z(.*)$')
+    local stored = redis.call('HGET', incidents, before)
+    local status, stream, content = string.match(stored, '^(%a+) (%Z*)%z(.*)$')
     if #found < limit and (wanted == '' or wanted == status) then
-      found[#found + 1] = { before, status, content }
+      found[#found + 1] = { stream, before, status, content }
     end
   end
 until #found == limit or #members < limit

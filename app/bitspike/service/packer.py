@@ -1,0 +1,119 @@
+"""Keeping one shard's journal short, in the store and in this worker's memory."""
+
+import asyncio
+import time
+
+import numpy as np
+
+from bitspike.service.resources import Resources
+from bitspike.service.scheduler import Job, Round, Scheduler
+from bitspike.service.table import UNSURE
+from bitspike.shards.journal import STORAGE
+from bitspike.shards.packing import Packing
+from bitspike.store.contract import Version, Write
+from bitspike_core.arrays import Ints
+from bitspike_core.table.figures import PACKED, ROWS
+from bitspike_core.table.tails import HELD
+
+_ROWS_PER_STREAM = 32
+"""More would make larger entries, which pack better, but hold more rows in memory."""
+_LEAST_ROWS = 4096
+_LONGEST_WAIT = 3600
+_STREAMS_AT_ONCE = 1024
+_LEASE_SECONDS = 10
+_ROWS_FOR_LAGGING_MODELS = 16
+
+
+class PackRound(Round[Ints]):
+    most_claims = 0
+    conflicts_before_lease = 2
+
+    async def load(self) -> None:
+        catalogue = self.journal.catalogue
+        slots = catalogue.slots(self.jobs[0].work)
+        slots = slots[catalogue.facts["changed_at"][slots] > 0]
+        self._packing = Packing(catalogue, self.journal.version[0], slots) if len(slots) else None
+
+    async def score(self) -> list[Write]:
+        if self._packing is None:
+            return []
+        loop = asyncio.get_running_loop()
+        return [await loop.run_in_executor(self.resources.threads, self._packing.write)]
+
+    def reply(self, applied: list[bool], outdated: set[int]) -> None:
+        if all(applied):
+            self.jobs[0].answer(None)
+
+    def close(self) -> None:
+        pass
+
+
+class Packer:
+    def __init__(
+        self, resources: Resources, scheduler: Scheduler, worker: str, delay: float
+    ) -> None:
+        """Records are kept for `delay` seconds once packed, so that other workers can read them."""
+        self._resources = resources
+        self._scheduler = scheduler
+        self._journal = scheduler.journal
+        self._worker = worker
+        self._delay = delay
+        self._swept_at, self._swept_through = time.monotonic(), 0
+        self._trims: list[tuple[float, Version]] = []
+
+    async def tend(self) -> None:
+        journal = self._journal
+        await journal.sync()
+        journal.catalogue.by_name()
+        if self._is_due() and await journal.store.lease(
+            f"pack-{journal.shard}", self._worker, _LEASE_SECONDS
+        ):
+            await self.sweep()
+        self._forget_packed_rows()
+        await self.trim(time.monotonic() - self._delay)
+
+    def _is_due(self) -> bool:
+        facts, records = (
+            self._journal.catalogue.facts,
+            self._journal.version[0] - self._swept_through,
+        )
+        backlog, changed = int(facts["backlog"].sum()), int(np.count_nonzero(facts["changed_at"]))
+        if records and time.monotonic() > self._swept_at + _LONGEST_WAIT:
+            return True
+        return max(backlog, records) >= max(_ROWS_PER_STREAM * changed, _LEAST_ROWS)
+
+    async def sweep(self) -> None:
+        """Store the head and rows of every stream that has any in the journal."""
+        version, facts, started = (
+            self._journal.version,
+            self._journal.catalogue.facts,
+            time.monotonic(),
+        )
+        # In the order of the store's indexes.
+        ids = np.sort(facts["id"][facts["changed_at"] > 0])
+        for start in range(0, len(ids), _STREAMS_AT_ONCE):
+            some = ids[start : start + _STREAMS_AT_ONCE]
+            await self._scheduler.submit(Job(PackRound, some, set((some + STORAGE).tolist()), True))
+        self._swept_at, self._swept_through = started, version[0]
+        self._trims.append((started, version))
+
+    async def trim(self, before: float) -> None:
+        """Drop the records that sweeps begun before this moment have made needless."""
+        if due := [version for started, version in self._trims if started <= before]:
+            await self._journal.store.trim_journal(self._journal.shard, due[-1])
+            del self._trims[: len(due)]
+
+    def _forget_packed_rows(self) -> None:
+        """Each stream keeps its last row, and those that its model is only just behind on."""
+        catalogue, table = self._journal.catalogue, self._resources.table
+        n, held = catalogue.figures[:, ROWS], catalogue.cursors[:, HELD]
+        unpacked = n - catalogue.figures[:, PACKED]
+        if held.sum() < max(4 * unpacked.sum() + 2 * np.count_nonzero(held), _LEAST_ROWS):
+            return
+        places = catalogue.facts["places"][:, :1].astype(np.int64)
+        learned = table.learned[places[:, 0]]
+        is_resident = table.owned(places, catalogue.facts["epoch"] ^ self._journal.generation)[:, 0]
+        behind = (n - learned) * (is_resident & (learned != UNSURE))
+        behind[behind > _ROWS_FOR_LAGGING_MODELS] = 0
+        kept = np.maximum(np.maximum(unpacked, behind), 1).astype(np.int64)
+        catalogue.tails.keep(catalogue.cursors, kept)

@@ -1,0 +1,65 @@
+"""What a record of the journal says."""
+
+import numpy as np
+from msgspec import Struct
+
+from bitspike.shards.head import Head
+from bitspike.shards.incidents import IncidentRecord
+from bitspike.shards.records import Unsealer
+from bitspike_core.arrays import Floats, Ints
+from bitspike_core.table.codec import pack_block, unpack_blocks
+from bitspike_core.table.figures import FIGURES, ROWS
+
+
+class Scored(Struct, array_like=True, gc=False):
+    """New rows of many streams, all of one size, and those streams' figures after them."""
+
+    ids: bytes
+    figures: bytes
+    size: int
+    rows: bytes
+
+    @classmethod
+    def of(cls, ids: Ints, counts: Ints, figures: Floats, rows: Floats) -> "Scored":
+        # The figures before ROWS are for the packer alone to change.
+        counted = np.column_stack([counts, figures[:, ROWS:]])
+        return cls(ids.tobytes(), pack_block(counted), rows.shape[1], pack_block(rows))
+
+    def unpack(self) -> tuple[Ints, Ints, Floats, Floats]:
+        """The ids, how many rows each has, their figures from ROWS on, and the rows."""
+        ids = np.frombuffer(self.ids, np.int64)
+        counted = unpack_blocks(self.figures, len(ids), 1 + FIGURES - ROWS)
+        counts = counted[:, 0].astype(np.int64)
+        return ids, counts, counted[:, 1:], unpack_blocks(self.rows, counts.sum(), self.size)
+
+
+class Alarm(Struct, array_like=True, gc=False):
+    """The members of a head that scored rows changed."""
+
+    id: int
+    incident: IncidentRecord | None
+    opened: int
+
+
+class Packed(Struct, array_like=True, gc=False):
+    """Streams whose heads and rows, as of a position, are now stored behind the journal."""
+
+    position: int
+    ids: bytes
+    figures: bytes
+    """Each one's PACKED and PACKED_BITS, as doubles."""
+
+
+class Change(Struct, array_like=True, gc=False):
+    """Applied in this order. Applying records again, from any one on, ends in the same state."""
+
+    deleted: list[int] = []
+    heads: list[Head] = []
+    """Whole, and with all their rows in their entries."""
+    scored: list[Scored] = []
+    alarms: list[Alarm] = []
+    carries: dict[int, bytes] = {}
+    packed: Packed | None = None
+
+
+unseal_change = Unsealer(Change, "a record of the journal")

@@ -1,0 +1,153 @@
+"""Following one shard's journal, and committing to it."""
+
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from bitspike.errors import DamagedState, Unavailable
+from bitspike.shards.batching import Batching
+from bitspike.shards.catalogue import Catalogue
+from bitspike.shards.changes import unseal_change
+from bitspike.shards.head import Head, unseal_head
+from bitspike.store.contract import EMPTY, Record, Store, Version, Write
+
+STORAGE = 1
+"""Added to a stream's id, which is even, this claims its stored head in place of its rows."""
+
+_SHARED_SECONDS = 30
+
+
+def new_token() -> int:
+    return secrets.randbits(62) + 1
+
+
+def claimed(claims: bytes) -> Iterable[int]:
+    return memoryview(claims).cast("q")
+
+
+class Journal:
+    """`catalogue` holds only what is committed. It is replaced if it cannot be caught up."""
+
+    def __init__(self, store: Store, shard: int) -> None:
+        self.store = store
+        self.shard = shard
+        self.catalogue = Catalogue()
+        self.version: Version = EMPTY
+        self.generation = 0
+        """Random, and new with each catalogue; 0 until the first has been loaded."""
+        self.held: set[int] = set()
+        """The claims that this worker is working on."""
+        self.spoiled: set[int] = set()
+        """Those of them that another worker's records have claimed meanwhile."""
+        self.commits = 0
+        self._shared_until = 0.0
+        self._token = 0
+        self._following = Batching(self._follow)
+        self._committing = Batching(self._commit)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the catalogue is likely to be behind."""
+        return not self.generation or time.monotonic() < self._shared_until
+
+    async def sync(self) -> None:
+        """Take in everything that was committed before this call."""
+        await self._following.add(None)
+
+    async def commit(self, writes: Sequence[Write]) -> list[bool]:
+        """Whether each was applied. This also syncs."""
+        applied = await self._committing.add(writes)
+        return [id(write) in applied for write in writes]
+
+    async def finish(self) -> None:
+        await self._committing.finish()
+        await self._following.finish()
+
+    async def _commit(self, groups: list[Sequence[Write]]) -> set[int]:
+        writes = [write for group in groups for write in group]
+        if self.spoiled:
+            writes = [each for each in writes if self.spoiled.isdisjoint(claimed(each.claims))]
+        if not writes:
+            await self.sync()
+            return set()
+        seen, token = self.version, new_token()
+        self._token = token
+        try:
+            committed = await self.store.commit(self.shard, seen, token, writes)
+            self.commits += 1
+            if committed is None:
+                await self.sync()
+                return set()
+            applied = [write for write, ok in zip(writes, committed.applied, strict=True) if ok]
+            missed = committed.missed
+            if missed is None or not self._take(missed + _records(applied, missed, seen, token)):
+                with suppress(Unavailable):  # The writes are durable all the same.
+                    await self.sync()
+        finally:
+            self._token = 0
+        return set(map(id, applied))
+
+    async def _follow(self, _calls: list[None]) -> None:
+        while True:
+            page = await self.store.follow(self.shard, self.version) if self.generation else None
+            if page is None:
+                await self._load()
+            elif self._take(page.records) and self.version[0] >= page.latest[0]:
+                return
+
+    def _take(self, records: list[Record]) -> bool:
+        """Whether they continue the catalogue, which may have some of them already."""
+        for record in records:
+            if record.position <= self.version[0]:
+                continue
+            if (record.position - 1, record.follows) != self.version:
+                return False
+            if record.token != self._token:
+                self._shared_until = time.monotonic() + _SHARED_SECONDS
+                self.spoiled |= self.held.intersection(claimed(record.claims) if self.held else ())
+            _apply(self.catalogue, record)
+            self.version = record.position, record.token
+        return True
+
+    async def _load(self) -> None:
+        """The heads are read while others write, so the journal is replayed from before that."""
+        catalogue, version = Catalogue(), EMPTY
+        page = await self.store.follow(self.shard, None)
+        async for heads in self.store.heads(self.shard):
+            for stream, content in heads:
+                try:
+                    catalogue.put(unseal_head(content))
+                except DamagedState as error:
+                    catalogue.put(Head(stream, "", damage=str(error)))
+        # A head may be ahead of the first page, which was read before it.
+        is_first = True
+        while page is not None:
+            for record in page.records:
+                _apply(catalogue, record)
+                version = record.position, record.token
+            if version == page.latest and not is_first:
+                self.catalogue, self.version, self.generation = catalogue, version, new_token()
+                self.spoiled |= self.held
+                return
+            page, is_first = await self.store.follow(self.shard, version), False
+
+
+def _records(writes: list[Write], missed: list[Record], seen: Version, token: int) -> list[Record]:
+    """What the store made of these writes."""
+    position, follows = (missed[-1].position, missed[-1].token) if missed else seen
+    return [
+        Record(position + 1 + index, token, token if index else follows, write.claims, write.record)
+        for index, write in enumerate(writes)
+    ]
+
+
+def _apply(catalogue: Catalogue, record: Record) -> None:
+    try:
+        change = unseal_change(record.content)
+    except DamagedState as error:
+        for stream in claimed(record.claims):
+            if not stream & STORAGE:
+                catalogue.condemn(stream, str(error), record.position)
+    else:
+        catalogue.apply(change, record.position)
