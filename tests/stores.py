@@ -1,7 +1,9 @@
 """Stores and services in the test's own process, for async tests."""
 
+import math
 from contextlib import asynccontextmanager, contextmanager
 
+from bitspike.archive.upgrade import upgrade_store
 from bitspike.service.lifetime import open_store
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
@@ -29,9 +31,22 @@ async def worker(**options):
     """A service with no background tasks, whose kernels compile as they are needed."""
     settings = Settings(**options)
     async with open_store(settings) as store:
+        await upgrade_store(store)
         service = Service(store, settings)
         service.compiled.set()
         try:
             yield service
         finally:
             await service.close()
+
+
+async def pack(service):
+    """Empty the journals, as the background task does once they are long."""
+    await service.catalogues()
+    for packer in service.packers:
+        await packer.sweep()
+        await packer.trim(math.inf)
+
+
+async def count(service):
+    return (await service.streams())[1]

@@ -1,11 +1,13 @@
-"""Real processes are killed, and connections dropped, under eight writers."""
+"""Real processes are killed, and connections dropped, under eight writers and two senders."""
 
 from contextlib import ExitStack, contextmanager
 
 import psutil
 from redis.crc import key_slot
 
-from bitspike.store.redis_layout import CLUSTER_SHARDS, Shards
+from bitspike.service.names import id_of
+from bitspike.service.pieces import shard_of
+from bitspike.store.redis_layout import CLUSTER_SHARDS, spread_shards
 from tests.faults.traffic import STREAMS, Relay, writing
 from tests.programs import is_listening, wait_until
 from tests.servers import redis_cluster, redis_server, serving
@@ -22,6 +24,7 @@ def two_workers(folder, *arguments):
         with writing([f"http://127.0.0.1:{relay.port}", workers[1].url]) as traffic:
             yield traffic
             relay.drop_reply_to(b"/observations")
+            relay.drop_reply_to(b"/api/v1/write")
             for worker in workers:
                 traffic.let_pass()
                 worker.kill()
@@ -63,7 +66,8 @@ def test_a_commit_whose_reply_was_lost_counts_once_without_a_key(tmp_path):
 
 def home_of(cluster, name):
     """The stream's slot, and the master that has it."""
-    slot = key_slot(Shards(CLUSTER_SHARDS).of(name).versions.encode())
+    shard = spread_shards(CLUSTER_SHARDS)[shard_of(id_of(name), CLUSTER_SHARDS)]
+    slot = key_slot(shard.heads.encode())
     ranges = cluster.masters()[0].client.execute_command("CLUSTER", "SLOTS")
     port = next(master[1] for first, last, master, *_ in ranges if first <= slot <= last)
     return slot, next(node for node in cluster.nodes if node.port == port)
@@ -91,7 +95,7 @@ def test_cluster_with_slots_migrating_and_a_master_restarting(tmp_path):
         redis_cluster(tmp_path) as cluster,
         two_workers(tmp_path, "--redis-url", cluster.url) as traffic,
     ):
-        for name in STREAMS[:2]:
+        for name in (*STREAMS[:2], "s0_0"):
             migrate(cluster, name)
             traffic.let_pass()
         _, master = home_of(cluster, STREAMS[2])

@@ -2,8 +2,11 @@
 
 import itertools
 import socket
+import subprocess
 import sys
+from contextlib import suppress
 
+import numpy as np
 import psutil
 import pytest
 
@@ -64,6 +67,39 @@ def test_sqlite_cannot_grow(tmp_path):
         assert server.http.get("/v1/streams/s").json()["n"] == 1000 * batches
         process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
         check_recovered(server, batches)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    command = ["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk := tmp_path / "disk"]
+    disk.mkdir()
+    if subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("needs the right to mount a tmpfs")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_on_a_full_disk_deleting_works_and_gives_the_space_back(tmp_path, small_disk):
+    def fill(name):
+        body = {"values": np.random.default_rng(0).normal(size=20_000).tolist()}
+        return server.http.post(f"/v1/streams/{name}/observations", json=body).is_success
+
+    with serving(tmp_path, "--data-dir", small_disk) as server:
+        post(server)
+        for name in ("first", "second"):
+            server.http.put(f"/v1/streams/{name}", json={"history": 1_000_000})
+        while fill("first") and fill("second"):
+            pass
+        with suppress(OSError), (small_disk / "neighbour").open("wb", buffering=0) as neighbour:
+            while neighbour.write(bytes(4096)):
+                pass
+        batches = next(count for count in itertools.count(1) if not post(server).is_success)
+        check_refusing(server)
+        before = (small_disk / "bitspike.sqlite3").stat().st_size
+        assert server.http.delete("/v1/streams/first").status_code == 204
+        check_recovered(server, batches)
+        assert server.http.delete("/v1/streams/second").status_code == 204
+        assert (small_disk / "bitspike.sqlite3").stat().st_size < before / 10
 
 
 def test_shutdown_finishes_a_request_under_way_and_its_key_outlives_the_restart(tmp_path):

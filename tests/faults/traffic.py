@@ -12,17 +12,23 @@ import numpy as np
 
 from bitspike import Stream
 from tests.programs import wait_until
+from tests.protocols import wire
 
 WRITERS = 8
 STREAMS = ["a", "b", "c", "d"]
+SENDERS, SERIES = 2, 60
 
 
 class Traffic:
-    """Each writer sends a batch under one key, to any worker, until it is acknowledged."""
+    """Each writer sends a batch under one key, to any worker, until it is acknowledged.
+
+    Each sender does the same by remote-write, with a few scrapes of its own series at a time.
+    """
 
     def __init__(self, urls, streams):
         self.urls = urls
         self.acknowledged = {name: [] for name in streams}
+        self.scrapes = [[] for _ in range(SENDERS)]
         self.stopping = False
         self.writers = []
 
@@ -39,16 +45,31 @@ class Traffic:
                     "json": {"values": values.tolist()},
                     "headers": {"Idempotency-Key": f"{writer}-{number}"},
                 }
-                self.acknowledged[name].append((self.send(http, name, request, random), values))
+                reply = self.send(http, f"/v1/streams/{name}/observations", request, random)
+                self.acknowledged[name].append((reply.json(), values))
 
-    def send(self, http, name, request, random):
+    def scrape(self, sender):
+        random, scrapes = np.random.default_rng(sender), self.scrapes[sender]
+        with httpx.Client(timeout=60, trust_env=False) as http:
+            while not self.stopping:
+                values = random.normal(size=(random.choice([1, 1, 1, 8]), SERIES)).round(3)
+                values += 1000 * (random.random(values.shape) < 0.002)
+                series = [
+                    (f"s{sender}_{number}", {}, list(enumerate(own, 1 + len(scrapes))))
+                    for number, own in enumerate(values.T.tolist())
+                ]
+                body = wire.snappy(wire.write_request(series))
+                request = {"content": body, "headers": wire.REMOTE_WRITE_HEADERS}
+                self.send(http, "/api/v1/write", request, random)
+                scrapes.extend(values)
+
+    def send(self, http, path, request, random):
         deadline = time.monotonic() + 300
         while time.monotonic() < deadline:
             with suppress(httpx.TransportError):
-                url = random.choice(self.urls)
-                reply = http.post(f"{url}/v1/streams/{name}/observations", **request)
+                reply = http.post(random.choice(self.urls) + path, **request)
                 if reply.status_code != 503:
-                    return reply.raise_for_status().json()
+                    return reply.raise_for_status()
             time.sleep(0.02)
         raise TimeoutError("a batch was never acknowledged")
 
@@ -59,8 +80,9 @@ class Traffic:
         return sum(map(len, self.acknowledged.values()))
 
     def let_pass(self, batches=40):
-        target = self.count() + batches
+        target, scrapes = self.count() + batches, min(map(len, self.scrapes))
         wait_until(lambda: self.count() >= target, 300, "writes")
+        wait_until(lambda: self.count() and min(map(len, self.scrapes)) > scrapes, 300, "scrapes")
 
     def check(self, server):
         """Every reply, and what is now stored, equals a serial replay, bit for bit."""
@@ -76,20 +98,31 @@ class Traffic:
                 replay.n + 1,
                 replay.score(0.5).total_bits,
             )
+            check_incidents(server, name, incidents)
+        for sender, scrapes in enumerate(self.scrapes):
+            for number in range(0, SERIES, 3):
+                name, values = f"s{sender}_{number}", np.array(scrapes)[:, number]
+                scores = Stream().observe(values, 1 + np.arange(len(values)))
+                history = server.http.get(f"/v1/streams/{name}/history").json()
+                assert (history["n"], history["total_bits"][-1]) == (scores.n, scores.total_bits)
+                assert history["score"] == scores.score.tolist()[-512:]
+                check_incidents(server, name, {each.id: each.state for each in scores.incidents})
 
-            def listed(name=name):
-                found = server.http.get("/v1/incidents", params={"stream": name, "limit": 1000})
-                return sorted((each["id"], each["state"]) for each in found.json()["incidents"])
 
-            expected = sorted(incidents.items())
-            wait_until(lambda: listed() == expected, what="the incidents")  # noqa: B023
+def check_incidents(server, name, states):
+    def listed():
+        found = server.http.get("/v1/incidents", params={"stream": name, "limit": 1000})
+        return sorted((each["id"], each["state"]) for each in found.json()["incidents"])
+
+    wait_until(lambda: listed() == sorted(states.items()), what="the incidents")
 
 
 @contextmanager
 def writing(urls, streams=STREAMS):
     traffic = Traffic(urls, streams)
-    with ThreadPoolExecutor(WRITERS) as pool:
+    with ThreadPoolExecutor(WRITERS + SENDERS) as pool:
         traffic.writers = [pool.submit(traffic.write, writer) for writer in range(WRITERS)]
+        traffic.writers += [pool.submit(traffic.scrape, sender) for sender in range(SENDERS)]
         try:
             traffic.let_pass()
             yield traffic

@@ -19,8 +19,9 @@ from bitspike.errors import BitspikeError
 from bitspike.http.bodies import decompress
 from bitspike.http.json_rows import decode_rows
 from bitspike.http.replies import JsonReply
-from bitspike.service.entries import make_entry, unseal_entry
-from bitspike.service.records import seal
+from bitspike.model.batch import concatenate
+from bitspike.shards.entries import Rows, rows_between
+from bitspike.shards.records import seal
 
 SEEDS = [
     b'{"values": [1, 2.5, null, -3e2], "timestamps": [1, 2, "2025-01-31T09:00:00Z", null]}',
@@ -57,7 +58,8 @@ def check_one(seed):
         scores = Stream(config).observe_batch(batch)
         assert np.isfinite([*scores.bits, *scores.score]).all()
         JsonReply(scores.to_dict())
-        stored = unseal_entry(seal(make_entry(0, batch, None, scores, 0))).batch()
+        entry = seal(Rows.scored(batch, None, scores, 0, 0).to_entry())
+        stored = concatenate([rows.batch() for rows in rows_between([entry], [], 0, batch.size)])
         return Stream(config).observe_batch(stored).bits.tolist() == scores.bits.tolist()
     return None
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bitspike import Stream
-from bitspike.http import schemas
+from bitspike.http.routes.observations import RowsReply
 from tests.servers import stream_path
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "universal" / "reference.json").read_text())
@@ -58,11 +58,12 @@ BODIES = {
 
 
 @pytest.mark.parametrize("spelling", BODIES)
-def test_every_spelling_of_the_same_rows_scores_alike(http, path, spelling):
+def test_every_spelling_of_the_same_rows_scores_alike(http, path, documented, spelling):
     body, headers = BODIES[spelling]
-    reply = http.post(f"{path}/observations", content=body, headers=headers).json()
+    answer = http.post(f"{path}/observations", content=body, headers=headers)
+    reply = documented(answer, "/v1/streams/{name}/observations")
     assert reply["bits"] == Stream().observe(COLUMNS, TIMES).bits.tolist()
-    assert reply.keys() <= schemas.Scores.model_validate(reply).model_fields_set
+    assert reply.keys() <= RowsReply.__annotations__.keys()
     history = http.get(f"{path}/history").json()
     assert history["columns"] == COLUMNS
     assert history["timestamps"] == [1738314000, 1738317600, 1738321200]

@@ -16,7 +16,7 @@ from bitspike.notify.alertmanager import AlertmanagerOutbox
 from bitspike.notify.events import prometheus_labels
 from bitspike.notify.settings import Alertmanager, Webhook
 from bitspike.notify.webhooks import WebhookOutbox
-from bitspike.service.incidents import IncidentRecord, Notice
+from bitspike.shards.incidents import IncidentRecord, Notice
 from tests.notify.receivers import SECRET
 
 URL = "http://127.0.0.1/unused"

@@ -10,9 +10,10 @@ LAYERS = [
     {"errors", "packing"},
     {"model"},
     {"analysis", "files", "client", "store"},
+    {"shards"},
     {"library", "service"},
     {"protocols"},
-    {"notify", "dashboard"},
+    {"archive", "notify", "dashboard"},
     {"http"},
     {"cli"},
 ]

@@ -9,6 +9,7 @@ import pytest
 from bitspike import Stream
 from bitspike.model.inputs import to_batch
 from bitspike.service import feed
+from bitspike.service.commands import Expire, OpenSilence
 
 pytestmark = pytest.mark.anyio
 
@@ -50,9 +51,9 @@ async def test_removing_a_stream_resolves_its_incident(service, resolution):
     elif resolution == "reset":
         await service.configure("s", {}, reset=True)
     else:
-        await service.expire(["s"], time.time() - 3600)
+        await service.run(Expire("s", time.time() - 3600))
         assert await kinds(service) == ["opened"]
-        await service.expire(["s"], time.time())
+        await service.run(Expire("s", time.time()))
     (_, last) = (await service.feed.read(0, 9))[-1]
     assert (last.kind, last.record.incident.resolution) == ("resolved", resolution)
     assert await service.incidents() == []
@@ -60,7 +61,7 @@ async def test_removing_a_stream_resolves_its_incident(service, resolution):
 
 async def test_a_change_that_is_no_row_reaches_other_workers(service, other):
     await other.observe("s", to_batch(NOISE))
-    await service.change(["s", "absent"], lambda stream, _: stream.open_silence(5.0, 60))
+    await service.run_all([OpenSilence(name, time.time()) for name in ("s", "absent")])
     reply = await other.observe("s", to_batch(0.0))
     assert [incident["state"] for incident in reply["incidents"]] == ["resolved"]
     assert await kinds(service) == ["opened", "resolved"]
@@ -102,3 +103,12 @@ async def test_a_row_with_no_timestamp_is_muted_by_its_arrival(service, other):
     assert (await other.observe("s", to_batch(100.0, 5.0)))["alert"] == ["critical"]
     await other.mutes.forget_old(time.time() + 8 * 86_400)
     assert await service.mutes.refresh() == []
+
+
+async def test_a_late_row_in_the_elapsed_part_of_a_deleted_window_is_still_muted(service, other):
+    await service.observe("s", to_batch(NOISE))
+    mute = await service.mutes.add("s", time.time() - 60, time.time() + 600, "")
+    await service.mutes.delete(mute.id)
+    assert await other.mutes.refresh() == []
+    assert (await other.observe("s", to_batch(100.0, time.time() - 30)))["alert"] == [None]
+    assert (await other.observe("s", to_batch(100.0, time.time() + 30)))["alert"] == ["critical"]

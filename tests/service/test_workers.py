@@ -4,9 +4,9 @@ import asyncio
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from bitspike import Stream
+from bitspike.archive.streams import PutIn, TakeOut
 from bitspike.errors import (
     Conflict,
     DamagedState,
@@ -17,11 +17,13 @@ from bitspike.errors import (
     Unavailable,
 )
 from bitspike.model.inputs import to_batch
-from bitspike.service.checkpoints import unseal_checkpoint
-from bitspike.service.records import seal
-from bitspike.service.scheduler import MAX_QUEUED_WEIGHT
-from bitspike.service.turn import Job
-from bitspike.store.contract import Snapshot
+from bitspike.service.commands import Command
+from bitspike.service.names import id_of
+from bitspike.service.service import MAX_QUEUED_WEIGHT
+from bitspike.shards.changes import Change
+from bitspike.shards.records import seal
+from bitspike.store.contract import Wanted, Write
+from tests.stores import count, pack
 
 pytestmark = pytest.mark.anyio
 
@@ -56,6 +58,8 @@ async def test_any_mix_of_workers_and_restarts_equals_the_library(
             if step % 7 == 0:
                 await chosen.score("s", random_batch(random))
             reply = await chosen.observe("s", batch)
+            if step % 5 == 0:
+                await pack(chosen)
         everything.append(scores := library.observe(batch))
         np.testing.assert_equal(reply, scores.to_dict())
 
@@ -81,7 +85,7 @@ async def test_single_rows_keep_a_bounded_log_and_a_full_history(new_worker, ser
     assert history.fields["value"]["low"].tolist() == expected.band()[0][2900:].tolist()
     assert (await service.history("s", since_row=2998)).batch.size == 2
     assert (await service.history("s", since_row=3000)).to_dict()["bits"].size == 0
-    assert len((await service.store.recent("s", 9999))[1]) < 1000
+    assert len((await service.store.read(0, [Wanted(id_of("s"), 0, False)]))[0].entries) < 1000
     async with new_worker() as restarted:
         assert (await restarted.model("s")).total_bits == library.total_bits
 
@@ -132,17 +136,18 @@ async def test_a_bad_batch_does_not_touch_its_neighbours(service):
     assert (first["n"], refused.row, last["n"]) == (1, 1, 2)
     with pytest.raises(InvalidInput):
         await service.observe("new", to_batch([1.0, float("inf")]))
-    assert await service.store.count() == 1
+    assert await count(service) == 1
 
 
 async def test_a_fault_halfway_through_a_change_leaves_no_trace(service):
-    def half_done(stream, _summary):
-        stream.observe(5.0)
-        raise RuntimeError("a fault")
+    class HalfDone(Command):
+        def apply(self, draft):
+            draft.learn(to_batch(5.0), pairs=False)
+            raise RuntimeError("a fault")
 
     await service.observe("s", to_batch(1.0))
     with pytest.raises(RuntimeError):
-        await service.change(["s"], half_done)
+        await service.run(HalfDone("s"))
     assert (await service.observe("s", to_batch(2.0)))["n"] == 2
 
 
@@ -180,11 +185,18 @@ async def test_the_cache_keeps_to_its_budget(new_worker):
 
 
 async def test_limits_on_streams_and_queued_work(new_worker):
+    class Heavy(Command):
+        weight = MAX_QUEUED_WEIGHT
+
+        def apply(self, draft):
+            pass
+
     async with new_worker(max_streams=1) as service:
         await service.observe("a", to_batch(1.0))
         with pytest.raises(TooLarge):
             await service.observe("b", to_batch(1.0))
-        queued = service._scheduler.submit([Job("a", lambda _: None, MAX_QUEUED_WEIGHT)])
+        queued = asyncio.ensure_future(service.run(Heavy("a")))
+        await asyncio.sleep(0)
         with pytest.raises(Unavailable):
             await service.observe("a", to_batch(1.0))
         await queued
@@ -207,35 +219,46 @@ def flip_a_bit(content):
     return content[:-9] + bytes([content[-9] ^ 1]) + content[-8:]
 
 
-def from_a_later_release(content):
-    checkpoint = unseal_checkpoint(content)
-    return seal(replace(checkpoint, model=checkpoint.model[:8] + b"\xff" + checkpoint.model[9:]))
+async def harm_stored(service, part, harm):
+    """Make the stream `harmed`, with a snapshot and an entry after it, and spoil a part of it."""
+    await service.observe("harmed", to_batch(NOISE))
+    await service.observe("harmed", to_batch(1.0))
+    stored = await service.run(TakeOut("harmed"))
+    if part == "snapshot":
+        stored.snapshot = harm(stored.snapshot)
+    elif part == "entry":
+        stored.entries[-1] = (stored.entries[-1][0], harm(stored.entries[-1][1]))
+    await service.run(PutIn("harmed", stored, True))
+    await pack(service)
+    stream, write = id_of("harmed"), Write(b"", seal(Change()))
+    if part == "head":
+        write.heads = [(stream, harm(seal(stored.head)))]
+    elif part == "record":
+        write = Write(stream.to_bytes(8, "little"), harm(seal(Change(heads=[stored.head]))))
+    await service.store.commit(0, (await service.store.follow(0, None)).latest, 1, [write])
+    await pack(service)
 
 
 @pytest.mark.parametrize(
     ("part", "harm", "reason"),
     [
         ("snapshot", flip_a_bit, "checksum"),
-        ("snapshot", lambda content: b"\x02" + content[1:], "upgrade"),
-        ("snapshot", from_a_later_release, "upgrade"),
+        ("snapshot", lambda content: content[:8] + b"\xff" + content[9:], "upgrade"),
         ("entry", flip_a_bit, "checksum"),
-        ("summary", flip_a_bit, "checksum"),
+        ("entry", lambda content: b"\xff" + content[1:], "upgrade"),
+        ("head", flip_a_bit, "checksum"),
+        ("record", flip_a_bit, "checksum"),
     ],
 )
-async def test_a_damaged_stream_is_refused_by_name_until_it_is_deleted(service, part, harm, reason):
-    await service.observe("whole", to_batch(NOISE))
-    await service.observe("whole", to_batch(1.0))
-    write = replace(await service.store.dump("whole"), name="harmed")
-    if part == "snapshot":
-        write.snapshot = Snapshot(write.snapshot.position, harm(write.snapshot.content))
-    elif part == "entry":
-        write.entries[-1] = harm(write.entries[-1])
-    else:
-        write.summary = harm(write.summary)
-    await service.store.commit([write], "test")
-    for _ in range(2):
-        with pytest.raises(DamagedState, match=f"'harmed'.*{reason}"):
-            await service.observe("harmed", to_batch(1.0))
-    assert "whole" in [summary.name async for summary in service.summaries()]
-    await service.delete("harmed")
-    assert (await service.observe("harmed", to_batch(1.0)))["n"] == 1
+async def test_a_damaged_stream_is_refused_by_name_until_it_is_deleted(
+    new_worker, other, part, harm, reason
+):
+    await other.observe("whole", to_batch(NOISE))
+    await harm_stored(other, part, harm)
+    async with new_worker() as service:
+        for _ in range(2):
+            with pytest.raises(DamagedState, match=f"'harmed'.*{reason}"):
+                await service.observe("harmed", to_batch(1.0))
+        assert "whole" in [summary["name"] for summary in (await service.streams())[0]]
+        await service.delete("harmed")
+        assert (await service.observe("harmed", to_batch(1.0)))["n"] == 1

@@ -8,20 +8,32 @@ import asyncio
 import gzip
 import json
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
+from bitspike.archive.backup import export_store
+from bitspike.archive.streams import Archived
 from bitspike.model.inputs import to_batch
 from bitspike.model.snapshot import MODEL_VERSION
-from bitspike.service.backup import export_store
-from bitspike.service.records import FORMAT_VERSION
-from bitspike.store.contract import LAYOUT_VERSION
+from bitspike.service.mutes import Mute
+from bitspike.service.names import id_of
+from bitspike.shards.changes import Change
+from bitspike.shards.entries import Entry
+from bitspike.shards.incidents import Notice
+from bitspike.shards.records import FORMAT_VERSION
+from bitspike.store.contract import LAYOUT_VERSION, Record
 from bitspike.store.sqlite import FILE_NAME
+from bitspike_core.table.codec import pack_block
+from bitspike_core.table.figures import FIGURE_NAMES
+from bitspike_core.table.rows import FIELD_PARTS
 from tests.stores import worker
 
 FORMATS = Path(__file__).with_name("formats")
 PRESENT = FORMATS / f"layout-{LAYOUT_VERSION}-records-{FORMAT_VERSION}-model-{MODEL_VERSION}"
+PRESENT_LAYOUT = FORMATS / f"layout-{LAYOUT_VERSION}-records-{FORMAT_VERSION}.json"
 MODELS = ("adaptive", "universal")
 TYPES = ("real", "integer", "counter", "category", "vector", "geo", "text")
 
@@ -54,7 +66,32 @@ async def fill(service):
     return following
 
 
+def members(kind):
+    """A stored type, with the order of its members."""
+    if isinstance(kind, tuple):
+        return list(map(members, kind))
+    if not isinstance(kind, msgspec.Struct):
+        return kind
+    parts = ("name", "type", "fields", "item_type", "item_types", "types", "value_type", "tag")
+    return [type(kind).__name__, *(members(getattr(kind, at)) for at in parts if hasattr(kind, at))]
+
+
+def stored_layout():
+    records = msgspec.inspect.multi_type_info([Archived, Change, Entry, Notice, Mute, Record])
+    tables = (files("bitspike.store") / "schema.sql").read_text().splitlines()
+    sample = np.array([[1.5, 0.1 + 0.2, 7, 7], [2.25, np.nan, 9, 9], [-3, 1e300, 11, 11]])
+    return {
+        "records": members(records),
+        "figures": list(FIGURE_NAMES),
+        "field parts": list(FIELD_PARTS),
+        "a block": pack_block(sample).hex(),
+        "an id": id_of("up"),
+        "tables": " ".join(line.strip() for line in tables if line and not line.startswith("--")),
+    }
+
+
 async def main():
+    PRESENT_LAYOUT.write_text(json.dumps(stored_layout()) + "\n")
     PRESENT.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         async with worker(data_dir=folder) as service:

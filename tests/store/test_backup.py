@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bitspike.archive.backup import export_store, import_store
 from bitspike.errors import Conflict, DamagedState, InvalidInput
-from bitspike.service.backup import export_store, import_store
 from bitspike.store.sqlite import FILE_NAME, SqliteStore
 from tests.servers import redis_server
 from tests.store.saved_format import FORMATS, MODELS, PRESENT, fill, rows
-from tests.stores import worker
+from tests.stores import count, worker
 
 pytestmark = pytest.mark.anyio
 
@@ -61,14 +61,14 @@ async def test_a_damaged_file_or_a_name_in_use_changes_nothing(tmp_path):
             await import_store(service.store, io.BytesIO(b"a,b\n1,2\n"), True)
         with pytest.raises(Conflict, match="'universal'"):
             await import_store(service.store, file, False)
-        assert await service.store.count() == 1
+        assert await count(service) == 1
         await import_store(service.store, file, True)
         assert (await service.describe("universal"))["n"] == 201
 
 
 @pytest.mark.parametrize("kind", ["export", FILE_NAME])
 @pytest.mark.parametrize(
-    "folder", sorted({*FORMATS.glob("*"), PRESENT}), ids=lambda path: path.name
+    "folder", sorted({*FORMATS.glob("*model*"), PRESENT}), ids=lambda path: path.name
 )
 async def test_every_released_format_opens(tmp_path, folder, kind):
     (tmp_path / kind).write_bytes(gzip.decompress((folder / f"{kind}.gz").read_bytes()))
