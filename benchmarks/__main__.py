@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SPEED = ["library", "universal", "cli", "http", "remote_write", "latency", "scale"]
+SPEED = ["library", "universal", "cli", "http", "fleet", "latency", "scale"]
 WITH_PEERS = ["relations_speed", "networks", "proximity", "entropy", "describe"]
 ACCURACY = [
     "accuracy",

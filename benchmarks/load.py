@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from bitspike.model.batch import Batch
-from bitspike.service.sources import Series, Source
+from bitspike.model.inputs import to_batch
+from bitspike.service.commands import Observe
 from tests.programs import require
 from tests.servers import serving, store_arguments
 from tests.stores import worker
@@ -67,16 +67,10 @@ def make_streams(settings, count, rows):
     async def make():
         random = np.random.default_rng(1)
         async with worker(**settings) as service:
-            for start in range(0, count, 2000):
-                await service.ingest(
-                    [
-                        Series(
-                            Source(f"stream-{number}", {}, service.default_config),
-                            Batch(rows, {"value": random.normal(100, 10, rows).round(3)}),
-                        )
-                        for number in range(start, min(start + 2000, count))
-                    ]
-                )
+            batches = (to_batch(random.normal(100, 10, rows).round(3)) for _ in range(count))
+            await service.run_all(
+                [Observe(f"stream-{n}", batch, None, b"") for n, batch in enumerate(batches)]
+            )
 
     asyncio.run(make())
 

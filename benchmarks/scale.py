@@ -1,8 +1,8 @@
-"""How a server's costs grow with streams, rows and workers.
+"""How a server's costs grow with rows and workers.
 
     python -m benchmarks.scale [--full] [--store sqlite|redis]
 
-With --full, which takes a few minutes, there are 100,000 streams and ten million rows.
+With --full there are ten million rows.
 """
 
 import argparse
@@ -14,10 +14,8 @@ import psutil
 import redis
 
 from benchmarks.load import cpu_seconds, post_values, server_on
-from benchmarks.peers import best_seconds
 from tests.servers import STORES, serving
 
-SERIES_PER_REQUEST = 1000
 JSON = {"Content-Type": "application/json"}
 
 
@@ -31,37 +29,8 @@ def megabytes(server):
     return psutil.Process(server.process.pid).memory_info().rss / 1e6, stored / 1e6
 
 
-def write_to_each(server, streams, first_time, samples):
-    """Processor time for each stream, in microseconds."""
-    start = cpu_seconds(server)
-    for first in range(0, streams, SERIES_PER_REQUEST):
-        values = np.random.default_rng(first).normal(100, 10, (SERIES_PER_REQUEST, samples))
-        lines = [
-            f"m,id={first + number} value={value:.3f} {first_time + step}"
-            for number, row in enumerate(values.tolist())
-            for step, value in enumerate(row)
-        ]
-        server.http.post("/write?precision=s", content="\n".join(lines)).raise_for_status()
-    return (cpu_seconds(server) - start) / streams * 1e6
-
-
-def by_streams(store, most):
-    print("| Streams | A write, µs | Ranking all, ms | Resident, MB | Stored, MB |")
-    print("|---:|---:|---:|---:|---:|")
-    for streams in (most // 10, most):
-        with server_on(store, "--cache-mb", 1900) as server:
-            write_to_each(server, streams, 0, 10)
-            write = min(write_to_each(server, streams, second, 1) for second in (10, 11, 12))
-            ranking = best_seconds(lambda: server.http.get("/v1/streams?sort=surprise"))
-            assert server.http.get("/v1/streams").json()["total"] == streams
-            resident, stored = megabytes(server)
-        print(
-            f"| {streams:,} | {write:.0f} | {ranking * 1e3:.0f} | {resident:.0f} | {stored:.0f} |"
-        )
-
-
 def by_rows(store, most):
-    print("\n| Rows in one stream | A row, µs | Resident, MB | Stored, MB |")
+    print("| Rows in one stream | A row, µs | Resident, MB | Stored, MB |")
     print("|---:|---:|---:|---:|")
     random, rows = np.random.default_rng(0), 0
     with server_on(store) as server:
@@ -100,7 +69,6 @@ def main():
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--store", default="sqlite", choices=STORES)
     options = parser.parse_args()
-    by_streams(options.store, 100_000 if options.full else 10_000)
     by_rows(options.store, 10_000_000 if options.full else 1_000_000)
     by_workers(options.store)
 
