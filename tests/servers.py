@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
@@ -97,13 +98,19 @@ def serving(folder, *arguments, env=None, probe="/readyz"):
 
 
 class Redis(Program):
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, program="redis-server", config=None):
         port = free_port()
         folder = Path(folder) / f"redis-{port}"
-        command = [require("redis-server"), REDIS_CONFIG, "--bind", "127.0.0.1", "--port", port]
+        folder.mkdir(parents=True)
+        # A copy, since a Sentinel has this file rewritten.
+        (folder / "redis.conf").write_text(config or REDIS_CONFIG.read_text())
+        command = [require(program), folder / "redis.conf", "--bind", "127.0.0.1", "--port", port]
         super().__init__([*command, *options], folder, port)
         self.url = f"redis://127.0.0.1:{port}"
-        self.client = redis.Redis(port=port, retry=None, decode_responses=True, protocol=2)
+        password = dict(pairwise(options)).get("--requirepass")
+        self.client = redis.Redis(
+            port=port, password=password, retry=None, decode_responses=True, protocol=2
+        )
 
     def is_ready(self):
         try:
@@ -112,9 +119,22 @@ class Redis(Program):
             return False
 
 
-def redis_server(folder, *options):
+def redis_server(folder, *options, program="redis-server"):
     """With the configuration that docker/ ships."""
-    return Redis(folder, *options)
+    return Redis(folder, *options, program=program)
+
+
+class Sentinel(Redis):
+    """Watches `primary` under the name `main`, and decides alone."""
+
+    def __init__(self, folder, primary, password):
+        config = (
+            f"sentinel monitor main 127.0.0.1 {primary.port} 1\n"
+            f"sentinel auth-pass main {primary.client.get_connection_kwargs()['password']}\n"
+            "sentinel down-after-milliseconds main 1000\n"
+            "sentinel failover-timeout main 3000\n"
+        )
+        super().__init__(folder, "--requirepass", password, program="redis-sentinel", config=config)
 
 
 class Cluster:
@@ -141,13 +161,15 @@ class Cluster:
 
 
 @contextmanager
-def redis_cluster(folder, replicas=0):
+def redis_cluster(folder, replicas=0, program="redis-server"):
     """Three masters, each with this many replicas."""
     options = ["--cluster-enabled", "yes", "--cluster-node-timeout", 2000]
     options += ["--repl-diskless-sync-delay", 0]
     with ExitStack() as stack:
         nodes = [
-            stack.enter_context(Redis(folder, *options, "--cluster-port", free_port()))
+            stack.enter_context(
+                Redis(folder, *options, "--cluster-port", free_port(), program=program)
+            )
             for _ in range(3 * (1 + replicas))
         ]
         addresses = [f"127.0.0.1:{node.port}" for node in nodes]

@@ -1,18 +1,20 @@
-"""The link to a Redis or a Redis Cluster. Every call sent through it must be safe to repeat."""
+"""The link to a Redis, its Sentinels or a Cluster. Every call must be safe to repeat."""
 
 import asyncio
 import hashlib
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.resources import files
 from typing import Any, Self, TypeAlias
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from redis import exceptions
-from redis.asyncio import Redis, RedisCluster
+from redis.asyncio import Redis, RedisCluster, Sentinel
+from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
@@ -40,6 +42,11 @@ _PASSING_FAULTS = (
     exceptions.RedisClusterException,
     OSError,
 )
+_SIGNS_OF_FAILOVER = (exceptions.ReadOnlyError, exceptions.MasterDownError, exceptions.TimeoutError)
+_SENTINEL_SCHEME = "+sentinel://"
+_SENTINEL_PORT = 26379
+_CLIENT_REPR = re.compile(r"<redis\..*?>\)>\)> - ")
+"""redis-py puts a long one before each Sentinel's error."""
 
 _logger = logging.getLogger(__name__)
 
@@ -65,13 +72,13 @@ class Link:
         """The URL may name any node of a Cluster."""
         link = cls(url, _client_for(Redis, url), replicas)
         try:
-            servers = [await link._persist(link._client.info)]
+            servers = [await link._persist(link._describe_server)]
             if servers[0].get("cluster_enabled"):
                 await link.close()
                 link = cls(url, cluster := _client_for(RedisCluster, url), replicas)
                 await link._persist(cluster.initialize)
                 servers = [
-                    await link._persist(partial(cluster.info, target_nodes=node))
+                    await link._persist(partial(link._describe_server, target_nodes=node))
                     for node in cluster.get_primaries()
                 ]
             for server in servers:
@@ -80,6 +87,16 @@ class Link:
             await link.close()
             raise
         return link
+
+    async def _describe_server(self, **target: Any) -> Any:
+        """INFO is among the @dangerous commands. HELLO tells less, but every user may send it."""
+        try:
+            return await self._client.info(**target)
+        except exceptions.NoPermissionError:
+            words = await self._client.execute_command("HELLO", **target)
+        hello = dict(zip(words[::2], words[1::2], strict=True))
+        is_cluster = hello[b"mode"] == b"cluster"
+        return {"redis_version": hello[b"version"].decode(), "cluster_enabled": is_cluster}
 
     async def command(self, *words: Word) -> Any:
         return await self._persist(lambda: self._client.execute_command(*words))
@@ -140,23 +157,60 @@ class Link:
                 with _honouring_cancellation():
                     return await attempt()
             except _FAULTS as error:
+                if isinstance(error, _SIGNS_OF_FAILOVER) and not self.is_cluster:
+                    await self._drop_connections()
                 refused = isinstance(error, exceptions.AuthenticationError)
                 if refused or not isinstance(error, _PASSING_FAULTS) or time.monotonic() > deadline:
-                    raise Unavailable(f"Redis is unavailable: {error!s:.200}") from error
+                    cause = _CLIENT_REPR.sub("", str(error))
+                    raise Unavailable(f"Redis is unavailable: {cause:.200}") from error
             await asyncio.sleep(pause)
             pause = min(2 * pause, 0.2)
 
+    async def _drop_connections(self) -> None:
+        """The address may lead to a new primary, while open connections stay with the old one."""
+        pool = self._client.connection_pool
+        await pool.update_active_connections_for_reconnect()
+        with suppress(*_FAULTS):
+            await pool.disconnect(inuse_connections=False)
+
     async def close(self) -> None:
-        for client in (self._client, *self._nodes.values()):
+        is_watched = _SENTINEL_SCHEME in self._url
+        sentinels = self._client.connection_pool.sentinel_manager.sentinels if is_watched else ()
+        for client in (self._client, *self._nodes.values(), *sentinels):
             await client.aclose()
 
 
 def _client_for(kind: type[Redis | RedisCluster], url: str) -> Any:
     try:
-        return kind.from_url(url, **_OPTIONS)
+        return _by_sentinel(url) if _SENTINEL_SCHEME in url else kind.from_url(url, **_OPTIONS)
     except (ValueError, TypeError, exceptions.RedisClusterException):
         # The library's message could repeat a part of the password.
-        raise InvalidConfig("a Redis URL looks like redis://:password@host:6379") from None
+        raise InvalidConfig(
+            "a Redis URL looks like redis://:password@host:6379, or "
+            "redis+sentinel://:password@host:26379,host:26379/name?sentinel_password=password"
+        ) from None
+
+
+def _by_sentinel(url: str) -> Any:
+    """A client of whichever node the Sentinels call the primary. The path is /name or /name/db."""
+    parts = urlsplit(url.replace(_SENTINEL_SCHEME, "://", 1))
+    credentials, _, hosts = parts.netloc.rpartition("@")
+    name, _, database = parts.path[1:].partition("/")
+    nodes = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    addresses = [(node.hostname, node.port or _SENTINEL_PORT) for node in nodes if node.hostname]
+    if not name or len(addresses) < len(nodes):
+        raise ValueError("a host or the name is missing")
+    given = parse_url(f"{parts.scheme}://{credentials}@/{int(database or 0)}?{parts.query}")
+    options: dict[str, Any] = {**_OPTIONS, **given, "ssl": parts.scheme == "rediss"}
+    options.pop("connection_class", None)
+    # A Sentinel that hangs must leave time to ask the next one.
+    of_sentinels = _OPTIONS | {"socket_timeout": 1, "socket_connect_timeout": 1}
+    of_sentinels |= {key: value for key, value in options.items() if key.startswith("ssl")}
+    of_sentinels |= {key: options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
+    sentinel = Sentinel(addresses, sentinel_kwargs=of_sentinels)
+    client = sentinel.master_for(unquote(name), **options)
+    client.connection_pool.make_connection()  # This refuses a misspelled option.
+    return client
 
 
 @contextmanager
@@ -173,9 +227,16 @@ def _honouring_cancellation() -> Iterator[None]:
 
 
 def _check_server(info: dict[str, Any]) -> None:
+    if "sentinel_masters" in info:
+        raise InvalidConfig("this is a Sentinel: its URL looks like redis+sentinel://host/name")
     if int(str(info["redis_version"]).partition(".")[0]) < 7:
         raise InvalidConfig(f"bitspike needs Redis 7 or later, not {info['redis_version']}")
-    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+    if "maxmemory_policy" not in info:
+        _logger.warning(
+            "Redis does not show its settings to this user, who may need +info. "
+            "Make sure of `maxmemory-policy noeviction` and `appendonly yes`."
+        )
+    elif (policy := info["maxmemory_policy"]) != "noeviction":
         raise InvalidConfig(
             f"this Redis has the maxmemory-policy {policy}, under which it could evict "
             "bitspike's keys: set it to noeviction"

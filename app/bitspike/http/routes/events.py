@@ -1,5 +1,6 @@
 """Incidents' events as they happen."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
@@ -12,11 +13,13 @@ from bitspike.errors import Unavailable
 from bitspike.http.dependencies import ServiceOf
 from bitspike.model.incidents import Severity
 from bitspike.notify.events import event_of
+from bitspike.service.incidents import IncidentRecord
 
 router = APIRouter(tags=["monitoring"])
 
 _PAGE = 500
 _SEND_SECONDS = 60
+_RETRY_SECONDS = 0.25
 
 
 @router.get("/v1/events", response_class=EventSourceResponse)
@@ -28,23 +31,30 @@ async def events(
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
 ) -> EventSourceResponse:
     """Server-sent events as incidents open, escalate and resolve; by default from now."""
-    latest = await service.feed.latest()
-    asked = after if last_event_id is None else last_event_id
-    start = latest if asked is None else min(asked, latest)
-
-    async def follow(cursor: int) -> AsyncIterator[ServerSentEvent]:
-        # With an id from the start, a client that is cut off before any event still misses none.
-        yield ServerSentEvent(id=str(cursor), retry=1000)
-        # Ending the reply makes the client reconnect.
+    cursor = after if last_event_id is None else last_event_id
+    # An EventSource gives up for good on any status but 200, so a lost store is waited for.
+    if cursor is None:
         with suppress(Unavailable):
-            while True:
-                for position, notice in await service.feed.wait(cursor, _PAGE, _SEND_SECONDS):
-                    cursor, record = position, notice.record
-                    if stream in (None, record.stream) and record.incident.severity in (
-                        severity,
-                        "critical",
-                    ):
-                        data = orjson.dumps(event_of(notice)).decode()
-                        yield ServerSentEvent(data, event=notice.kind, id=str(cursor))
+            cursor = await service.feed.latest()
 
-    return EventSourceResponse(follow(start), send_timeout=_SEND_SECONDS)
+    def is_wanted(record: IncidentRecord) -> bool:
+        is_severe = record.incident.severity in (severity, "critical")
+        return is_severe and stream in (None, record.stream)
+
+    async def follow(cursor: int | None) -> AsyncIterator[ServerSentEvent]:
+        while True:
+            with suppress(Unavailable):
+                # The store may have come back with fewer events than it had.
+                latest = await service.feed.latest()
+                cursor = latest if cursor is None else min(cursor, latest)
+                # With an id from the start, a client that is cut off before any event misses none.
+                yield ServerSentEvent(id=str(cursor), retry=1000)
+                while True:
+                    for position, notice in await service.feed.wait(cursor, _PAGE, _SEND_SECONDS):
+                        cursor = position
+                        if is_wanted(notice.record):
+                            data = orjson.dumps(event_of(notice)).decode()
+                            yield ServerSentEvent(data, event=notice.kind, id=str(cursor))
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    return EventSourceResponse(follow(cursor), send_timeout=_SEND_SECONDS)
