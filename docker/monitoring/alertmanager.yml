@@ -2,7 +2,7 @@ route:
   receiver: team
   # One notification for each job, however many of its series are surprised at once.
   group_by: [alertname, job]
-  # Both are below bitspike's `hold` of 45 s, so that even a one-sample spike is announced.
+  # Both are below the `hold` in bitspike.yaml, so that even a one-sample spike is announced.
   group_wait: 15s
   group_interval: 30s
 

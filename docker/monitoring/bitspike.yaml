@@ -13,3 +13,4 @@ notify:
     - name: alertmanager
       type: alertmanager
       url: http://alertmanager:9093
+      hold: 45

@@ -27,12 +27,17 @@ class Delivery(NamedTuple):
 
 
 class Receiver:
-    """Its port is known, but closed, until `with`. `answer` gives the status for each body."""
+    """Its port is known, but closed, until `with`. `answer` gives the status for each body.
 
-    def __init__(self, answer=lambda body: 204):
+    `reply` and `reply_headers` go with every status that is an error.
+    """
+
+    def __init__(self, answer=lambda body: 204, reply=b"", reply_headers=None):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/hook"
         self.answer = answer
+        self.reply = reply
+        self.reply_headers = reply_headers or {}
         self.deliveries = []
 
     def events(self):
@@ -48,7 +53,10 @@ class Receiver:
                 status = receiver.answer(body)
                 receiver.deliveries.append(Delivery(dict(self.headers), body, status))
                 self.send_response(status)
+                for header in receiver.reply_headers.items() if status >= 400 else ():
+                    self.send_header(*header)
                 self.end_headers()
+                self.wfile.write(receiver.reply if status >= 400 else b"")
 
             def log_message(self, *_arguments):
                 pass

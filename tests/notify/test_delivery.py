@@ -1,6 +1,7 @@
 """From a row that is posted to a real server, to a receiver on loopback."""
 
 import time
+from email.utils import formatdate
 
 import pytest
 from standardwebhooks import Webhook as Verifier
@@ -76,6 +77,37 @@ def test_a_retry_keeps_its_id_and_holds_up_no_other_destination(tmp_path):
     assert last.headers["webhook-id"] != tries[0].headers["webhook-id"]
     assert last.headers["X-Team"] == "ops"
     assert len(gone.deliveries) == 1
+
+
+def test_slack_s_refusals_and_a_date_to_retry_after(tmp_path):
+    in_an_hour = {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}
+    with (
+        Receiver(lambda body: 400 if b"odd" in body else 200, b"invalid_payload") as picky,
+        Receiver(lambda body: 404, b"no_service") as removed,
+        Receiver(lambda body: 400, b"user_not_found") as departed,
+        Receiver(lambda body: 429, reply_headers=in_an_hour) as busy,
+        Receiver(lambda body: 500, b"rollup_error") as faulty,
+    ):
+        waiting = [removed, departed, busy]
+        destinations = [
+            webhook(receiver, name=f"slack-{receiver.port}", type="slack")
+            for receiver in (picky, faulty, *waiting)
+        ]
+        with configured(tmp_path, notify={"destinations": destinations}) as server:
+            observe(server, "odd", [*NOISE, SPIKE])
+            wait_until(lambda: picky.deliveries and all(each.deliveries for each in waiting))
+            observe(server, "plain", [*NOISE, SPIKE])
+            wait_until(lambda: len(picky.deliveries) == 3 and len(faulty.deliveries) >= 3)
+            assert [len(each.deliveries) for each in waiting] == [1, 1, 1]
+            assert "HTTP 404 no_service" in server.log.read_text()
+            for each in waiting:
+                each.answer = lambda body: 200
+            server.stop()
+            server.start()
+            wait_until(lambda: all(b"plain" in each.deliveries[-1].body for each in waiting))
+    assert [each.status for each in picky.deliveries] == [400, 200, 200]
+    assert b"1 opened" in picky.deliveries[1].body and b"plain" in picky.deliveries[2].body
+    assert all(b"odd" in each.deliveries[1].body for each in waiting)
 
 
 def test_a_new_destination_is_not_told_of_the_past(tmp_path):

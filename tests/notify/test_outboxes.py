@@ -6,6 +6,7 @@ import math
 import time
 from datetime import datetime
 
+import msgspec
 import pytest
 from standardwebhooks import Webhook as Verifier
 
@@ -108,6 +109,17 @@ class TestWebhooks:
         assert lines[1].startswith("[critical] s1998: ")
         assert body["mrkdwn"] is False
 
+    def test_slack_never_gets_an_invalid_message_again(self, caplog):
+        outbox = outbox_with(notice(stream="first"), type="slack")
+        assert b"first" in outbox.message(0).body and outbox.answered(400, 0)
+        outbox = outbox_with(state=outbox.state(), type="slack")
+        counts = outbox.message(0).body
+        assert b"1 opened" in counts and b"first" not in counts
+        assert outbox.answered(400, 0) and outbox.due() == math.inf
+        assert "id-first-opened" in caplog.text
+        outbox.take(notice(stream="second"), 0)
+        assert b"second" in outbox.message(0).body
+
 
 class TestAlertmanager:
     @staticmethod
@@ -141,8 +153,25 @@ class TestAlertmanager:
         assert not outbox.answered(500, 1000)
         while (now := max(outbox.due(), 2000)) < math.inf:
             posts[now] = self.post(outbox, now)["critical"]
-        assert min(now for now, is_firing in posts.items() if not is_firing) == 2045
-        assert posts[2000] and 2045 + 240 < max(posts) <= 2045 + 300
+        assert min(now for now, is_firing in posts.items() if not is_firing) == 2330
+        assert posts[2000] and 2330 + 240 < max(posts) <= 2330 + 300
+
+    def test_an_alert_stored_under_its_stream_resolves_with_the_labels_that_it_had(self):
+        labels = {"stream": "cpu", "alertname": "BitspikeIncident", "severity": "critical"}
+        alert = {"content": {"labels": labels, "annotations": {"incident": "id-cpu"}}}
+        stored = {"type": 1, "by_key": {("cpu", "critical"): alert | {"held_until": 945.0}}}
+        outbox = self.outbox(msgspec.msgpack.encode(stored))
+        outbox.take(notice("resolved"), 1000)
+        assert json.loads(outbox.message(1000).body)[0]["labels"] == labels
+        assert self.post(outbox, 1000) == {"critical": False}
+
+    def test_events_wait_in_the_feed_while_alertmanager_is_away(self):
+        outbox = self.outbox()
+        for number in range(outbox.room()):
+            outbox.take(notice(stream=f"s{number}"), 1000)
+        assert outbox.room() == 0
+        self.post(outbox, 1000)
+        assert outbox.room() > 0
 
     def test_an_escalation_ends_the_warning(self):
         outbox = self.outbox(severity="warning", hold=0)

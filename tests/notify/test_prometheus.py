@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -13,7 +14,8 @@ import prometheus_client
 import pytest
 import yaml
 
-from tests.notify.receivers import NOISE, SPIKE, Receiver, configured
+from bitspike.notify.settings import Alertmanager
+from tests.notify.receivers import NOISE, SPIKE, Receiver, configured, observe
 from tests.programs import free_port, require, running, wait_until
 from tests.protocols.wire import remote_write
 from tests.servers import stream_path
@@ -53,8 +55,8 @@ def example(name, replacements):
     return yaml.safe_load(text)
 
 
-def start_alertmanager(stack, folder, pager):
-    config = example("alertmanager.yml", {"15s": "100ms", "30s": "500ms"})
+def start_alertmanager(stack, folder, pager, group_wait="100ms", group_interval="500ms"):
+    config = example("alertmanager.yml", {"15s": group_wait, "30s": group_interval})
     config["receivers"][0]["webhook_configs"] = [{"url": pager.url}]
     (folder / "alertmanager.yml").write_text(yaml.dump(config))
     port = free_port()
@@ -158,6 +160,7 @@ def test_a_spike_fires_and_resolves_in_alertmanager(site):
     assert alert["labels"] == {
         "alertname": "BitspikeIncident",
         "severity": "critical",
+        "bitspike_incident": alert["annotations"]["incident"],
         "stream": stream,
         "metric": "queue_depth",
         "job": "example",
@@ -169,16 +172,53 @@ def test_a_spike_fires_and_resolves_in_alertmanager(site):
     assert site.server.http.get("/v1/streams?search=bitspike_").json()["total"] == 0
 
 
-def test_every_query_of_the_grafana_dashboard_finds_series(site):
+def test_brief_criticals_a_minute_apart_all_page_at_the_default_timings(tmp_path):
+    """Every duration is a hundredth: Alertmanager's defaults are 30 s and 5 minutes."""
+    with ExitStack() as stack:
+        pager = stack.enter_context(Receiver(lambda body: 200))
+        address = start_alertmanager(stack, tmp_path, pager, "300ms", "3s")
+        destination = {"name": "pager", "type": "alertmanager", "url": f"http://{address}"}
+        for setting in ("hold", "resend_every"):
+            destination[setting] = Alertmanager.model_fields[setting].default / 100
+        server = stack.enter_context(configured(tmp_path, notify={"destinations": [destination]}))
+
+        def paged():
+            alerts = [alert for each in pager.deliveries for alert in each.json["alerts"]]
+            return {
+                each["annotations"]["incident"] for each in alerts if each["status"] == "firing"
+            }
+
+        observe(server, "a", [*NOISE, SPIKE, *NOISE])
+        wait_until(paged)
+        for stream in ("a", "b"):
+            observe(server, stream, [*NOISE, 10 * SPIKE, *NOISE])
+        incidents = server.http.get("/v1/incidents?severity=critical").json()["incidents"]
+        assert [each["state"] for each in incidents] == ["resolved"] * 3
+        wait_until(lambda: paged() == {each["uid"] for each in incidents}, 20, "three pages")
+
+
+def interpolate(expression, variables):
+    """As Grafana's Prometheus data source does for variables of one value, by default."""
+
+    def value_of(match):
+        value, format = variables[match[1] or match[2]], match[3]
+        unformatted = value.replace("\\", "\\\\").replace("'", "\\\\'")
+        return {None: unformatted, "raw": value}[format]
+
+    return re.sub(r"\$(\w+)|\$\{(\w+)(?::(\w+))?\}", value_of, expression)
+
+
+@pytest.mark.parametrize("name", ['disk{path="C:\\new"}', "it's (a|b)+ [c]$ ^.*"])
+def test_every_query_of_the_grafana_dashboard_finds_series(site, name):
+    rows = {"columns": {name: NOISE}}
+    site.server.http.post(stream_path(name, "/observations"), json=rows).raise_for_status()
     dashboard = json.loads((EXAMPLE / "grafana" / "dashboard.json").read_text())
-    variables = {
-        "$stream": site.shop.stream("queue_depth").replace('"', r"\""),
-        "$field": "value",
-        "$__rate_interval": "1m",
-    }
-    for panel in dashboard["panels"]:
-        for target in panel["targets"]:
-            expression = target["expr"]
-            for variable, value in variables.items():
-                expression = expression.replace(variable, value)
-            wait_until(partial(query, site, expression), what=expression)
+    expressions = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    for variable in dashboard["templating"]["list"]:
+        assert not variable.get("multi") and not variable.get("includeAll")
+        expressions += re.findall(r"label_values\((.+), \w+\)", variable["query"])
+    variables = {"stream": name, "field": name, "__rate_interval": "1m"}
+    for expression in expressions:
+        found = wait_until(partial(query, site, interpolate(expression, variables)), 20, expression)
+        if re.search(r"\$\{?stream", expression):
+            assert [series["metric"]["stream"] for series in found] == [name]

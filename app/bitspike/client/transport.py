@@ -10,6 +10,7 @@ import httpx
 import orjson
 
 from bitspike import errors
+from bitspike.client.retry_after import seconds_to_wait
 
 _ERRORS: dict[int, type[errors.BitspikeError]] = {
     **dict.fromkeys([400, 422], errors.InvalidInput),
@@ -69,7 +70,7 @@ class Transport:
     def _send(self, request: httpx.Request, repeatable: bool, stream: bool) -> httpx.Response:
         attempt = 0
         while True:
-            is_last, asked = attempt >= self._retries, ""
+            is_last, asked = attempt >= self._retries, 0.0
             try:
                 reply = self.http.send(request, stream=stream)
                 if reply.is_success:
@@ -80,11 +81,11 @@ class Transport:
                     server = request.url.netloc.decode()
                     raise errors.Unavailable(f"no answer from {server}: {cause!r}") from cause
             else:
-                error, asked = _error_of(reply), reply.headers.get("retry-after", "")
+                error, asked = _error_of(reply), seconds_to_wait(reply.headers)
                 if is_last or not (repeatable and isinstance(error, errors.Unavailable)):
                     raise error
             backoff = _FIRST_PAUSE * 2 ** min(attempt, 16) * random.uniform(0.5, 1)
-            time.sleep(min(max(backoff, float(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE))
+            time.sleep(min(max(backoff, asked), _LONGEST_PAUSE))
             attempt += 1
 
 

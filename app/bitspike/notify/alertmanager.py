@@ -15,9 +15,11 @@ from bitspike.notify.settings import Alertmanager
 from bitspike.service.incidents import IncidentRecord, Notice
 
 ALERT_NAME = "BitspikeIncident"
+INCIDENT_LABEL = "bitspike_incident"
+"""Alertmanager tells alerts apart by labels alone, and does not announce the same one twice."""
 
 _MAX_ALERTS = 1000
-"""In one request."""
+"""In one request, and not yet delivered."""
 _MISSED_RESENDS = 4
 """After this many, Alertmanager resolves an alert itself. Prometheus allows the same."""
 _RESEND_RESOLVED = 300
@@ -31,9 +33,13 @@ class _Alert(msgspec.Struct):
     is_over: bool = False
     ended_at: float | None = None
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.content["annotations"]["incident"], self.content["labels"]["severity"]
+
 
 class _Alerts(msgspec.Struct, tag=1):
-    """The tag is the format's version. Severity is in the key, as it is among the labels."""
+    """The tag is the format's version."""
 
     by_key: dict[tuple[str, str], _Alert] = {}
 
@@ -42,29 +48,31 @@ class AlertmanagerOutbox(Outbox):
     def __init__(self, destination: Alertmanager, public_url: HttpUrl | None, state: bytes) -> None:
         self._destination = destination
         self._public_url = public_url
-        self._alerts = (msgspec.msgpack.decode(state, type=_Alerts) if state else _Alerts()).by_key
+        stored = msgspec.msgpack.decode(state, type=_Alerts) if state else _Alerts()
+        # A stored key may name the stream rather than the incident.
+        self._alerts = {alert.key: alert for alert in stored.by_key.values()}
+        firing = (alert for alert in self._alerts.values() if not alert.is_over)
+        self._firing = {alert.content["labels"]["stream"]: alert for alert in firing}
         self._in_flight: list[tuple[str, str]] = []
 
     def state(self) -> bytes:
         return msgspec.msgpack.encode(_Alerts(self._alerts))
 
     def room(self) -> int:
-        return _MAX_ALERTS
+        return _MAX_ALERTS - sum(alert.held_until is None for alert in self._alerts.values())
 
     def take(self, notice: Notice, now: float) -> None:
         record = notice.record
-        for severity in ("warning", "critical"):
-            if alert := self._alerts.get((record.stream, severity)):
-                alert.is_over = True
-                if alert.held_until is not None and alert.ended_at is None:
-                    alert.due = min(alert.due, alert.held_until)
+        if alert := self._firing.pop(record.stream, None):
+            alert.is_over = True
+            if alert.held_until is not None:
+                alert.due = min(alert.due, alert.held_until)
         severity = record.incident.severity
         if notice.kind != "resolved" and self._destination.wants(
             record.stream, record.labels, severity
         ):
-            self._alerts[record.stream, severity] = _Alert(
-                self._content(record, min(notice.at, now))
-            )
+            alert = _Alert(self._content(record, min(notice.at, now)))
+            self._alerts[alert.key] = self._firing[record.stream] = alert
 
     def due(self) -> float:
         return min((alert.due for alert in self._alerts.values()), default=math.inf)
@@ -108,8 +116,9 @@ class AlertmanagerOutbox(Outbox):
             "observed": incident.observed,
             "expected": incident.expected,
         }
+        ours = {"alertname": ALERT_NAME, "severity": incident.severity, INCIDENT_LABEL: record.id}
         content = {
-            "labels": {**labels, "alertname": ALERT_NAME, "severity": incident.severity},
+            "labels": labels | ours,
             "annotations": {key: str(value) for key, value in details.items() if value is not None},
             "startsAt": rfc3339(starts_at),
         }

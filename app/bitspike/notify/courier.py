@@ -4,14 +4,17 @@ import asyncio
 import logging
 import math
 import random
+import re
 import time
 from collections.abc import Callable
 from http import HTTPStatus
 
 import httpx
 
+from bitspike.client.retry_after import seconds_to_wait
 from bitspike.notify.outbox import Message, Outbox
-from bitspike.notify.settings import Destination
+from bitspike.notify.settings import Alertmanager, Webhook
+from bitspike.notify.slack import is_channel_closed
 from bitspike.protocols.tally import Tally
 from bitspike.service.service import Service
 
@@ -24,6 +27,7 @@ _MAX_RETRY_AFTER = 600
 _LONGEST_WAIT = 30
 _PAUSE = 0.2
 """Between rounds, so that a burst of events costs few checkpoints."""
+_SLACK_ERROR = re.compile(rb"[a-z_]{1,64}")
 
 logger = logging.getLogger("bitspike.notify")
 # httpx logs each request's URL, and a Slack URL is a secret.
@@ -34,7 +38,7 @@ class Courier:
     def __init__(
         self,
         service: Service,
-        destination: Destination,
+        destination: Webhook | Alertmanager,
         open_outbox: Callable[[bytes], Outbox],
         tally: Tally,
     ) -> None:
@@ -89,21 +93,26 @@ class Courier:
         headers.update({key: each.get_secret_value() for key, each in destination.headers.items()})
         headers.update(message.headers)
         try:
-            # Streamed, so that the reply's body is never read.
+            # Streamed, so that a reply of any size costs nothing.
             request = http.stream(
                 "POST", destination.address, content=message.body, headers=headers
             )
             async with asyncio.timeout(_TIMEOUT), request as reply:
-                pass
+                is_slack_error = destination.type == "slack" and reply.is_client_error
+                cause = await _slack_error(reply) if is_slack_error else ""
         except (httpx.HTTPError, TimeoutError) as error:
             self._record(type(error).__name__)
-            self._back_off("")
+            self._back_off(0)
             return False
-        self._record(None if reply.is_success else f"HTTP {reply.status_code}")
+        self._record(None if reply.is_success else f"HTTP {reply.status_code} {cause}".strip())
+        if is_slack_error and is_channel_closed(reply.status_code, cause):
+            logger.error("%s takes no messages: its events wait until it does", destination.name)
+            self._back_off(_MAX_RETRY_AFTER)
+            return False
         if outbox.answered(reply.status_code, time.time()):
             self._failures = 0
             return True
-        self._back_off(reply.headers.get("retry-after", ""))
+        self._back_off(seconds_to_wait(reply.headers))
         if reply.status_code == HTTPStatus.GONE:
             logger.error("%s is gone: nothing more is sent until a restart", destination.name)
             self._not_before = math.inf
@@ -115,9 +124,13 @@ class Courier:
         if failure:
             logger.warning("could not notify %s: %s", name, failure)
 
-    def _back_off(self, retry_after: str) -> None:
+    def _back_off(self, at_least: float) -> None:
         delay = min(2 ** min(self._failures, 16), _MAX_BACKOFF) * random.uniform(0.5, 1)
-        if retry_after.isdecimal():
-            delay = max(delay, min(float(retry_after), _MAX_RETRY_AFTER))
         self._failures += 1
-        self._not_before = time.time() + delay
+        self._not_before = time.time() + min(max(delay, at_least), _MAX_RETRY_AFTER)
+
+
+async def _slack_error(reply: httpx.Response) -> str:
+    """A word such as `no_service`. Any other body may repeat the secret URL, and is not logged."""
+    word = _SLACK_ERROR.fullmatch((await anext(reply.aiter_bytes(100), b"")).strip())
+    return word[0].decode() if word else ""

@@ -82,8 +82,11 @@ class Webhook(Destination):
 
 class Alertmanager(Destination):
     type: Literal["alertmanager"]
-    hold: float = Field(45, ge=0)
-    """The least number of seconds that an alert fires: longer than Alertmanager's `group_wait`."""
+    hold: float = Field(330, ge=0)
+    """The least number of seconds that an alert fires.
+
+    Alertmanager announces what is firing when it looks at a group, by default every 300 seconds.
+    """
     resend_every: float = Field(60, gt=0)
     """Seconds between repeats of a firing alert."""
 

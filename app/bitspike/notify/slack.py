@@ -1,17 +1,26 @@
-"""A group of events as the body of a Slack incoming webhook."""
+"""Slack's incoming webhooks: a group of events as a body, and what a refusal means."""
 
 import html
 from collections import Counter
+from http import HTTPStatus
 from typing import Any
 
 _LISTED = 10
 _LINE_LENGTH = 500
 
 
-def slack_body(events: list[dict[str, Any]]) -> dict[str, Any]:
+def is_channel_closed(status: int, error: str) -> bool:
+    """Whether Slack will take no message until someone mends the webhook or its channel."""
+    closed = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+    return status in closed or error == "user_not_found"
+
+
+def slack_body(events: list[dict[str, Any]], counts_only: bool) -> dict[str, Any]:
     """Lists open incidents first, the highest scores at the top, and counts the rest."""
     counts = Counter(event["kind"] for event in events)
     lines = ["Incidents: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.items())]
+    if counts_only:
+        return {"text": f"{lines[0]}. Slack refused the details: see bitspike's dashboard."}
     latest = {event["incident"]["uid"]: event for event in events}.values()
     opened = {event["incident"]["uid"] for event in events if event["kind"] != "resolved"}
     ranked = sorted(

@@ -1,6 +1,7 @@
 """Groups events into signed webhook messages."""
 
 import hashlib
+import logging
 import math
 from collections import Counter
 from http import HTTPStatus
@@ -20,6 +21,8 @@ from bitspike.service.incidents import Notice
 MAX_EVENTS = {"webhook": 1000, "slack": 10_000}
 """In one message. A webhook lists them all, and Slack only counts most."""
 
+logger = logging.getLogger("bitspike.notify")
+
 
 class _Group(msgspec.Struct, tag=1):
     """The tag is the format's version."""
@@ -28,6 +31,8 @@ class _Group(msgspec.Struct, tag=1):
     sealed: int = 0
     """How many of them make the message that is being tried; its id and body no longer change."""
     last_sent: float = 0.0
+    counts_only: bool = False
+    """Slack called the message invalid, so it must not be sent again as it was."""
 
 
 class WebhookOutbox(Outbox):
@@ -62,9 +67,8 @@ class WebhookOutbox(Outbox):
         group = self._group
         group.sealed = group.sealed or len(group.events)
         events = group.events[: group.sealed]
-        body = orjson.dumps(
-            slack_body(events) if self._destination.type == "slack" else _body(events)
-        )
+        is_slack = self._destination.type == "slack"
+        body = orjson.dumps(slack_body(events, group.counts_only) if is_slack else _body(events))
         digest = hashlib.sha256(orjson.dumps([event["id"] for event in events])).hexdigest()
         secrets = [secret.get_secret_value() for secret in self._destination.secrets]
         return Message(body, webhook_headers(f"msg_{digest[:32]}", body, secrets, now))
@@ -74,9 +78,16 @@ class WebhookOutbox(Outbox):
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and group.sealed > 1:
             group.sealed //= 2
             return True
-        if not 200 <= status < 300:
+        if status == HTTPStatus.BAD_REQUEST and self._destination.type == "slack":
+            if not group.counts_only:
+                group.counts_only = True
+                return True
+            ids = ", ".join(event["id"] for event in group.events[: group.sealed])
+            logger.error("%s will not be told of these events: %s", self._destination.name, ids)
+        elif not 200 <= status < 300:
             return False
         del group.events[: group.sealed]
+        group.counts_only = False
         group.sealed, group.last_sent = min(group.sealed, len(group.events)), now
         return True
 
