@@ -2,16 +2,21 @@ import math
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bitspike import Client, Stream, StreamConfig, errors
-from tests.notify.receivers import NOISE, SPIKE
+from bitspike.client import transport
+from bitspike.client.retry_after import seconds_to_wait
+from tests.notify.receivers import NOISE, SPIKE, Receiver
 from tests.programs import free_port, wait_until
 from tests.servers import serving
 
@@ -222,6 +227,45 @@ def test_a_buffer_keeps_unanswered_rows_and_sends_them_once(server, client, name
             rows.flush()
         rows.add(3)
     assert client.history(name).columns.value == [1, 2, 3]
+
+
+def test_a_buffer_loses_only_the_invalid_rows(client, name):
+    rows = client.buffer(name, max_delay=600)
+    for value in (1, math.inf, 2, "three", 4):
+        rows.add(value)
+    with pytest.raises(errors.InvalidInput) as refusal:
+        rows.flush()
+    assert len(refusal.value.__notes__) == 2
+    assert client.history(name).columns.value == [1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("asked", "seconds"),
+    [
+        ("7", 7),
+        ("Sun, 06 Nov 1994 08:49:37 GMT", 7),
+        ("Sunday, 06-Nov-94 08:49:37 GMT", 7),
+        ("Sun Nov  6 08:49:37 1994", 7),
+        ("Sun, 06 Nov 1994 08:00:00 GMT", 0),
+        ("soon", 0),
+    ],
+)
+def test_retry_after_in_each_form(asked, seconds):
+    headers = {"retry-after": asked, "date": "Sun, 06 Nov 1994 08:49:30 GMT"}
+    assert seconds_to_wait(headers) == seconds
+
+
+def test_the_client_waits_until_a_date(monkeypatch):
+    pauses = []
+    headers = {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}
+    monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=pauses.append))
+    with (
+        Receiver(lambda body: 503, reply_headers=headers) as busy,
+        Client(busy.url, retries=1) as client,
+        pytest.raises(errors.Unavailable),
+    ):
+        client.observe("s", 1.0)
+    assert pauses == [30]
 
 
 def test_incidents_and_mutes(client, name):

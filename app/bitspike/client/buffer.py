@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from bitspike.client.results import RemoteScores
-from bitspike.errors import Unavailable
+from bitspike.errors import Gone, InvalidInput, TooLarge, Unavailable
 from bitspike.model.batch import Batch, concatenate
 from bitspike.model.inputs import to_batch
 
@@ -48,7 +48,10 @@ class Buffer:
                 self._timer.start()
 
     def flush(self) -> None:
-        """After Unavailable the rows are kept, and safe to flush again. Refused rows are lost."""
+        """An invalid row is left out, and raised once the rest are sent.
+
+        After Unavailable the rows are kept, and safe to flush again.
+        """
         with self._lock:
             if self._timer is not None:
                 self._timer.cancel()
@@ -58,14 +61,27 @@ class Buffer:
             if self._gathered:
                 self._unanswered = concatenate(self._gathered), str(uuid.uuid4())
                 self._gathered, self._rows = [], 0
-            request, self._unanswered = self._unanswered, None
-            if request is None:
+            while self._unanswered is not None:
+                self._send_unanswered(*self._unanswered)
+            error, self._error = self._error, None
+            if error is not None:
+                raise error
+
+    def _send_unanswered(self, batch: Batch, key: str) -> None:
+        try:
+            scores = self._send(batch, key)
+        except (InvalidInput, TooLarge, Gone) as error:
+            self._error, self._unanswered = self._error or error, None
+            if error.row is None:
+                self._error.add_note(f"A request of {batch.size:,} rows was given up: {error}")
                 return
-            try:
-                scores = self._send(*request)
-            except Unavailable:
-                self._unanswered = request
-                raise
+            self._error.add_note(f"Left out: {error}")
+            if batch.size > 1:
+                rest = [batch.rows(0, error.row), batch.rows(error.row + 1, batch.size)]
+                # A refusal does not use up its key, and any part that was stored counts once.
+                self._unanswered = concatenate(rest), key
+        else:
+            self._unanswered = None
             if self._on_scores is not None:
                 self._on_scores(scores)
 
