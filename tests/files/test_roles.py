@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
 from bitspike.errors import InvalidInput
+from bitspike.files import text
+from bitspike.files.errors import InvalidFile
 from bitspike.files.options import ReadOptions
 from bitspike.files.reader import naming_lines, read_upload
 from bitspike.model.config import FieldConfig
@@ -19,7 +23,6 @@ def roles(data, **options):
     ("data", "expected"),
     [
         (f"a,b,c,d\n{DAY},1,x,\n", ["time", "real", "category", "empty"]),
-        (f"born,died,a\n{DAY},{DAY},1\n", ["ignored", "ignored", "real"]),
         (f"born,Timestamp,a\n{DAY},{DAY},1\n", ["ignored", "time", "real"]),
         ("timestamp,a\n1,1\n", ["time", "real"]),
         ("time,a\n12.5,1\n", ["real", "real"]),
@@ -33,6 +36,60 @@ def test_inferred_roles(data, expected):
 
 def test_a_date_and_a_time_of_day_make_one_time():
     assert read(f"Date,Time,a\n{DAY},00:01:30,1\n") == {"@": [86_490], "a": [1]}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Datum;Uhrzeit;a\n02.01.1970;00:01:30;1\n",
+        "a,Hora (UTC),Fecha\n1,01:01:30+01:00,1970-01-02\n",
+        f'{{"date": "{DAY}", "time": "12:01:30 AM", "a": 1}}',
+    ],
+)
+def test_a_clock_joins_its_date_in_other_languages_and_forms(data):
+    assert read(data) == {"@": [86_490], "a": [1]}
+
+
+def test_a_clock_that_may_be_a_duration_is_asked_about_if_days_repeat():
+    data = f"Päivä,Klo\n{DAY},00:01\n{DAY},00:02\n"
+    assert refusal(data).endswith("(try --time 'Päivä,Klo' or --category Klo)")
+    assert read(data, time="Päivä,Klo") == {"@": [86_460, 86_520]}
+    assert roles(f"day,sunrise\n{DAY},08:01\n1970-01-03,08:00\n") == ["time", "category"]
+
+
+def test_of_two_date_columns_the_user_chooses():
+    data = f"created_at,updated_at,amount\n1970-01-01,{DAY},1\n"
+    assert "which is the time? (try --time created_at or --time updated_at or" in refusal(data)
+    assert read(data, time="updated_at") == {"@": [86_400], "amount": [1]}
+    assert table_of(data, time="updated_at").report.columns[0].missing == 0
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        f"born,died,a\n{DAY},{DAY},1\n",
+        f"day,start,end\n{DAY},08:00,09:00\n{DAY},10:00,11:00\n",
+        f"Date,Time,a\n{DAY},08:00,1\nnever,late,2\n",
+        f"at,a\n{DAY} 08:00 CET,1\n{DAY} 09:00 CET,2\n",
+        "a,b\n5 ms,1\n6 ms,1\n7 ms,1\n1 s,1\n2 s,1\n",
+        f"a,b\n1,1\n2,1\n{'long ' * 30},1\n",
+        "a,b\n1,1\n2,1\n\x1b[31minf\x1b[0m,1\n",
+        "a,b\n1,1\n2,1\nbroken,1\n",
+        'a,b\n987,1\n"1,234",1\n',
+        "day,a\n01/02/2024,1\n",
+        "name,50,95\nx,1,2\n",
+    ],
+)
+def test_every_option_that_an_error_offers_works(data):
+    with pytest.raises(InvalidFile) as caught:
+        table_of(data)
+    assert caught.value.fixes
+    for fix in caught.value.fixes:
+        assert read_upload(data.encode(), options=ReadOptions.from_query([fix])).batch.size
+
+
+def test_no_encoding_is_offered_that_would_fail_too():
+    assert refusal(b"a\n\x81\n", encoding="utf-8") == "line 2: the text is not utf-8"
 
 
 def test_options_name_columns_in_any_case():
@@ -95,6 +152,32 @@ def test_json_forms():
     assert read_upload(b"1\n2.5\n", "ndjson").batch.columns["value"].tolist() == [1, 2.5]
     assert refusal('{"a": 1}\n{"a": NaN}\n').startswith("line 2: NDJSON")
     assert refusal('{"a":' * 5000 + "1" + "}" * 5000).startswith("line 1: NDJSON")
+
+
+ROWS = [{"a": 1, "b": {"c": [{}]}}, {"a": 2, "b": "}\n{"}]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(json.dumps(ROWS, indent=indent) for indent in (None, 0, 2, "\t")),
+        "\ufeff\r\n" + json.dumps(ROWS, indent=4).replace("\n", "\r\n"),
+        "[" + ",\n ".join(map(json.dumps, ROWS)) + "]",
+        "[" + "\n,".join(map(json.dumps, ROWS)) + "]",
+        "\n".join(json.dumps(row, indent=2) for row in ROWS),
+    ],
+)
+def test_json_may_be_laid_out_in_any_way(data, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_SIZE", 12)
+    monkeypatch.setattr(text, "MAX_LINE_LENGTH", 36)
+    assert read(data, ignore=("b",)) == {"a": [1, 2]}
+    assert "not valid" in refusal(data[:-1], ignore=("b",))
+
+
+def test_errors_in_indented_json_name_their_lines():
+    data = json.dumps([{"a": 1}, {"a": 2}], indent=2)
+    assert list(table_of(data).lines) == [2, 5]
+    assert refusal(data.replace("2", "two")).startswith("line 6: ")
 
 
 def test_options_from_a_query():

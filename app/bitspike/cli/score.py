@@ -72,7 +72,7 @@ def command(
                 outline.add(scores, block.batch.timestamps)
         write(scored.header())
     if late := scored.left_out():
-        reader.report.notes.append(f"scored, but too late for the header: {', '.join(late)}")
+        say(f"note: scored, but too late for the header: {', '.join(late)}")
     if not quiet:
         for line in (*reader.report.lines(), *latest, _summary(stream, alerts)):
             say(line)

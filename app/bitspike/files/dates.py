@@ -61,7 +61,7 @@ def has_clock(cell: str) -> bool:
 
 
 def is_clock(cell: str) -> bool:
-    return _CLOCK_ALONE.fullmatch(cell.strip()) is not None
+    return has_clock(cell) and is_date(f"1970-01-01 {cell.strip()}")
 
 
 def shown_order(cells: Iterable[str]) -> str | None:

@@ -1,6 +1,6 @@
 """Records to batches. A column's role is settled by its first values, and then kept."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +12,10 @@ import numpy as np
 from bitspike.errors import InvalidInput
 from bitspike.files import roles
 from bitspike.files.dates import Dates, count_from, shown_order, to_seconds
-from bitspike.files.errors import InvalidFile
+from bitspike.files.errors import InvalidFile, quote
 from bitspike.files.labels import Labels
-from bitspike.files.numbers import Numbers, shown_mark
+from bitspike.files.layout import Layout
+from bitspike.files.numbers import Numbers, shown_mark, take_apart
 from bitspike.files.options import ReadOptions
 from bitspike.files.points import read_points
 from bitspike.files.records import Records
@@ -49,12 +50,13 @@ class Decoder:
         report: Report,
         options: ReadOptions,
         fields: Mapping[str, FieldConfig],
+        labels: Mapping[str, Sequence[str]],
         ignore: list[str],
-        unnamed: frozenset[str],
+        layout: Layout,
         ahead: Callable[[], Iterator[Records]],
     ) -> None:
         self._report, self._options, self._fields = report, options, fields
-        self._ignore, self._unnamed, self._ahead = ignore, unnamed, ahead
+        self._labels, self._ignore, self._layout, self._ahead = labels, ignore, layout, ahead
         self._is_csv = report.format == "csv"
         self._columns: dict[str, _Column] = {}
         self._time: str | None = None
@@ -72,15 +74,17 @@ class Decoder:
         cells = {name: self._blanked(column) for name, column in records.cells.items()}
         if not cells.keys() <= self._columns.keys():
             self.add_columns(cells)
-        if self._time is not None and self._clock is not None:
+        if self._time in cells and self._clock in cells:
             moments = zip(cells[self._time], cells[self._clock], strict=True)
-            cells[self._time] = [day and f"{day.strip()} {clock}" for day, clock in moments]
+            joined = [day and f"{str(day).strip()} {clock or ''}" for day, clock in moments]
+            cells[self._time] = self._blanked(joined)
         batch = Batch(size, {})
         for name, column in self._columns.items():
             if column.report.role == "ignored" or name == self._clock:
                 continue
             values = self._read(column, cells[name]) if name in cells else None
-            column.report.missing += size if values is None else _count_missing(values)
+            if column.report.role != "ignored":
+                column.report.missing += size if values is None else _count_missing(values)
             if values is not None and name == self._time:
                 batch.timestamps = np.asarray(values)
             elif values is not None:
@@ -120,7 +124,7 @@ class Decoder:
             elif name in labelled:
                 self._take_as(column, _LABELS, cells[name])
                 column.read = column.read if self._is_csv else _json_labels
-            elif name in self._unnamed and name == new[0]:
+            elif name in self._layout.unnamed and name == new[0]:
                 column.report.role, column.report.detail = "ignored", "row names"
 
     def _match_fields(self, names: roles.Names) -> dict[str, str]:
@@ -137,9 +141,11 @@ class Decoder:
         if self._options.time is None:
             self._time = roles.find_time(samples)
         else:
-            self._time = names.require(self._options.time)
-        if self._time is not None and self._is_csv:
-            self._clock = roles.find_clock(roles.sample_of(cells[self._time]), samples)
+            day, *clock = names.split([self._options.time]) or [""]
+            self._time = names.require(day)
+            self._clock = names.require(",".join(clock)) if clock else None
+        if self._time is not None and self._clock is None:
+            self._clock = roles.find_clock(self._time, cells[self._time], samples)
 
     def _read(self, column: _Column, cells: list[Any]) -> Column | None:
         try:
@@ -153,7 +159,7 @@ class Decoder:
             refusal = error if isinstance(error, InvalidFile) else InvalidFile(error.detail)
             refusal.row, refusal.field = error.row, name
             if column.inferred and not refusal.fixes and error.row is not None:
-                refusal.fixes = (("missing", str(cells[error.row])[:60]), ("category", name))
+                refusal.fixes = _fixes(name, str(cells[error.row]).strip(), name == self._time)
             raise refusal from None
         if column.reader is not None:
             column.report.detail = column.reader.detail
@@ -193,12 +199,22 @@ class Decoder:
             column.read = to_column
         elif config.type in NUMBER_TYPES:
             column.reader = self._numbers(column.report.name, roles.sample_of(cells))
-            column.read = column.reader.read
+            column.read = partial(self._read_in_unit, column, column.reader, config.unit)
         elif config.type == "category":
-            column.reader = Labels(cells, config.values)
+            column.reader = Labels(cells, config.values, self._labels.get(column.field, ()))
             column.read = column.reader.read
         else:
             column.read = _read_texts if config.type == "text" else read_points
+
+    def _read_in_unit(
+        self, column: _Column, reader: Numbers, wanted: str | None, cells: list[str]
+    ) -> Floats:
+        if unit := reader.unit or self._layout.units.get(column.report.name):
+            if wanted not in (None, unit):
+                reason = f"the numbers are in {quote(unit)}, but the field's unit is {wanted!r}"
+                raise InvalidFile(f"{reason}; convert them, or use another stream", row=0)
+            self._report.units[column.field] = unit
+        return reader.read(cells)
 
     def _take_as_time(self, column: _Column, sample: list[Any]) -> None:
         name, texts = column.report.name, list(map(str, sample))
@@ -240,6 +256,13 @@ class Decoder:
             marks = set(map(shown_mark, samples)) - {None}
             self._marks[line] = marks.pop() if len(marks) == 1 else None
         return self._marks[line]
+
+
+def _fixes(name: str, cell: str, is_time: bool) -> tuple[tuple[str, str], ...]:
+    """A number or a time that is written another way is no spelling of a missing value."""
+    is_value = take_apart(cell) or (is_time and any(map(str.isdigit, cell)))
+    missing = () if is_value or len(cell) > 60 else (("missing", cell),)
+    return (*missing, ("ignore" if is_time else "category", name))
 
 
 def _count_missing(values: Column) -> int:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 from bitspike.files.errors import quote
 from bitspike.files.spellings import MISSING_LABELS, tidy
@@ -15,16 +16,25 @@ _TWO_CAPITALS = re.compile("[A-Z]{2}|APAC|EMEA|LATAM")
 
 
 class Labels:
-    """Reads one column. A word in another letter case is the word that was seen first."""
+    """Reads one column. A word in another letter case is the word that was seen first.
 
-    def __init__(self, sample: list[str], legal: Sequence[Label] | None = None) -> None:
-        self._legal = set(map(label_of, legal or ()))
-        self._usual = {_word(text): text for text in ("true", "false", *sorted(self._legal))}
-        self._missing = MISSING_LABELS - self._legal
-        codes = set(map(tidy, set(sample))) - MISSING_LABELS - {"NO"}
-        if codes and all(map(_TWO_CAPITALS.fullmatch, codes)):
+    `learned` are the labels that the stream already has, the commonest last.
+    """
+
+    def __init__(
+        self, sample: list[str], legal: Sequence[Label] | None, learned: Sequence[str]
+    ) -> None:
+        listed = set(map(label_of, legal or ()))
+        self._known = dict.fromkeys((*learned, *sorted(listed)))
+        self._missing = MISSING_LABELS - listed
+        codes = {*map(tidy, set(sample)), *learned} - MISSING_LABELS - {"NO"}
+        if "NA" in self._known or (codes and all(map(_TWO_CAPITALS.fullmatch, codes))):
             self._missing -= {"NA"}  # Among such codes it is Namibia or North America.
         self.detail = ""
+
+    @cached_property
+    def _usual(self) -> dict[str | None, str]:
+        return {_word(text): text for text in ("true", "false", *self._known)}
 
     def read(self, cells: list[str]) -> list[str | None]:
         labels = {cell: self._read_one(cell) for cell, _ in Counter(cells).most_common()}
@@ -34,7 +44,7 @@ class Labels:
         text = tidy(cell)
         if text in self._missing:
             return None
-        if text not in self._legal and (word := _word(text)):
+        if text not in self._known and (word := _word(text)):
             if len(self._usual) < _MOST_SPELLINGS:
                 self._usual.setdefault(word, text)
             if (usual := self._usual.get(word, text)) != text:

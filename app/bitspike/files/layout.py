@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bitspike.errors import TooLarge
@@ -35,6 +35,8 @@ class Layout:
     """The names made up for blank cells of the header."""
     first_line: int
     notes: list[str]
+    units: dict[str, str] = field(default_factory=dict)
+    """By column, from a row of units below the header."""
 
 
 class _Row(NamedTuple):
@@ -68,11 +70,16 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
         return Layout(separator, _made_up_names(width, first), frozenset(), first.line, notes)
     header, *below = rows[position:]
     notes, first_line = _skipped(start, header.line), header.next_line
+    names, unnamed = _names(header, width)
+    units = {}
     if typed and below and _is_units(below[0].cells):
         notes.append(f"skipped the units on line {below[0].line}")
         first_line = below[0].next_line
-    names, unnamed = _names(header, width)
-    return Layout(separator, names, unnamed, first_line, notes)
+        given = zip(
+            names, (take_apart(f"1 {cell.strip(' []()')}") for cell in below[0].cells), strict=False
+        )
+        units = {name: written.unit for name, written in given if written}
+    return Layout(separator, names, unnamed, first_line, notes, units)
 
 
 def _sample(head: str, start: int) -> list[str]:

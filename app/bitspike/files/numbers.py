@@ -95,11 +95,11 @@ class Numbers:
         self._mark = mark
         self._find_mark = find_mark
         units = Counter(written.unit for written in map(take_apart, sample) if written)
-        self._unit = units.most_common(1)[0][0] if units else ""
+        self.unit = units.most_common(1)[0][0] if units else ""
 
     @property
     def detail(self) -> str:
-        remarks = ["decimal comma"] * (self._mark == ",") + [f"in {self._unit}"] * bool(self._unit)
+        remarks = ["decimal comma"] * (self._mark == ",") + [f"in {self.unit}"] * bool(self.unit)
         return ", ".join(remarks)
 
     def read(self, cells: list[str]) -> Floats:
@@ -129,10 +129,12 @@ class Numbers:
         written = take_apart(cell)
         if written is None:
             if tidy(cell).lstrip("+-").lower() in ("inf", "infinity", "∞"):
-                raise InvalidFile(f"{quote(cell)} is not finite", fixes=(("missing", tidy(cell)),))
+                raise InvalidFile(
+                    f"{quote(cell)} is not finite", fixes=(("missing", cell.strip()),)
+                )
             raise InvalidFile(f"{quote(cell)} is not a number, unlike the rest of the column")
-        if written.unit not in ("", self._unit):
-            usual = f"is in {self._unit}" if self._unit else "has plain numbers"
+        if written.unit not in ("", self.unit):
+            usual = f"is in {self.unit}" if self.unit else "has plain numbers"
             raise InvalidFile(f"{quote(cell)} has a unit, but the rest of the column {usual}")
         fixes = (("decimal", "point"), ("decimal", "comma"))
         if self._mark is None and re.search("[.,]", written.digits):

@@ -15,7 +15,7 @@ def _option(metavar: str, description: str, default: tuple[()] | None = None) ->
 class ReadOptions:
     """Whatever is left out is read from the file itself."""
 
-    time: str | None = _option("COLUMN", "The column of timestamps. Default: a lone date column.")
+    time: str | None = _option("COLUMN", "The column of times, or DATE,CLOCK. Default: lone dates.")
     ignore: tuple[str, ...] = _option("COLUMNS", "Columns to leave out, separated by commas.", ())
     missing: tuple[str, ...] = _option("TEXT", "One more spelling of a missing value.", ())
     category: tuple[str, ...] = _option("COLUMNS", "Columns that hold labels, such as codes.", ())

@@ -13,7 +13,7 @@ import numpy as np
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.files.decoder import Decoder
 from bitspike.files.errors import InvalidFile
-from bitspike.files.layout import find_layout
+from bitspike.files.layout import Layout, find_layout
 from bitspike.files.numbers import Numbers
 from bitspike.files.options import ReadOptions
 from bitspike.files.records import Records, csv_records, json_records
@@ -42,8 +42,9 @@ class Block:
 class Reader:
     """Iterate once for a file's blocks.
 
-    A column takes its type from `fields`, an existing stream's, or else from `config`. The format
-    is told from the text unless it is given. `max_size` counts characters, after unzipping.
+    A column takes its type from `fields`, an existing stream's, or else from `config`, and its
+    spellings from the stream's `labels`. The format is told from the text unless it is given.
+    `max_size` counts characters, after unzipping.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Reader:
         config: StreamConfig | None = None,
         *,
         fields: Mapping[str, FieldConfig] | None = None,
+        labels: Mapping[str, Sequence[str]] | None = None,
         format: Format | None = None,
         max_size: int | None = None,
     ) -> None:
@@ -63,17 +65,19 @@ class Reader:
             raise InvalidFile("the file is empty")
         if format == "ndjson" or _JSON_START.match(head):
             self.report = Report("ndjson", text.encoding)
-            self._names: list[str] = []
-            self._source, unnamed = json_records(text, head), frozenset[str]()
+            layout = Layout("", [], frozenset(), 1, [])
+            self._source = json_records(text, head)
         else:
             layout = find_layout(head, options)
             self.report = Report("csv", text.encoding, layout.separator, notes=layout.notes)
-            self._names = layout.names
-            self._source, unnamed = csv_records(text, head, layout), layout.unnamed
+            self._source = csv_records(text, head, layout)
+        self._names = layout.names
         self._waiting: deque[Records] = deque()
         self._sums: dict[str, float] = {}
         known = config.fields | dict(fields or {})
-        self._decoder = Decoder(self.report, options, known, config.ignore, unnamed, self._ahead)
+        self._decoder = Decoder(
+            self.report, options, known, labels or {}, config.ignore, layout, self._ahead
+        )
 
     def __iter__(self) -> Iterator[Block]:
         while self._waiting or self._fetch():
@@ -106,6 +110,9 @@ class Reader:
     def _decode(self, records: Records) -> Block:
         with naming_lines(records.lines, self.report.rows):
             batch = self._decoder.decode(records)
+        times = batch.timestamps
+        if not self.report.rows and times is not None and times[0] > times[-1]:
+            self.report.notes.append("the times run backwards, but rows count in the file's order")
         self.report.rows += batch.size
         with np.errstate(over="ignore", invalid="ignore"):
             for name, column in batch.columns.items():
@@ -174,6 +181,7 @@ def read_upload(
     config: StreamConfig | None = None,
     *,
     fields: Mapping[str, FieldConfig] | None = None,
+    labels: Mapping[str, Sequence[str]] | None = None,
     max_size: int | None = None,
     max_rows: int | None = None,
     max_values: int | None = None,
@@ -181,7 +189,9 @@ def read_upload(
     """Like `read_table`, with errors that spell options as a query does."""
     try:
         source = io.BytesIO(body)
-        reader = Reader(source, options, config, fields=fields, format=format, max_size=max_size)
+        reader = Reader(
+            source, options, config, fields=fields, labels=labels, format=format, max_size=max_size
+        )
         return read_table(reader, max_rows, max_values)
     except InvalidFile as error:
         error.describe(as_query=True)

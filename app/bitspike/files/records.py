@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,6 +18,8 @@ from bitspike.model.inputs import LONE_FIELD
 
 _CODE_FENCE = "```"
 _MOST_JSON_CELLS = 8_000_000
+_OPEN_FIRST_LINE = re.compile(r"\s*(\[.*[^]\s]|\{.*[^}\s]|[{[])[ \t]*\n")
+_BETWEEN_VALUES = re.compile(r"(?<=[]}])\n(?=[{[])")
 
 
 @dataclass(slots=True)
@@ -105,28 +108,38 @@ def _ragged(row: list[str], width: int, separator: str) -> str:
 
 
 def json_records(text: Text, block: str) -> Iterator[Records]:
-    """One JSON object, or array of them, to a line. Any other value is the column `value`."""
-    first_line = 1
+    """JSON objects, or arrays of them. Any other value is the column `value`."""
+    line, is_indented = 1, _OPEN_FIRST_LINE.match(block)
     while block:
         rows: list[dict[str, Any]] = []
         lines: list[int] = []
-        for line, content in enumerate(block.split("\n"), first_line):
+        if is_indented:
+            block += "".join(iter(text.block, ""))
+        for content in _BETWEEN_VALUES.split(block) if is_indented else block[:-1].split("\n"):
             if content.strip():
                 rows += _parse_json(content, line)
-                lines += [line] * (len(rows) - len(lines))
+                count = len(rows) - len(lines)
+                lines += _lines_of_rows(content, line, count) if is_indented else [line] * count
+            line += content.count("\n") + 1
         if rows:
             yield _by_column(rows, lines)
-        first_line, block = text.next_line, text.block()
+        block = text.block()
+
+
+def _lines_of_rows(content: str, line: int, count: int) -> list[int]:
+    """The lines that open an object at the first one's depth, if each row has such a line."""
+    opening = re.search(r"^[ \t]*\{", content, re.MULTILINE)
+    numbered = enumerate(content.split("\n"), line)
+    found = [number for number, text in numbered if opening and text.startswith(opening[0])]
+    return found if len(found) == count else [line] * count
 
 
 def _parse_json(content: str, line: int) -> list[dict[str, Any]]:
     try:
         value = orjson.loads(content)
     except orjson.JSONDecodeError as error:
-        reason = (
-            f"NDJSON has one whole row to a line, but at character {error.pos + 1}: {error.msg}"
-        )
-        raise InvalidFile(reason, line=line) from error
+        reason = f"NDJSON or JSON is not valid at character {error.colno}: {error.msg}"
+        raise InvalidFile(reason, line=line + error.lineno - 1) from error
     if isinstance(value, dict):
         return [value]
     if isinstance(value, list) and all(isinstance(row, dict) for row in value):
@@ -136,6 +149,7 @@ def _parse_json(content: str, line: int) -> list[dict[str, Any]]:
 
 def _by_column(rows: list[dict[str, Any]], lines: list[int]) -> Records:
     names = dict.fromkeys(chain.from_iterable(rows))
-    if len(names) > MAX_COLUMNS or len(names) * len(rows) > _MOST_JSON_CELLS:
+    cells = len(names) * len(rows)
+    if len(names) > MAX_COLUMNS or (cells > _MOST_JSON_CELLS and cells > 2 * sum(map(len, rows))):
         raise TooLarge(f"lines {lines[0]} to {lines[-1]} have {len(names):,} different keys")
     return Records({name: [row.get(name) for row in rows] for name in names}, lines)

@@ -24,6 +24,8 @@ class Report:
     rows: int = 0
     columns: list[ColumnReport] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
+    """By field, for the numbers that were written with one."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

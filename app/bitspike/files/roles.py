@@ -1,6 +1,7 @@
 """What a table's columns are for: the options, the stream's fields, then the cells themselves."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,10 @@ _PLACES = [step * (math.sqrt(5) - 1) / 2 % 1 for step in range(_SAMPLE_SIZE)]
 _TIME_NAMES = ("timestamp", "timestamps", "@timestamp", "datetime", "time", "date", "ts", "epoch")
 # Under one of the other names, small numbers may well be durations.
 _ALWAYS_TIME_NAMES = _TIME_NAMES[:4]
+_CLOCK_NAME = re.compile(
+    "(local)?(time|timeofday|clock|hour|uhrzeit|zeit|heure|hora|ora|tijd|tid|czas|godzina"
+    "|čas|saat|время|時刻|时间)(utc|gmt|local)?"
+)
 _SMALLEST_EPOCH = 1e8
 _SMALLEST_DAY_NUMBER = 1e4
 
@@ -53,6 +58,9 @@ def find_time(samples: dict[str, list[Any]]) -> str | None:
     for key in _TIME_NAMES:
         if key in named and (dated or _could_be_time(key, samples[named[key]])):
             return named[key]
+    if dated:
+        fixes = (*(("time", name) for name in dated[:8]), ("ignore", ",".join(dated)))
+        raise InvalidFile(f"{len(dated)} columns hold dates: which is the time?", fixes=fixes)
     return None
 
 
@@ -71,17 +79,23 @@ def _could_be_time(key: str, sample: list[Any]) -> bool:
     return all(whole.isdigit() and int(whole) >= least for whole in whole_parts)
 
 
-def find_clock(time_sample: list[Any], samples: dict[str, list[Any]]) -> str | None:
-    """Beside dates with no time of day, the lone column that gives one."""
-    if not holds_dates(time_sample) or any(has_clock(str(cell)) for cell in time_sample):
+def find_clock(time: str, days: list[Any], samples: dict[str, list[Any]]) -> str | None:
+    """Beside dates with no time of day, the column that gives one. Others may be durations."""
+    sample = sample_of(days)
+    if not holds_dates(sample) or any(has_clock(str(cell)) for cell in sample):
         return None
     clocks = [
         name
-        for name, sample in samples.items()
-        if name_key(name) in ("time", "timeofday", "clock", "hour")
-        and 2 * sum(is_clock(str(cell)) for cell in sample) >= len(sample) > 0
+        for name, cells in samples.items()
+        if 2 * sum(is_clock(str(cell)) for cell in cells) >= len(cells) > 0
     ]
-    return clocks[0] if len(clocks) == 1 else None
+    named = [name for name in clocks if _CLOCK_NAME.fullmatch(name_key(name))]
+    if len(named) == 1:
+        return named[0]
+    if clocks and len(set(map(str, days))) < max(len(days), 2):
+        fixes = (*(("time", f"{time},{name}") for name in clocks), ("category", ",".join(clocks)))
+        raise InvalidFile(f"{quote(clocks[0])} may be the time of day", fixes=fixes)
+    return None
 
 
 class Names:

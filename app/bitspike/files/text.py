@@ -2,9 +2,10 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import chardet
@@ -14,6 +15,7 @@ from bitspike.files.errors import InvalidFile, quote
 
 BLOCK_SIZE = 1 << 20
 MAX_LINE_LENGTH = 1 << 22
+_JSON_ARRAY = re.compile(r"\ufeff?\s*\[\s*\{")
 
 # What spreadsheets and Windows save text in. Offering rarer encodings only adds wrong guesses.
 _ENCODINGS = (
@@ -61,6 +63,8 @@ class Text:
     def _take(self, size: int) -> str:
         with self._reading():
             start, rest = self._file.read(size), self._file.readline(MAX_LINE_LENGTH)
+            if len(rest) == MAX_LINE_LENGTH and not self._size and _JSON_ARRAY.match(start):
+                start, rest = start + rest + self._file.read(self._max_size), ""
         text = start + rest if self._size else (start + rest).removeprefix("\ufeff")
         self._size += len(text)
         if self._max_size is not None and self._size > self._max_size:
@@ -71,7 +75,8 @@ class Text:
         try:
             text.encode()
         except UnicodeEncodeError as error:
-            raise self._undecodable(self.next_line + text.count("\n", 0, error.start)) from error
+            line = self.next_line + text.count("\n", 0, error.start)
+            raise self._undecodable(line, text) from error
         if text and not text.endswith("\n"):
             text += "\n"
         self.next_line += text.count("\n")
@@ -86,8 +91,12 @@ class Text:
         except UnicodeError as error:
             raise self._undecodable(None) from error
 
-    def _undecodable(self, line: int | None) -> InvalidFile:
-        fixes = (("encoding", "cp1252" if self.encoding.startswith("utf") else "utf-8"),)
+    def _undecodable(self, line: int | None, text: str = "") -> InvalidFile:
+        other = "cp1252" if self.encoding.startswith("utf") else "utf-8"
+        fixes: tuple[tuple[str, str], ...] = ()
+        with suppress(UnicodeError):
+            if text and "\0" not in text.encode(self.encoding, "surrogateescape").decode(other):
+                fixes = (("encoding", other),)
         return InvalidFile(f"the text is not {self.encoding}", line=line, fixes=fixes)
 
 

@@ -1,29 +1,33 @@
 """A request's rows, from JSON, NDJSON or CSV."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from fastapi import Request
 
-from bitspike.errors import InvalidInput, NotFound, UnsupportedMedia
+from bitspike.errors import BitspikeError, InvalidInput, NotFound, UnsupportedMedia
 from bitspike.files.options import ReadOptions
 from bitspike.files.reader import Table, read_upload
+from bitspike.files.spellings import is_missing_number
 from bitspike.http.bodies import decompress
 from bitspike.http.json_rows import check_before_parsing, decode_rows
 from bitspike.model.batch import Batch
-from bitspike.model.config import FieldConfig, StreamConfig
+from bitspike.model.fields.category import CategoryField
 from bitspike.model.stream import Stream
 from bitspike.service.limits import MAX_BODY_BYTES, MAX_ROWS, MAX_VALUES
+from bitspike.service.service import Service
 
 Result = TypeVar("Result")
 
 _INLINE_BYTES = 1 << 16
 _FORMATS: dict[str, Literal["json", "ndjson", "csv"] | None] = {
     "application/json": "json",
+    "text/json": "json",
     "application/x-ndjson": "ndjson",
     "application/ndjson": "ndjson",
     "application/jsonl": "ndjson",
@@ -43,8 +47,10 @@ _FORMATS: dict[str, Literal["json", "ndjson", "csv"] | None] = {
     "application/x-www-form-urlencoded": None,
 }
 _GZIP_START = b"\x1f\x8b"
-_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
+_ARRAY_OF_OBJECTS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*\{")
 _JSON_ROWS = re.compile(rb'\s*\{\s*"(values|columns|rows|timestamps)"\s*:\s*[\[{]')
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -52,11 +58,15 @@ class Upload:
     batch: Batch
     table: Table | None = None
     """For a file: its line numbers, and the role of each column."""
+    new_units: dict[str, str] = field(default_factory=dict)
+    """Of the fields that had none."""
 
 
 async def decode_upload(request: Request, body: bytes, stream: str | None = None) -> Upload:
-    """A file's columns take their types from `stream`, if it exists."""
+    """A file's columns take their types, spellings and units from `stream`, if it exists."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type.endswith("+json"):
+        media_type = "application/json"
     if media_type not in _FORMATS:
         raise UnsupportedMedia(
             "send the rows as the body itself, with the Content-Type application/json, "
@@ -73,23 +83,46 @@ async def decode_upload(request: Request, body: bytes, stream: str | None = None
         return Upload(await _decode_in_thread(request, partial(decode_rows, body)))
 
     options = ReadOptions.from_query(request.query_params.multi_items())
-    config, fields = None, None
+    known: dict[str, Any] = {}
     if stream is not None:
         try:
-            config, fields = await request.app.state.service.read(stream, _layout_of)
+            known = await request.app.state.service.read(stream, _known_of)
         except NotFound:
-            config = request.app.state.service.default_config
-    limits = {"max_size": MAX_BODY_BYTES, "max_rows": MAX_ROWS, "max_values": MAX_VALUES}
+            known = {"config": request.app.state.service.default_config}
+    limits: dict[str, Any] = {
+        "max_size": MAX_BODY_BYTES,
+        "max_rows": MAX_ROWS,
+        "max_values": MAX_VALUES,
+    }
 
     def read_file() -> Table:
         content = decompress(body, "gzip") if body.startswith(_GZIP_START) else body
         check_before_parsing(content)
-        return read_upload(content, format, options, config, fields=fields, **limits)
+        return read_upload(content, format, options, **known, **limits)
 
     table = await _decode_in_thread(request, read_file)
     if not table.batch.size:
         raise InvalidInput("the file has no rows (curl's -d drops line ends: use --data-binary)")
-    return Upload(table.batch, table)
+    settled = {name for name, config in known.get("fields", {}).items() if config.unit}
+    units = {name: unit for name, unit in table.report.units.items() if name not in settled}
+    return Upload(table.batch, table, units)
+
+
+async def record_units(service: Service, stream: str, upload: Upload) -> None:
+    """Call this once the rows are stored. It raises nothing, or they would be sent again."""
+
+    def with_units(model: Stream) -> dict[str, Any]:
+        declared = model.config.model_dump(exclude_defaults=True).get("fields", {})
+        for name, unit in upload.new_units.items():
+            if name in model.fields:
+                declared[name] = {"unit": unit} | declared.get(name, {})
+        return {"fields": declared}
+
+    try:
+        if upload.new_units:
+            await service.configure(stream, await service.read(stream, with_units), merge=True)
+    except BitspikeError as error:
+        _logger.warning("The units of %r wait for its next upload: %s", stream, error)
 
 
 def _refuse_file_options(request: Request) -> None:
@@ -100,8 +133,17 @@ def _refuse_file_options(request: Request) -> None:
         )
 
 
-def _layout_of(stream: Stream) -> tuple[StreamConfig, dict[str, FieldConfig]]:
-    return stream.config, {name: field.config for name, field in stream.fields.items()}
+def _known_of(stream: Stream) -> dict[str, Any]:
+    fields, labels = {}, {}
+    for name, one in stream.fields.items():
+        if isinstance(one, CategoryField):
+            learned = one.model.labels
+            labels[name] = [learned[at] for at in one.model.counts.argsort(kind="stable").tolist()]
+            # Labels like n/a and None alone do not show that later numbers are labels too.
+            if all(map(is_missing_number, learned)):
+                continue
+        fields[name] = one.config
+    return {"config": stream.config, "fields": fields, "labels": labels}
 
 
 async def _decode_in_thread(request: Request, decode: Callable[[], Result]) -> Result:

@@ -22,7 +22,7 @@ FieldName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_L
 Label = Annotated[str, StringConstraints(max_length=MAX_LABEL_LENGTH)] | bool | int | float
 Positive = Annotated[float, Field(gt=0)]
 
-_FIELD_ALERT_OPTIONS = {"direction", "min_deviation"}
+_FIELD_ALERT_OPTIONS = {"direction", "min_deviation", "unit"}
 _LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
     "sensitivity",
     "silence_after",
@@ -89,6 +89,8 @@ class FieldConfig(_Settings):
     """Replaces the stream's setting for this field."""
     min_deviation: float | None = Field(None, ge=0)
     """Replaces the stream's setting for this field."""
+    unit: str | None = Field(None, min_length=1, max_length=16)
+    """The only unit that a file may give these numbers. The first upload with a unit sets it."""
 
     @model_validator(mode="after")
     def _check_options_agree(self) -> Self:

@@ -68,7 +68,8 @@ function retryForm(file, options, error) {
   const fixButton = (query) => {
     const [[name, value]] = new URLSearchParams(query);
     const [, label, list] = OPTIONS.find(([known]) => known === name);
-    const more = name === "category" && options[name] ? `${options[name]},${value}` : value;
+    const isList = name === "category" || name === "ignore";
+    const more = isList && options[name] ? `${options[name]},${value}` : value;
     const onclick = () => upload(file, { ...options, [name]: more });
     return el("button", { type: "button", onclick }, `${label}: ${list?.[value] ?? value}`);
   };

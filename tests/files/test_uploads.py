@@ -1,0 +1,69 @@
+"""What one upload settles holds for the next, on a real server."""
+
+import json
+
+import pytest
+
+from tests.servers import serving, stream_path
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("uploads")) as server:
+        yield server
+
+
+@pytest.fixture
+def path(request):
+    return stream_path(request.node.name)
+
+
+def upload(server, path, content, media_type="text/csv", route="observations"):
+    return server.http.post(
+        f"{path}/{route}", content=content, headers={"Content-Type": media_type}
+    )
+
+
+def columns(server, path):
+    return server.http.get(f"{path}/history").json()["columns"]
+
+
+@pytest.mark.parametrize(
+    "media_type",
+    ["application/json; charset=utf-8", "application/vnd.api+json", "text/json", "text/plain"],
+)
+def test_an_indented_array(server, path, media_type):
+    content = "\ufeff" + json.dumps([{"a": 1}, {"a": 2}], indent=2)
+    upload(server, path, content, media_type).raise_for_status()
+    assert columns(server, path) == {"a": [1, 2]}
+
+
+def test_spellings_hold_across_a_restart(server, path):
+    upload(server, path, "sky,region,size\nRain,EU,NA\nFog,NA,small\n")
+    server.kill()
+    server.start()
+    upload(server, path, "sky,region,size\nRAIN,NA,XL\nfog.,NA,NA\n")
+    assert columns(server, path) == {
+        "sky": ["Rain", "Fog", "Rain", "Fog"],
+        "region": ["EU", "NA", "NA", "NA"],
+        "size": [None, "small", "XL", None],
+    }
+
+
+@pytest.mark.parametrize("other", ["wait,b\n0.9 s,1\n", "wait,b\n[s],[kg]\n0.9,1\n"])
+def test_another_unit_than_the_field_s_is_refused(server, path, other):
+    upload(server, path, "wait\n900\n")
+    server.http.put(path, json={"fields": {"wait": {"unit": "ms"}}}).raise_for_status()
+    assert "in 's', but the field's unit is 'ms'" in upload(server, path, other).json()["detail"]
+    upload(server, path, "wait\n901ms\n902\n")
+    assert columns(server, path) == {"wait": [900, 901, 902]}
+
+
+def test_a_first_missing_value_does_not_make_later_numbers_labels(server, path):
+    upload(server, path, "a,b,c\nn/a,None,1\n")
+    upload(server, path, "a,c\n5,1\n")
+    assert columns(server, path)["a"] == [None, 5]
+    assert "a number among labels" in upload(server, path, "b,c\n5,1\n").json()["detail"]
+    server.http.put(path, json={"fields": {"b": {"type": "category"}}}).raise_for_status()
+    upload(server, path, "b,c\n5,1\n")
+    assert columns(server, path)["b"] == ["None", None, "5"]
