@@ -42,6 +42,8 @@ def test_a_date_and_a_time_of_day_make_one_time():
     "data",
     [
         "Datum;Uhrzeit;a\n02.01.1970;00:01:30;1\n",
+        "date,time,a\n19700102,00:01:30,1\n",
+        "Date,Time,a\n25570,00:01:30,1\n",
         "a,Hora (UTC),Fecha\n1,01:01:30+01:00,1970-01-02\n",
         f'{{"date": "{DAY}", "time": "12:01:30 AM", "a": 1}}',
     ],

@@ -64,6 +64,14 @@ def is_clock(cell: str) -> bool:
     return has_clock(cell) and is_date(f"1970-01-01 {cell.strip()}")
 
 
+@lru_cache(maxsize=4096)
+def as_date(cell: str) -> str:
+    """20240131 and a spreadsheet's 45322 as dates that a clock can follow; others unchanged."""
+    if re.fullmatch(r"[2-6][0-9]{4}", cell := cell.strip()):
+        return date.fromordinal(_EPOCH + int(cell) - _SPREADSHEET_EPOCH).isoformat()
+    return re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", cell)
+
+
 def shown_order(cells: Iterable[str]) -> str | None:
     """`dmy` or `mdy`, by the first date that can be read only one way."""
     for match in map(_match, cells):

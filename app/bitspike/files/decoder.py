@@ -11,7 +11,7 @@ import numpy as np
 
 from bitspike.errors import InvalidInput
 from bitspike.files import roles
-from bitspike.files.dates import Dates, count_from, shown_order, to_seconds
+from bitspike.files.dates import Dates, as_date, count_from, shown_order, to_seconds
 from bitspike.files.errors import InvalidFile, quote
 from bitspike.files.labels import Labels
 from bitspike.files.layout import Layout
@@ -76,7 +76,7 @@ class Decoder:
             self.add_columns(cells)
         if self._time in cells and self._clock in cells:
             moments = zip(cells[self._time], cells[self._clock], strict=True)
-            joined = [day and f"{str(day).strip()} {clock or ''}" for day, clock in moments]
+            joined = [day and f"{as_date(str(day))} {clock or ''}" for day, clock in moments]
             cells[self._time] = self._blanked(joined)
         batch = Batch(size, {})
         for name, column in self._columns.items():

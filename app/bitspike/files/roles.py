@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from bitspike.files.dates import has_clock, is_clock, is_date
+from bitspike.files.dates import as_date, has_clock, is_clock, is_date
 from bitspike.files.errors import InvalidFile, quote
 from bitspike.files.numbers import count_numbers, take_apart
 from bitspike.files.spellings import is_missing_number, name_key
@@ -81,8 +81,8 @@ def _could_be_time(key: str, sample: list[Any]) -> bool:
 
 def find_clock(time: str, days: list[Any], samples: dict[str, list[Any]]) -> str | None:
     """Beside dates with no time of day, the column that gives one. Others may be durations."""
-    sample = sample_of(days)
-    if not holds_dates(sample) or any(has_clock(str(cell)) for cell in sample):
+    sample = [as_date(str(day)) for day in sample_of(days)]
+    if not holds_dates(sample) or any(map(has_clock, sample)):
         return None
     clocks = [
         name
