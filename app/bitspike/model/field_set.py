@@ -176,7 +176,11 @@ class FieldSet:
         before = {name: field.config for name, field in kept.items()}
         after = {name: config.fields.get(name, before[name]) for name in kept}
         present = self.config.model_copy(update={"fields": before})
-        is_still_declared = self.config.fields.keys() <= config.fields.keys()
+        # An upload declares a field just to record its unit, which a new config need not repeat.
+        dropped = (one for name, one in self.config.fields.items() if name not in config.fields)
+        is_still_declared = all(
+            one.model_dump(exclude_defaults=True).keys() == {"unit"} for one in dropped
+        )
         return is_still_declared and present.same_model(config.model_copy(update={"fields": after}))
 
     def _unrelate(self, field: Field) -> None:

@@ -16,7 +16,7 @@ from bitspike.http.bodies import body_of
 from bitspike.http.dependencies import decode_name
 from bitspike.http.replies import JsonReply
 from bitspike.http.struct_schemas import replying
-from bitspike.http.uploads import Upload, decode_upload
+from bitspike.http.uploads import Upload, decode_upload, record_units
 from bitspike.model.scores import ScoresReply
 from bitspike.service.service import Service
 
@@ -57,7 +57,9 @@ async def observe(request: Request) -> Response:
     async with body_of(request) as body:
         upload = await decode_upload(request, body, name)
         digest = b"" if key is None else _digest(request, body)
-        return await _reply(upload, service.observe(name, upload.batch, key, digest))
+        reply = await _reply(upload, service.observe(name, upload.batch, key, digest))
+        await record_units(service, name, upload)
+        return reply
 
 
 @router.post("/v1/streams/{name}/score", **_documented(_NAME))
