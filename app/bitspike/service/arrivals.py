@@ -1,7 +1,9 @@
 """What a metric protocol hands to the service: samples of many streams, as columns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,13 +14,26 @@ from bitspike.service.names import id_of
 from bitspike_core.arrays import Floats, Ints
 
 
+class Basis(IntEnum):
+    """What says whether a series is a counter or a gauge, from the least sure to the surest."""
+
+    HINT = 0
+    """Its name, where the protocol has no convention for names."""
+    NAME = 1
+    """Its name, or metadata that other metadata contradicts."""
+    METADATA = 2
+    RULE = 3
+    """The operator, or the nature of a derived stream. Its behaviour cannot overrule this."""
+
+
 class Source(NamedTuple):
     """The stream that a series asks for."""
 
     name: str
     labels: dict[str, str]
     config: str
-    """As JSON, without the defaults."""
+    """As JSON, without the defaults. It declares `value` a counter if the series seems to be one."""
+    basis: Basis = Basis.RULE
 
     @property
     def id(self) -> int:
@@ -27,7 +42,7 @@ class Source(NamedTuple):
     @property
     def stamp(self) -> int:
         """Within one process, equal for equal sources, so that arrays can compare them."""
-        return hash((self.name, self.config, *self.labels.items()))
+        return hash((self.name, self.config, self.basis, *self.labels.items()))
 
 
 class Assembled(NamedTuple):
@@ -35,6 +50,8 @@ class Assembled(NamedTuple):
     columns: dict[str, list[float]]
     """Each as long as `times`, with NaN for missing."""
     carry: bytes
+    skipped: Sequence[str] = ()
+    """The reason for each sample that will be in no row and is no resend, for the stream to show."""
 
 
 class Derived(Protocol):
@@ -62,7 +79,7 @@ class Arrivals:
     stamps: Ints
     times: Floats
     values: Floats
-    """Finite, or NaN where the series ends."""
+    """NaN where the series ends, and infinite where the sample was no finite number."""
     derived: Sequence[Derived] = ()
     """At most one for each stream."""
 
@@ -76,7 +93,17 @@ class Ingested:
     accepted: int = 0
     resent: int = 0
     refused: list[tuple[str, BitspikeError]] = field(default_factory=list)
+    """Streams that took none of their samples."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By reason, the plain samples of other streams that are neither rows nor resends."""
+    rejected: int = 0
+    """How many of those the sender must be told of."""
+    problem: str | None = None
+    """Why the first of them was not taken."""
 
     def add(self, other: "Ingested") -> None:
         self.accepted += other.accepted
         self.resent += other.resent
+        self.skipped.update(other.skipped)
+        self.rejected += other.rejected
+        self.problem = self.problem or other.problem

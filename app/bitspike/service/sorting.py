@@ -68,7 +68,7 @@ class Sorting:
         if slot < 0:
             return shapes.find(source.config, (), joining) if self.created < self._room else None
         head = catalogue.heads[slot]
-        is_asked = (head.name, head.labels, head.source) == source
+        is_asked = (head.name, head.labels, head.source) == source[:3]
         if (
             not is_asked
             or head.silent
@@ -88,7 +88,7 @@ class Sorting:
     def _renew_head(self, stream: int, slot: int, source: Source, shape: Shape) -> None:
         """For a stream that has no rows yet."""
         if slot < 0:
-            name, labels, config = source
+            name, labels, config, _ = source
             head = Head(stream, check_name(name), labels, self._now, new_token(), config, config)
             self.created += 1
         else:
