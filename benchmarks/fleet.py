@@ -85,7 +85,8 @@ def start_prometheus(stack, folder):
     (folder / "empty.yml").touch()
     port, log = free_port(), stack.enter_context((folder / "log").open("wb"))
     command = [require("prometheus"), "--web.enable-remote-write-receiver"]
-    command += ["--config.file=empty.yml", f"--web.listen-address=127.0.0.1:{port}"]
+    command += ["--config.file=empty.yml", "--storage.tsdb.path=data"]
+    command += [f"--web.listen-address=127.0.0.1:{port}"]
     stack.enter_context(running(command, port, cwd=folder, stderr=log))
     wait_until(lambda: b"ready to receive" in (folder / "log").read_bytes())
     return port

@@ -7,7 +7,7 @@ import numpy as np
 from tests.protocols import wire
 
 SERIES = 2000
-START, INTERVAL = 1_700_000_000, 10
+START, INTERVAL = 1_700_000_000, 5
 BOUNDS = ["0.005", "0.01", "0.025", "0.05", "0.1", "0.25", "0.5", "1", "2.5", "5", "10", "+Inf"]
 
 _SAMPLE = np.dtype([("head", "S3"), ("value", "<f8"), ("tag", "u1"), ("time", "u1", 6)])

@@ -13,7 +13,7 @@ from bitspike.errors import Unavailable
 from bitspike.http.dependencies import ServiceOf
 from bitspike.model.incidents import Severity
 from bitspike.notify.events import event_of
-from bitspike.service.incidents import IncidentRecord
+from bitspike.shards.incidents import IncidentRecord
 
 router = APIRouter(tags=["monitoring"])
 
