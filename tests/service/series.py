@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bitspike import StreamConfig
-from bitspike.service.arrivals import Arrivals, Assembled, Source
+from bitspike.service.arrivals import Arrivals, Assembled, Basis, Source
 from bitspike.shards.head import config_text
 
 END = math.nan
 
 
-def source(name="s", **config):
-    return Source(name, {"job": "api"}, config_text(StreamConfig(**config)))
+def source(name="s", basis=Basis.RULE, **config):
+    return Source(name, {"job": "api"}, config_text(StreamConfig(**config)), basis)
 
 
 def arrivals(*series, derived=()):

@@ -76,11 +76,11 @@ async def test_a_source_that_asks_for_another_model_erases_nothing(service, othe
     for time in range(301, 305):
         await other.ingest(arrivals((source(**change), [time], [time**2])))
     after, described = await service.history("s"), await service.describe("s")
-    assert (described["n"], described["labels"], described["ready"]) == (305, {"job": "api"}, False)
+    assert (described["n"], described["labels"], described["ready"]) == (305, {"job": "api"}, True)
     assert after.bits[:301].tolist() == before.bits.tolist()
-    fresh = Stream(change).observe([time**2 for time in range(301, 305)], range(301, 305))
-    assert after.bits[301:].tolist() == fresh.bits.tolist()
-    assert [record.incident.resolution for record in await service.incidents("s")] == ["reset"]
+    library = Stream(change).observe([*values, *(time**2 for time in range(301, 305))], range(305))
+    assert after.bits[301:].tolist() == library.bits[301:].tolist()
+    assert (await service.incidents("s"))[-1].incident.resolution == "reset"
 
 
 async def test_a_stale_series_closes_its_incident_and_makes_no_stream(service):
@@ -214,6 +214,6 @@ async def test_a_damaged_series_is_refused_and_its_neighbours_go_on(service):
     stored = await service.run(TakeOut("s0"))
     stored.snapshot = stored.snapshot[:-9]
     await service.run(PutIn("s0", stored, True))
-    for time in (1e6, 1e6 + 1):
+    for time in (9000, 9015):
         ingested = await service.ingest(arrivals(*((twin.source, [time]) for twin in twins)))
         assert (ingested.accepted, [name for name, _ in ingested.refused]) == (1, ["s0"])

@@ -13,6 +13,7 @@ from bitspike.model.incidents import SEVERITIES
 from bitspike.model.snapshot import load_state, save_state
 from bitspike.model.stream import Stream
 from bitspike.model.watch import Watch
+from bitspike.service.kinds import BY_HAND, declares_counter
 from bitspike.service.names import id_of
 from bitspike.shards.entries import Rows, rows_between
 from bitspike.shards.head import Head, Span, config_text
@@ -143,6 +144,8 @@ def _convert(former: FormerStream) -> Archived:
         former.carry,
         (Span(first_row, len(entries), size, bool(former.receipts)), Span(summary.n)),
     )
+    if head.source is None or declares_counter(head.source) != declares_counter(head.config):
+        head.basis = BY_HAND
     receipts = []
     for key, digest, position, expires_at in former.receipts:
         index = len(log) - 1 - (former.position - position)

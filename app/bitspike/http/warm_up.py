@@ -18,6 +18,7 @@ from bitspike.service.shapes import Shapes
 from bitspike.service.table import Table, unscored_rows
 from bitspike_core.table.codec import pack_block, unpack_blocks
 from bitspike_core.table.figures import FIGURES, note_rows
+from bitspike_core.table.moves import note_moves
 from bitspike_core.table.tails import CURSOR_SIZE, Tails
 
 _LOADING_SECONDS = 2
@@ -58,6 +59,7 @@ def _warm_up_rows() -> None:
     tails, cursors = Tails(), np.zeros((2, CURSOR_SIZE), np.int64)
     tails.append(cursors, one, one, unpack_blocks(pack_block(rows), 1, 1))
     tails.last(cursors, one, one, 1)
+    note_moves(np.zeros((1, FIGURES)), one, rows[0])
     note_rows(np.zeros(FIGURES), rows[0], rows[0], 0.0)
 
 

@@ -32,7 +32,7 @@ class Source(NamedTuple):
     name: str
     labels: dict[str, str]
     config: str
-    """As JSON, without the defaults. It declares `value` a counter if the series seems to be one."""
+    """As JSON, without the defaults. It declares a counter if the series seems to be one."""
     basis: Basis = Basis.RULE
 
     @property
@@ -51,7 +51,7 @@ class Assembled(NamedTuple):
     """Each as long as `times`, with NaN for missing."""
     carry: bytes
     skipped: Sequence[str] = ()
-    """The reason for each sample that will be in no row and is no resend, for the stream to show."""
+    """The reason for each sample that is no resend, and yet will be in no row."""
 
 
 class Derived(Protocol):
@@ -100,10 +100,13 @@ class Ingested:
     """How many of those the sender must be told of."""
     problem: str | None = None
     """Why the first of them was not taken."""
+    first_skips: list[tuple[str, str]] = field(default_factory=list, compare=False)
+    """Each stream that skipped a sample for a reason that is new to it, and the reason."""
 
     def add(self, other: "Ingested") -> None:
         self.accepted += other.accepted
         self.resent += other.resent
         self.skipped.update(other.skipped)
+        self.first_skips += other.first_skips
         self.rejected += other.rejected
         self.problem = self.problem or other.problem

@@ -12,6 +12,7 @@ from bitspike.model.stream import Stream
 from bitspike.packing import unpack
 from bitspike.service.draft import Draft
 from bitspike.service.history import RetainedRows
+from bitspike.service.kinds import BY_HAND
 from bitspike.service.limits import MAX_VALUES
 from bitspike.service.names import no_such_stream
 from bitspike.service.summary import StreamDetail, active_at, detail_of
@@ -20,8 +21,14 @@ from bitspike.shards.entries import unseal_entry
 from bitspike.shards.head import config_of
 from bitspike_core.table.figures import ROWS, TIMESTAMP
 
-_BASE_WEIGHT = 50
+BASE_WEIGHT = 50
 """Any command costs about as much as this many values."""
+
+
+def first_retained_row(view: View) -> int:
+    """Every field has a place in every row that is read, however few rows hold it."""
+    history = min(config_of(view.head.config).history, MAX_VALUES // (len(view.head.fields) or 1))
+    return int(view.figures[ROWS]) - history
 
 
 @dataclass(slots=True)
@@ -34,7 +41,7 @@ class Command:
 
     @property
     def weight(self) -> int:
-        return _BASE_WEIGHT
+        return BASE_WEIGHT
 
     def needs_model(self, view: View) -> bool:
         return True
@@ -58,7 +65,7 @@ class Score(Command):
 
     @property
     def weight(self) -> int:
-        return _BASE_WEIGHT + self.batch.size * len(self.batch.columns)
+        return BASE_WEIGHT + self.batch.size * len(self.batch.columns)
 
     def apply(self, draft: Draft) -> Any:
         return draft.score(draft.open().copy(), self.batch, pairs=True)[1]
@@ -78,7 +85,7 @@ class Observe(Score):
                 raise Gone("these rows were counted before, but their results are no longer kept")
             return dict(unpack(reply))
         if is_new := draft.head is None:
-            draft.create(draft.resources.default_config, {}, None)
+            draft.create(draft.resources.default_config, {}, None, BY_HAND)
         try:
             return draft.learn(self.batch, True, self.key, self.digest)
         except BitspikeError:
@@ -100,13 +107,15 @@ class Configure(Command):
             options["fields"] = base["fields"] | options["fields"]
         config, head = parse_config(options), draft.head
         if head is None:
-            draft.create(config, {}, None)
+            draft.create(config, {}, None, BY_HAND)
         elif self.may_erase:
             Stream(config)  # A config that it refuses must erase nothing.
             draft.delete("reset")
-            draft.create(config, head.labels, head.source)
+            draft.create(config, head.labels, head.source, BY_HAND)
         else:
+            is_redeclared = config.fields != draft.open().config.fields
             draft.reconfigure(config)
+            head.basis = BY_HAND if is_redeclared else head.basis
         return head is None, detail_of(draft.view(), draft.open(), draft.now)
 
 
@@ -138,11 +147,8 @@ class ReadRows(_WithoutModel):
     since_row: int
 
     def first_row_needed(self, view: View) -> int:
-        # Every field has a place in every row of the reply, however few rows hold it.
-        history = min(
-            config_of(view.head.config).history, MAX_VALUES // (len(view.head.fields) or 1)
-        )
-        return max(self.since_row, int(view.figures[ROWS]) - min(self.limit or history, history))
+        latest = int(view.figures[ROWS]) - self.limit if self.limit else 0
+        return max(first_retained_row(view), self.since_row, latest)
 
     def apply(self, draft: Draft) -> RetainedRows:
         first, n = self.first_row_needed(draft.view()), int(draft.figures[ROWS])

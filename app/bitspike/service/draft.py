@@ -1,11 +1,12 @@
 """Changes to one stream, made to a private copy and gathered into one write."""
 
 import struct
+from contextlib import suppress
 
 import numpy as np
 from msgspec.structs import replace
 
-from bitspike.errors import Conflict, DamagedState
+from bitspike.errors import Conflict, DamagedState, InvalidInput
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
 from bitspike.model.incidents import Event
@@ -14,6 +15,7 @@ from bitspike.model.snapshot import save_state
 from bitspike.model.stream import Stream
 from bitspike.model.watch import Watch
 from bitspike.packing import pack
+from bitspike.service.history import History
 from bitspike.service.limits import check_size
 from bitspike.service.names import check_name, no_such_stream
 from bitspike.service.resources import Resources
@@ -91,12 +93,15 @@ class Draft:
     def view(self) -> View:
         return View(self.open_head(), self.figures, [])
 
-    def create(self, config: StreamConfig, labels: dict[str, str], source: str | None) -> None:
+    def create(
+        self, config: StreamConfig, labels: dict[str, str], source: str | None, basis: int
+    ) -> None:
         check_name(self.name)
         stream = Stream(config, retain=False)
         if not self.write.erased:
             self.resources.check_room()
         head = Head(self.id, self.name, labels, self.now, new_token(), config_text(config), source)
+        head.basis = basis
         self.adopt(head, first_figures(Watch(config.sensitivity).levels))
         self.stream, self.is_new, self._is_changed = stream, True, True
         self.resources.promised += 1
@@ -135,14 +140,30 @@ class Draft:
                 head.last_row = last.whole_last_row(list(stream.fields))
             self._begin_epoch(config)
 
-    def remodel(self, config: StreamConfig) -> None:
-        """Go on with a model that has learned nothing. The rows, total and incidents stay."""
-        stream, n = Stream(config, retain=False), int(self.figures[ROWS])
+    def remodel(self, config: StreamConfig, history: History) -> None:
+        """Go on with a model that has learned only the history. Rows and incidents stay."""
+        stream, n = Stream(config, retain=False), history.n
+        stream.n = n - history.batch.size
+        with suppress(InvalidInput):  # The new fields refuse those rows, and so start afresh.
+            stream.observe_batch(history.batch, history.muted, pairs=False)
         self.record_events(self.watch.close(n, self.now, "reset"))
         self.watch.set_sensitivity(config.sensitivity)
-        self.stream, stream.n, self.figures[WARM_UP] = stream, n, 0
+        self.stream, stream.n, self.figures[WARM_UP] = stream, n, stream.warm_up
         self.open_head().last_row = b""
         self._begin_epoch(config)
+
+    def rescore(self, config: StreamConfig, history: History) -> None:
+        """As if the stream had had this config from the start. The history must be all its rows."""
+        before, is_new = self.open_head(), self.is_new
+        if is_new:
+            self.cancel_creation()
+        else:
+            self._erase()
+        self.create(config, before.labels, before.source, before.basis)
+        head = self.open_head()
+        head.created_at, head.aside = before.created_at, before.aside
+        head.skipped, head.skipped_at = before.skipped, before.skipped_at
+        self.learn(history.batch, pairs=False, arrived=history.arrived)
 
     def _begin_epoch(self, config: StreamConfig) -> None:
         head = self.open_head()
@@ -168,7 +189,12 @@ class Draft:
         return muted, stream.observe_batch(batch, muted, pairs)
 
     def learn(
-        self, batch: Batch, pairs: bool, key: str | None = None, digest: bytes = b""
+        self,
+        batch: Batch,
+        pairs: bool,
+        key: str | None = None,
+        digest: bytes = b"",
+        arrived: Floats | None = None,
     ) -> Scores:
         """With a `key`, the reply is kept for a request that comes again."""
         stream, head = self.open(), self.open_head()
@@ -189,7 +215,9 @@ class Draft:
                 batch.size - history if batch.size > max(history, _ROWS_WORTH_A_SNAPSHOT) else 0
             )
             self._needs_snapshot |= skipped > 0
-            rows = Rows.scored(batch, muted, scores, self.now, skipped)
+            rows = Rows.scored(
+                batch, muted, scores, self.now if arrived is None else arrived[skipped:], skipped
+            )
             entry = seal(rows.to_entry(reply))
             self.recent.append(rows)
             self.write.entries.append((self.id, rows.end, entry))

@@ -30,13 +30,10 @@ class Resources:
         self._journals = journals
         self._max_streams = settings.max_streams
 
-    def room(self) -> int:
-        """How many more streams there may be."""
-        count = sum([len(journal.catalogue.slot_of) for journal in self._journals])
-        return self._max_streams - count - self.promised
-
     def check_room(self) -> None:
-        if self.room() <= 0:
+        """For one more stream."""
+        count = sum([len(journal.catalogue.slot_of) for journal in self._journals])
+        if count + self.promised >= self._max_streams:
             raise TooLarge(f"this server is limited to {self._max_streams:,} streams")
 
     def objects_budget(self) -> int:

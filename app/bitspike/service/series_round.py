@@ -12,6 +12,8 @@ from bitspike.model.watch import Watch
 from bitspike.service.arrivals import Arrivals
 from bitspike.service.replay import rows_after, state_in, wanted_for
 from bitspike.service.scheduler import Round
+from bitspike.service.sort_derived import sort_derived
+from bitspike.service.sort_plain import sort_plain
 from bitspike.service.sorting import Group, Sorting
 from bitspike.service.table import ROUND_STREAMS, UNSURE, owners_for, unscored_rows, values_in
 from bitspike.shards.catalogue import View
@@ -58,8 +60,11 @@ class SeriesRound(Round[Arrivals]):
         self._has_table = await resources.table.lock.acquire()
         self._catalogue, self._generation = journal.catalogue, journal.generation
         requests = [job.work for job in self.jobs]
-        self._sorting = sorting = Sorting(resources, self._catalogue, requests, self.now)
-        resources.promised += sorting.created
+        self._sorting = sorting = Sorting(resources, self._catalogue, len(requests), self.now)
+        has_plain = any(len(request.ids) for request in requests)
+        plain = sort_plain(sorting, requests) if has_plain else np.empty(0, np.int64)
+        if any(request.derived for request in requests):
+            sort_derived(sorting, requests, set(plain.tolist()))
         started = time.monotonic()
         self._loaded = [self._take(group, sorting.heads) for group in sorting.groups]
         for loaded in self._loaded:
@@ -79,11 +84,11 @@ class SeriesRound(Round[Arrivals]):
     def _take(self, group: Group, new_heads: dict[int, Head]) -> _Loaded:
         catalogue, table, slots = self._catalogue, self.resources.table, group.slots
         width = len(self.resources.shapes.by_number[group.shapes[0]].names)
-        figures, epochs = catalogue.figures[slots], catalogue.facts["epoch"][slots]
+        figures, epochs = group.figures, catalogue.facts["epoch"][slots]
         heads = list(map(catalogue.heads.__getitem__, slots.tolist()))
         for member in np.flatnonzero(slots < 0).tolist():
             heads[member] = head = new_heads[group.ids.item(member)]
-            figures[member], epochs[member] = np.frombuffer(head.figures), head.epoch
+            epochs[member] = head.epoch
         epochs ^= self._generation
         places = catalogue.facts["places"][slots, :width].astype(np.int64)
         is_resident = (table.owned(places, epochs) & (table.learned[places] != UNSURE)).all(axis=1)
@@ -155,6 +160,7 @@ class SeriesRound(Round[Arrivals]):
         claims = np.fromiter(set().union(*(job.claims for job in self.jobs)), np.int64)
         write = Write(claims.tobytes(), b"")
         change = Change(heads=list(self._sorting.heads.values()), carries=self._sorting.carries)
+        change.skips = self._sorting.skips
         if sum(len(each.group.rows) + len(each.missed) for each in self._loaded) <= _INLINE_ROWS:
             self._score(write, change)
         else:

@@ -1,6 +1,7 @@
 """Everything that can be asked of stored streams. Every entrance to a server comes through here."""
 
 import asyncio
+import logging
 import secrets
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -42,6 +43,8 @@ Result = TypeVar("Result")
 MAX_QUEUED_WEIGHT = 16_000_000
 _COMMANDS_AT_ONCE = 500
 _SUMMARIES_BETWEEN_PAUSES = 200
+
+_logger = logging.getLogger(__name__)
 
 
 class Service:
@@ -89,6 +92,10 @@ class Service:
         else:
             _raise_first(await asyncio.gather(*work, return_exceptions=True))
         self._rows += ingested.accepted
+        if firsts := ingested.first_skips:
+            name, reason = firsts[0]
+            others = f", as have {len(firsts) - 1:,} others" if len(firsts) > 1 else ""
+            _logger.warning("Stream %r has begun to skip samples (%s)%s", name, reason, others)
         return ingested
 
     async def _ingest(self, shard: int, pieces: list[Arrivals], ingested: Ingested) -> None:

@@ -27,6 +27,7 @@ class Shape:
         self.config = config
         self.fields: Fields = tuple((field.name, field.config.type) for field in fields)
         self.names = [field.name for field in fields]
+        self.name_set = frozenset(self.names)
         self.blanks = [field.series.memory for field in fields]
         counters = [field.state()["counter"] for field in fields]
         self.counters = [NO_COUNTER if counter is None else counter for counter in counters]
@@ -57,6 +58,7 @@ class Shapes:
         self.bounded: list[int] = []
         self.is_lone = np.zeros(_MOST_SHAPES, bool)
         """By number: whether its only field is the one that plain samples go to."""
+        self.is_counter = np.zeros(_MOST_SHAPES, bool)
         self._known: dict[tuple[str, Fields, tuple[str, ...]], Shape | None] = {}
 
     def find(self, config: str, fields: Fields, joining: tuple[str, ...] = ()) -> Shape | None:
@@ -79,6 +81,7 @@ class Shapes:
         shape = Shape(len(self.by_number), text, numbers)
         self.by_number.append(shape)
         self.is_lone[shape.number] = shape.names == [LONE_FIELD]
+        self.is_counter[shape.number] = shape.fields == ((LONE_FIELD, "counter"),)
         if shape.is_bounded:
             self.bounded.append(shape.number)
         return shape

@@ -148,8 +148,14 @@ class StreamRound(Round[Command]):
         resources = self.resources
         for stream, member in self._members.items():
             resources.promised -= member.draft.is_new
-            if member.cached and not member.is_ahead:
+            if member.cached and not member.is_ahead and not self._belongs_in_table(member):
                 resources.objects.put(stream, member.cached, resources.objects_budget())
+
+    def _belongs_in_table(self, member: _Member) -> bool:
+        if (head := member.draft.head) is None or head.source is None:
+            return False
+        is_observed = any(isinstance(job.work, Observe) for job in member.jobs)
+        return not is_observed and self.resources.shapes.find(head.config, head.fields) is not None
 
 
 def _wanted(member: _Member) -> Wanted | None:

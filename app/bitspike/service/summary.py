@@ -39,6 +39,10 @@ class Summary(TypedDict):
         Meta(description="In a listing, each one's last value and band; else what it has learned."),
     ]
     incident: Annotated[IncidentReply | None, Meta(description="The open one.")]
+    skipped: Annotated[
+        dict[str, int], Meta(description="For each reason, how many samples are in no row.")
+    ]
+    skipped_at: Annotated[float | None, Meta(description="When the last of those came.")]
 
 
 class StreamDetail(Summary):
@@ -79,6 +83,8 @@ def summary_of(view: View, now: float) -> Summary:
             for (name, _), start in zip(head.fields, starts, strict=False)
         },
         "incident": head.incident.to_reply() if head.incident else None,
+        "skipped": {reason: count for reason, count in head.skipped if count},
+        "skipped_at": head.skipped_at,
     }
 
 

@@ -1,18 +1,37 @@
 """One series' samples, where the table cannot take them as they are."""
 
+from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 
 from bitspike.errors import BitspikeError, Conflict
 from bitspike.model.batch import Batch, Column
 from bitspike.model.inputs import LONE_FIELD
-from bitspike.service.arrivals import Derived, Ingested, Source
-from bitspike.service.commands import Command, EndSeries
+from bitspike.service.arrivals import Basis, Derived, Ingested, Source
+from bitspike.service.commands import BASE_WEIGHT, Command, EndSeries, first_retained_row
 from bitspike.service.draft import Draft
-from bitspike.shards.head import config_of
+from bitspike.service.history import History, RetainedRows
+from bitspike.service.kinds import (
+    BY_HAND,
+    are_counters,
+    asked_config,
+    basis_for,
+    declares_counter,
+    with_kind,
+)
+from bitspike.service.timeline import are_leaps, place
+from bitspike.shards.catalogue import View
+from bitspike.shards.head import config_of, first_skips, with_skipped
 from bitspike_core.arrays import Floats
-from bitspike_core.table.figures import TIMESTAMP
+from bitspike_core.table.figures import INTERVAL, LAST_VALUE, ROWS, TIMESTAMP
+from bitspike_core.table.moves import note_moves
+
+_LATE = (
+    "{name}: {count:,} of its samples are earlier than its latest, at {latest}, and were not "
+    "learned. To backfill a series, DELETE its stream and send its samples oldest first"
+)
 
 
 @dataclass(slots=True)
@@ -24,17 +43,31 @@ class WriteSeries(Command):
     derived: Derived | None = None
     """In place of times and values."""
 
+    may_erase = True
+
     @property
     def weight(self) -> int:
-        return Command.weight.fget(self) + len(self.times)  # type: ignore[attr-defined,no-any-return]
+        return BASE_WEIGHT + len(self.times)
+
+    def first_row_needed(self, view: View) -> int | None:
+        """Unless the samples simply go on, with the model that the stream has."""
+        head, figures = view.head, view.figures
+        if head.source not in (None, asked_config(head, self.source)) or head.aside:
+            return first_retained_row(view)
+        values = self.values[np.isfinite(self.values)]
+        is_usual = self._are_in_turn(figures, 0.0) and self._config_for(view, values) == head.config
+        return None if is_usual else first_retained_row(view)
 
     def apply(self, draft: Draft) -> Ingested:
         source = self.source
         if is_new := draft.head is None:
-            draft.create(config_of(source.config), source.labels, source.config)
+            draft.create(config_of(source.config), source.labels, source.config, source.basis)
         try:
             self._follow_source(draft)
-            ingested, ended = self._write(draft)
+            if self.derived is None:
+                ingested, ended = self._write_plain(draft), np.isnan(self.values[-1])
+            else:
+                ingested, ended = self._write_derived(draft, self.derived), self.derived.ended
         except BitspikeError:
             if is_new:
                 draft.cancel_creation()
@@ -48,31 +81,110 @@ class WriteSeries(Command):
     def _follow_source(self, draft: Draft) -> None:
         """Take a source's config only when it changes, so that one set by hand lasts until then."""
         head, source = draft.open_head(), self.source
-        if head.source not in (None, source.config):
-            try:
-                draft.reconfigure(config_of(source.config))
-            except Conflict:
-                draft.remodel(config_of(source.config))
-        if (head.source, head.labels) != (source.config, source.labels):
-            head.source, head.labels = source.config, source.labels
+        asked, earlier = asked_config(head, source), head.source
+        if (earlier, head.labels) != (asked, source.labels):
+            head.source, head.labels = asked, source.labels
             draft.touch()
+        if earlier in (None, asked):
+            return
+        is_kind_alone = with_kind(earlier, False) == with_kind(asked, False)
+        if is_kind_alone and head.basis == BY_HAND and source.basis < Basis.RULE:
+            return
+        head.basis = max(source.basis, head.basis if head.basis < Basis.RULE else 0)
+        config = with_kind(head.config, declares_counter(asked)) if is_kind_alone else asked
+        _change_config(draft, self._config_for(draft.view(), self.values[:0], config))
 
-    def _write(self, draft: Draft) -> tuple[Ingested, bool]:
-        head = draft.open_head()
-        if self.derived is None:
-            present = self.values == self.values
-            times, columns = self.times[present], {LONE_FIELD: self.values[present]}
-            carry, ended = head.carry, not present[-1]
-        else:
-            listed, values, carry = self.derived.assemble(head.carry)
-            times, ended = np.array(listed, float), self.derived.ended
-            columns = {name: np.array(column, float) for name, column in values.items()}
-        before = np.fmax.accumulate(np.concatenate((draft.figures[TIMESTAMP, None], times)))[:-1]
-        new = ~(times <= before)
-        if new.any():
-            kept: dict[str, Column] = {name: column[new] for name, column in columns.items()}
-            draft.learn(Batch(int(new.sum()), kept, times[new]), pairs=False)
-        if carry != head.carry:
-            head.carry = carry
+    def _config_for(self, view: View, values: Floats, config: str | None = None) -> str:
+        """With the kind that the series has once it has had these values too."""
+        head, figures, config = view.head, view.figures[None].copy(), config or view.head.config
+        if (basis := basis_for(head, self.source)) == Basis.RULE:
+            return config
+        note_moves(figures, np.array([len(values)]), values)
+        figures[0, ROWS] += len(values)
+        asked = np.array([declares_counter(head.source or self.source.config)])
+        return with_kind(config, bool(are_counters(figures, asked, np.array([basis]))[0]))
+
+    def _are_in_turn(self, figures: Floats, now: float) -> bool:
+        times = self.times[np.isfinite(self.values)]
+        before = np.concatenate((figures[TIMESTAMP, None], times))[:-1]
+        intervals = np.concatenate((figures[INTERVAL, None], times - before))[:-1]
+        return not ((times <= before) | are_leaps(times, before, intervals, now)).any()
+
+    def _write_plain(self, draft: Draft) -> Ingested:
+        head, figures, is_finite = draft.open_head(), draft.figures, np.isfinite(self.values)
+        times, values, ingested = self.times[is_finite], self.values[is_finite], Ingested()
+        latest, aside, confirmed = figures.item(TIMESTAMP), list(head.aside), 0
+        if aside or not self._are_in_turn(figures, draft.now):
+            interval = figures.item(INTERVAL)
+            placed = place(times, values, aside, _history(draft), latest, interval, draft.now)
+            times, values, latest, aside = placed.times, placed.values, placed.latest, placed.aside
+            ingested.resent, ingested.skipped = placed.resent, placed.skipped
+            confirmed = placed.confirmed
+        if len(times):
+            batch = Batch(len(times), {LONE_FIELD: values}, times)
+            _change_config(draft, self._config_for(draft.view(), values))
+            draft.figures[TIMESTAMP] = latest
+            draft.learn(batch, pairs=False)
+            note_moves(draft.figures[None], np.array([len(values)]), values)
+        if aside != list((head := draft.open_head()).aside):
+            head.aside = tuple(aside)
             draft.touch()
-        return Ingested(int(new.sum()), int((~new).sum())), ended
+        ingested.accepted = len(times)
+        ingested.skipped += Counter(not_finite=int(np.isinf(self.values).sum()))
+        if late := ingested.skipped["late"]:
+            at = datetime.fromtimestamp(latest, UTC).isoformat(timespec="seconds")
+            ingested.rejected = late
+            ingested.problem = _LATE.format(name=self.name, count=late, latest=at)
+        shown = ingested.skipped.copy()
+        shown["set_aside"] -= confirmed
+        _show_skipped(draft, ingested, shown)
+        return ingested
+
+    def _write_derived(self, draft: Draft, derived: Derived) -> Ingested:
+        head = draft.open_head()
+        rows = derived.assemble(head.carry)
+        columns: dict[str, Column] = {
+            name: np.array(column, float) for name, column in rows.columns.items()
+        }
+        if rows.times:
+            # The carry has told resends apart, and knows if the times have been set back.
+            latest, draft.figures[TIMESTAMP] = draft.figures[TIMESTAMP], np.nan
+            try:
+                draft.learn(Batch(len(rows.times), columns, np.array(rows.times, float)), False)
+            except BitspikeError:
+                draft.figures[TIMESTAMP] = latest
+                raise
+        if rows.carry != head.carry:
+            head.carry = rows.carry
+            draft.touch()
+        _show_skipped(draft, ingested := Ingested(len(rows.times)), Counter(rows.skipped))
+        return ingested
+
+
+def _history(draft: Draft) -> History:
+    first, n = first_retained_row(draft.view()), int(draft.figures[ROWS])
+    return RetainedRows(draft.kept.entries, draft.recent, first, n).history()
+
+
+def _change_config(draft: Draft, text: str) -> None:
+    """A new model learns the history. If no one was told of the old one's results, they go too."""
+    head, config = draft.open_head(), config_of(text)
+    try:
+        draft.reconfigure(config)
+    except Conflict:
+        history, moves = _history(draft), draft.figures[LAST_VALUE:TIMESTAMP].copy()
+        is_kind_alone = with_kind(head.config, False) == with_kind(text, False)
+        is_untold = not head.opened and not any(span.has_replies for span in head.spans)
+        if is_kind_alone and is_untold and history.batch.size == history.n:
+            draft.rescore(config, history)
+            draft.figures[LAST_VALUE:TIMESTAMP] = moves
+        else:
+            draft.remodel(config, history)
+
+
+def _show_skipped(draft: Draft, ingested: Ingested, counts: Counter[str]) -> None:
+    if any(counts.values()):
+        head = draft.open_head()
+        ingested.first_skips += first_skips(head, counts)
+        head.skipped, head.skipped_at = with_skipped(head, counts), draft.now
+        draft.touch()

@@ -37,15 +37,19 @@ FACTS = layout(
     severity="u1",  # of the open incident
     changed_at="i8",  # the last record that its stored head lacks, or 0
     backlog="i8",  # how much of the journal is its own, in rows or their worth
-    # What this worker's service has worked out. A new head clears the first three.
-    stamp="i8",
+    # What this worker's service has worked out. A new head clears `stamp`.
+    stamp="i8",  # of the source for which the next three hold
     shape="i4",
+    basis="u1",
+    is_asked_counter="?",
     mute_group="i8",
     places=("i4", TABLE_FIELDS),
 )
 
 _ROW_BYTES = 256
-"""Of a head or a carry, this many count as one more row of backlog."""
+"""Of a head, this many count as one more row of backlog."""
+_CARRY_BYTES = 1024
+_HINTS_PER_SLOT = 8
 
 _logger = logging.getLogger(__name__)
 
@@ -75,7 +79,13 @@ class Catalogue:
 
     def slots(self, ids: Ints) -> Ints:
         """-1 for a stream that is absent, which is a slot that stays free."""
-        return np.fromiter(map(self.slot_of.get, ids.tolist(), repeat(-1)), np.int64, len(ids))
+        # An id is a hash, so its low bits mostly find its slot, at a fifth of a dict's cost.
+        places = (ids >> 8) % len(self._hints)
+        slots = self._hints[places].astype(np.int64)
+        if len(missed := np.flatnonzero(self.facts["id"][slots] != ids)):
+            found = map(self.slot_of.get, ids[missed].tolist(), repeat(-1))
+            slots[missed] = self._hints[places[missed]] = np.fromiter(found, np.int64, len(missed))
+        return slots
 
     def view(self, slot: int) -> View:
         head, figures = self.heads[slot], self.figures[slot].copy()
@@ -117,8 +127,8 @@ class Catalogue:
                 head = replace(self.heads[slot], incident=alarm.incident, opened=alarm.opened)
                 self.heads[slot], self.facts["severity"][slot] = head, _severity(head)
                 self._note_change(slot, position, 0)
-        if change.carries:
-            self._replace_carries(change.carries, position)
+        if change.skips or change.carries:
+            self._amend_heads(change, position)
         if change.packed is not None:
             self._note_packed(change.packed)
 
@@ -183,13 +193,18 @@ class Catalogue:
         self.facts["changed_at"][slots] = position
         self.facts["backlog"][slots] += counts
 
-    def _replace_carries(self, carries: dict[int, bytes], position: int) -> None:
-        slots, sizes = [], []
-        for stream, carry in carries.items():
-            if (slot := self.slot_of.get(stream)) is not None:
-                self.heads[slot] = replace(self.heads[slot], carry=carry)
+    def _amend_heads(self, change: Change, position: int) -> None:
+        heads, slots, sizes = self.heads, [], []
+        for skips in change.skips:
+            if (slot := self.slot_of.get(skips.id)) is not None:
+                heads[slot] = replace(heads[slot], skipped=skips.skipped, skipped_at=skips.at)
                 slots.append(slot)
-                sizes.append(len(carry) // _ROW_BYTES)
+                sizes.append(1)
+        for stream, carry in change.carries.items():
+            if (slot := self.slot_of.get(stream)) is not None:
+                heads[slot] = replace(heads[slot], carry=carry)
+                slots.append(slot)
+                sizes.append(len(carry) // _CARRY_BYTES)
         self.facts["changed_at"][slots] = position
         self.facts["backlog"][slots] += np.array(sizes, np.int64)
 
@@ -212,6 +227,7 @@ class Catalogue:
         self.facts = np.concatenate([self.facts, np.zeros(more, FACTS)])
         self.figures = np.concatenate([self.figures, np.zeros((more, FIGURES))])
         self.cursors = np.concatenate([self.cursors, np.zeros((more, CURSOR_SIZE), np.int64)])
+        self._hints = np.full(_HINTS_PER_SLOT * (size + more), -1, np.int32)
         self._free = list(range(size + more - 2, max(size - 2, -1), -1))
 
 

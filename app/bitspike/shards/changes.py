@@ -41,6 +41,14 @@ class Alarm(Struct, array_like=True, gc=False):
     opened: int
 
 
+class Skips(Struct, array_like=True, gc=False):
+    """The members of a head that skipped samples changed."""
+
+    id: int
+    skipped: tuple[tuple[str, int], ...]
+    at: float
+
+
 class Packed(Struct, array_like=True, gc=False):
     """Streams whose heads and rows, as of a position, are now stored behind the journal."""
 
@@ -58,6 +66,7 @@ class Change(Struct, array_like=True, gc=False):
     """Whole, and with all their rows in their entries."""
     scored: list[Scored] = []
     alarms: list[Alarm] = []
+    skips: list[Skips] = []
     carries: dict[int, bytes] = {}
     packed: Packed | None = None
 

@@ -64,7 +64,7 @@ class Rows:
 
     @classmethod
     def scored(
-        cls, batch: Batch, muted: Mask | None, scores: Scores, now: float, skipped: int
+        cls, batch: Batch, muted: Mask | None, scores: Scores, now: float | Floats, skipped: int
     ) -> "Rows":
         """But for the first `skipped` rows. Ignored fields have no trace, and are left out."""
         first_row, before = scores.n - batch.size + skipped, scores.bits_before

@@ -1,5 +1,6 @@
 """A stream's head: all that is known of it without its model or its rows."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -51,6 +52,13 @@ class Head(Struct, array_like=True, gc=False):
     spans: tuple[Span, ...] = ()
     damage: str | None = None
     """Why the stream cannot be opened."""
+    basis: int = 0
+    """How sure `source` is of the series' kind."""
+    aside: tuple[tuple[float, float], ...] = ()
+    """The times and values of samples that leapt ahead, until later ones bear them out."""
+    skipped: tuple[tuple[str, int], ...] = ()
+    """How many samples are in no row, for each reason."""
+    skipped_at: float | None = None
 
 
 unseal_head = Unsealer(Head, "its head")
@@ -63,3 +71,17 @@ def config_of(text: str) -> StreamConfig:
 
 def config_text(config: StreamConfig) -> str:
     return config.model_dump_json(exclude_defaults=True)
+
+
+def with_skipped(head: Head, counts: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
+    totals = dict(head.skipped)
+    for reason, count in counts.items():
+        if count:
+            totals[reason] = totals.get(reason, 0) + count
+    return tuple(totals.items())
+
+
+def first_skips(head: Head, counts: Mapping[str, int]) -> list[tuple[str, str]]:
+    """The stream's name with each reason for which it has never skipped a sample before."""
+    known = dict(head.skipped)
+    return [(head.name, why) for why, count in counts.items() if count > 0 and why not in known]

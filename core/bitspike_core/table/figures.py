@@ -15,6 +15,10 @@ FIGURE_NAMES = (
     "saved",  # how many rows its snapshot has learned
     "warm_up",
     "arrived_at",
+    "last_value",  # this and the next three are kept for a plain series, by `moves`
+    "rises",
+    "falls",
+    "dips",  # falls that are not to near zero
     "timestamp",  # the greatest
     "interval",  # by which that last rose
     "peak",  # the highest score in the period of the last arrival
@@ -22,7 +26,8 @@ FIGURE_NAMES = (
     *WATCH_NAMES,
 )
 PACKED, PACKED_BITS, ROWS, SAVED, WARM_UP, ARRIVED_AT = range(6)
-TIMESTAMP, INTERVAL, PEAK, EARLIER_PEAK, WATCH = range(6, 11)
+LAST_VALUE, RISES, FALLS, DIPS = range(6, 10)
+TIMESTAMP, INTERVAL, PEAK, EARLIER_PEAK, WATCH = range(10, 15)
 FIGURES = len(FIGURE_NAMES)
 
 _PEAK_SECONDS = 300.0
@@ -30,7 +35,7 @@ _PEAK_SECONDS = 300.0
 
 def first_figures(watch: Floats) -> Floats:
     figures = np.zeros(FIGURES)
-    figures[ARRIVED_AT : INTERVAL + 1], figures[WATCH:] = np.nan, watch
+    figures[[ARRIVED_AT, LAST_VALUE, TIMESTAMP, INTERVAL]], figures[WATCH:] = np.nan, watch
     return figures
 
 
