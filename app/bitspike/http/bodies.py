@@ -16,6 +16,8 @@ from bitspike.http.gate import UNBOUNDED_RECEIVE
 from bitspike.service.limits import MAX_BODY_BYTES, MAX_HELD_BODY_BYTES
 
 _STALL_SECONDS = 60
+_INLINE_SNAPPY_BYTES = 1 << 17
+"""It swells 22 times at most, so this much is done sooner than a thread could be woken."""
 
 
 def _too_large() -> TooLarge:
@@ -121,8 +123,11 @@ class _HeldBody:
         body = b"".join(chunks)
         del chunks
         if (encoding := headers.get("content-encoding", "").lower()) not in ("", "identity"):
-            async with self._intake.decompressing:
-                body = await asyncio.to_thread(decompress, body, encoding)
+            if encoding == "snappy" and len(body) < _INLINE_SNAPPY_BYTES:
+                body = decompress(body, encoding)
+            else:
+                async with self._intake.decompressing:
+                    body = await asyncio.to_thread(decompress, body, encoding)
             self._hold(len(body))
         return body
 

@@ -16,10 +16,21 @@ from bitspike.model.stream import Stream
 from bitspike.protocols.warm_up import warm_up_decoders
 from bitspike.service.shapes import Shapes
 from bitspike.service.table import Table, unscored_rows
-from bitspike_core.table.codec import pack_block, unpack_blocks
+from bitspike.shards.catalogue import Catalogue
+from bitspike.shards.changes import Change, Scored, unseal_change
+from bitspike.shards.head import Head
+from bitspike.shards.records import seal
 from bitspike_core.table.figures import FIGURES, note_rows
-from bitspike_core.table.moves import note_moves
-from bitspike_core.table.tails import CURSOR_SIZE, Tails
+from bitspike_core.table.moves import is_counter, note_moves
+from bitspike_core.table.places import release_places
+from bitspike_core.table.rows import row_size
+from bitspike_core.table.samples import (
+    SERIES_SAMPLES,
+    are_in_turn,
+    check_samples,
+    fill_rows,
+    is_leap,
+)
 
 _LOADING_SECONDS = 2
 # Some kernels run only once a relation has been learned, or a sample of points is full.
@@ -47,20 +58,31 @@ def _warm_up_others() -> None:
 
 
 def _warm_up_table() -> None:
-    shape, table, one = Shapes().find("{}", (), (LONE_FIELD,)), Table(0), np.ones(1, np.int64)
+    """With a catalogue of one stream."""
+    shape, table, catalogue = Shapes().find("{}", (), (LONE_FIELD,)), Table(0), Catalogue()
     assert shape is not None
+    one, figures = np.ones(1, np.int64), np.frombuffer(shape.first_figures)[None].copy()
+    places, _ = table.hold(catalogue.facts, one, one, 1)
+    places[:] = table.take(one)
     table.restore([0], shape, None)
-    rows, figures = unscored_rows(np.zeros(1), np.zeros((1, 1))), np.zeros((1, FIGURES))
-    table.score(np.zeros((1, 1), np.int64), figures, one, rows)
+    table.score(places, figures, one, unscored_rows(np.zeros(1), np.zeros((1, 1))))
+    release_places(table.tenants, places, figures, True)
 
 
 def _warm_up_rows() -> None:
-    one, rows = np.ones(1, np.int64), np.zeros((1, 1))
-    tails, cursors = Tails(), np.zeros((2, CURSOR_SIZE), np.int64)
-    tails.append(cursors, one, one, unpack_blocks(pack_block(rows), 1, 1))
-    tails.last(cursors, one, one, 1)
-    note_moves(np.zeros((1, FIGURES)), one, rows[0])
-    note_rows(np.zeros(FIGURES), rows[0], rows[0], 0.0)
+    one, numbers, figures = np.ones(1, np.int64), np.ones(1), np.zeros((1, FIGURES))
+    note_rows(figures[0], numbers, numbers, 0.0)
+    note_moves(figures[0], numbers)
+    are_in_turn(figures[0], numbers, numbers, 0.0)
+    is_counter(figures[0], 0.0, True, 0)
+    is_leap(0.0, 0.0, 0.0, 0.0)
+    catalogue, rows, codes = Catalogue(), np.zeros((1, row_size(1))), np.zeros(1, np.uint8)
+    slots = np.array([catalogue.put(Head(1, "s"))])
+    found, samples = (np.zeros(1, SERIES_SAMPLES), figures.copy(), codes), (one, numbers, numbers)
+    check_samples(catalogue.facts, catalogue.figures, Shapes().kinds, slots, samples, 0.0, found)
+    fill_rows(codes, numbers, numbers, 0.0, rows)
+    catalogue.apply(unseal_change(seal(Change(scored=[Scored.of(one, one, figures, rows)]))), 1)
+    catalogue.last_rows(slots, one)
 
 
 def warm_up() -> None:

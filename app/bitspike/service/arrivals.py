@@ -12,17 +12,18 @@ from numpy.typing import NDArray
 from bitspike.errors import BitspikeError
 from bitspike.service.names import id_of
 from bitspike_core.arrays import Floats, Ints
+from bitspike_core.table import moves
 
 
 class Basis(IntEnum):
     """What says whether a series is a counter or a gauge, from the least sure to the surest."""
 
-    HINT = 0
+    HINT = moves.HINT
     """Its name, where the protocol has no convention for names."""
-    NAME = 1
+    NAME = moves.NAME
     """Its name, or metadata that other metadata contradicts."""
-    METADATA = 2
-    RULE = 3
+    METADATA = moves.METADATA
+    RULE = moves.RULE
     """The operator, or the nature of a derived stream. Its behaviour cannot overrule this."""
 
 

@@ -21,13 +21,13 @@ from bitspike.service.names import check_name, no_such_stream
 from bitspike.service.resources import Resources
 from bitspike.service.retention import is_snapshot_due, spans_to_keep, with_entry
 from bitspike.shards.catalogue import View
-from bitspike.shards.changes import Change
+from bitspike.shards.changes import Change, ChangeWrite
 from bitspike.shards.entries import Mask, Rows
 from bitspike.shards.head import Head, Span, config_text
 from bitspike.shards.incidents import report
 from bitspike.shards.journal import STORAGE, new_token
 from bitspike.shards.records import seal
-from bitspike.store.contract import RECEIPT_SECONDS, Kept, Recalled, Receipt, Write
+from bitspike.store.contract import RECEIPT_SECONDS, Kept, Recalled, Receipt
 from bitspike_core.alerts.incidents import TOTAL_BITS
 from bitspike_core.arrays import Floats
 from bitspike_core.table.figures import (
@@ -63,7 +63,7 @@ class Draft:
         self.receipts: list[Receipt] = []
         self.damage: str | None = None
         self.is_new = False
-        self.write = Write(b"", b"")
+        self.write = ChangeWrite()
         self._is_changed = self._needs_snapshot = False
         self._unpacked: list[Rows] = []
         if view is not None:
@@ -124,7 +124,7 @@ class Draft:
         self._is_changed = True
 
     def _erase(self) -> None:
-        self.write = Write(b"", b"", erased=[(self.id, self.name)], events=self.write.events)
+        self.write = ChangeWrite(erased=[(self.id, self.name)], events=self.write.events)
         self.resources.promised -= self.is_new
         self.head = self.stream = self.damage = None
         self.kept, self.recent, self.recalled, self._unpacked = Kept(None, []), [], {}, []
@@ -230,7 +230,7 @@ class Draft:
             self.recalled[key], self._is_changed = Recalled(digest, alone, entry), True
         return scores
 
-    def finish(self) -> Write | None:
+    def finish(self) -> ChangeWrite | None:
         """The write, unless nothing has changed."""
         head, write = self.head, self.write
         change = Change(deleted=[self.id] if write.erased else [])
@@ -252,7 +252,7 @@ class Draft:
         elif not write.erased:
             return None
         claims = (self.id, self.id + STORAGE) if write.erased else (self.id,)
-        write.claims, write.record = struct.pack(f"{len(claims)}q", *claims), seal(change)
+        write.close(struct.pack(f"{len(claims)}q", *claims), change)
         return write
 
     def _save(self, head: Head, stream: Stream) -> None:

@@ -3,16 +3,11 @@
 from functools import lru_cache
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from bitspike.model.config import parse_config
 from bitspike.model.inputs import LONE_FIELD
 from bitspike.service.arrivals import Basis, Source
 from bitspike.shards.head import Head, config_of, config_text
-from bitspike_core.arrays import Floats, Ints
-from bitspike_core.table import moves
-from bitspike_core.table.figures import ROWS
 
 BY_HAND = Basis.RULE + 1
 """As a head's basis: its fields were set over HTTP, and last until a rule changes."""
@@ -44,12 +39,3 @@ def asked_config(head: Head, source: Source) -> str:
 
 def basis_for(head: Head, source: Source) -> int:
     return Basis.RULE if head.basis == BY_HAND else source.basis
-
-
-def are_counters(figures: Floats, asked: NDArray[np.bool_], bases: Ints) -> NDArray[np.bool_]:
-    """For each stream, given whether its source calls it one, and how sure that is."""
-    is_guess = bases < Basis.METADATA
-    is_refuted = moves.cannot_be_counter(figures) & (bases < Basis.RULE)
-    is_refuted |= moves.acts_as_gauge(figures) & is_guess
-    is_refuted |= moves.is_still(figures, figures[:, ROWS]) & (bases == Basis.HINT)
-    return np.where(asked, ~is_refuted, moves.acts_as_counter(figures) & is_guess)

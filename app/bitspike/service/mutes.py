@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -143,14 +143,19 @@ class Mutes:
         return muted if (muted := windows.cover(group, times)).any() else None
 
     def rows_of_many(
-        self, catalogue: Catalogue, slots: Ints, heads: list[Head], counts: Ints, times: Floats
+        self,
+        catalogue: Catalogue,
+        slots: Ints,
+        heads: Callable[[int], Head],
+        counts: Ints,
+        times: Floats,
     ) -> Mask | None:
         """The same, for streams that have `counts` of these rows in turn."""
         if not self._mutes:
             return None
         windows, groups = self._present(), catalogue.facts["mute_group"][slots]
         for member in np.flatnonzero(groups < windows.first_group).tolist():
-            groups[member] = windows.group_of(heads[member].name, heads[member].labels)
+            groups[member] = windows.group_of(heads(member).name, heads(member).labels)
         catalogue.facts["mute_group"][slots[slots >= 0]] = groups[slots >= 0]
         of_row, muted = groups.repeat(counts), np.zeros(len(times), np.bool_)
         for group in np.unique(groups[groups != windows.first_group]).tolist():

@@ -7,12 +7,14 @@ import numpy as np
 
 from bitspike.service.resources import Resources
 from bitspike.service.scheduler import Job, Round, Scheduler
-from bitspike.service.table import UNSURE
+from bitspike.shards.changes import ChangeWrite
+from bitspike.shards.claims import Claims
 from bitspike.shards.journal import STORAGE
 from bitspike.shards.packing import Packing
-from bitspike.store.contract import Version, Write
+from bitspike.store.contract import Version
 from bitspike_core.arrays import Ints
 from bitspike_core.table.figures import PACKED, ROWS
+from bitspike_core.table.places import UNSURE
 from bitspike_core.table.tails import HELD
 
 _ROWS_PER_STREAM = 32
@@ -25,7 +27,7 @@ _ROWS_FOR_LAGGING_MODELS = 16
 
 
 class PackRound(Round[Ints]):
-    most_claims = 0
+    at_once = most_claims = 0
     conflicts_before_lease = 2
 
     async def load(self) -> None:
@@ -34,7 +36,7 @@ class PackRound(Round[Ints]):
         slots = slots[catalogue.facts["changed_at"][slots] > 0]
         self._packing = Packing(catalogue, self.journal.version[0], slots) if len(slots) else None
 
-    async def score(self) -> list[Write]:
+    async def score(self) -> list[ChangeWrite]:
         if self._packing is None:
             return []
         loop = asyncio.get_running_loop()
@@ -93,7 +95,7 @@ class Packer:
         ids = np.sort(facts["id"][facts["changed_at"] > 0])
         for start in range(0, len(ids), _STREAMS_AT_ONCE):
             some = ids[start : start + _STREAMS_AT_ONCE]
-            await self._scheduler.submit(Job(PackRound, some, set((some + STORAGE).tolist()), True))
+            await self._scheduler.submit(Job(PackRound, some, Claims.of(some + STORAGE), True))
         self._swept_at, self._swept_through = started, version[0]
         self._trims.append((started, version))
 
@@ -110,10 +112,9 @@ class Packer:
         unpacked = n - catalogue.figures[:, PACKED]
         if held.sum() < max(4 * unpacked.sum() + 2 * np.count_nonzero(held), _LEAST_ROWS):
             return
-        places = catalogue.facts["places"][:, :1].astype(np.int64)
-        learned = table.learned[places[:, 0]]
-        is_resident = table.owned(places, catalogue.facts["epoch"] ^ self._journal.generation)[:, 0]
-        behind = (n - learned) * (is_resident & (learned != UNSURE))
+        tenants = table.tenants[catalogue.facts["places"][:, 0]]
+        is_resident = tenants["owner"] == catalogue.facts["epoch"] ^ self._journal.generation
+        behind = (n - tenants["learned"]) * (is_resident & (tenants["learned"] != UNSURE))
         behind[behind > _ROWS_FOR_LAGGING_MODELS] = 0
         kept = np.maximum(np.maximum(unpacked, behind), 1).astype(np.int64)
         catalogue.tails.keep(catalogue.cursors, kept)

@@ -15,19 +15,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from bitspike.errors import Unavailable
 from bitspike.service.resources import Resources
+from bitspike.shards.changes import ChangeWrite
+from bitspike.shards.claims import Claims, Hold
 from bitspike.shards.journal import Journal
-from bitspike.store.contract import Write
 
 Work = TypeVar("Work")
 
-_ROUNDS_AT_ONCE = 2
-"""Of each kind. While one is scored and one committed, new jobs gather for the next."""
 _LONGEST_GATHERING = 0.02
-_MOST_ROUNDS_AT_ONCE = 6
+_EXTRA_ROUNDS = 4
 _MOST_CONFLICTS = 12
 _LEASE_WAIT_SECONDS = 30
 _CONTENDED_SECONDS = 10
@@ -40,7 +37,7 @@ _logger = logging.getLogger(__name__)
 class Job(Generic[Work]):
     kind: "type[Round[Work]]"
     work: Work
-    claims: set[int]
+    claims: Claims
     is_slow: bool = False
     """It shares a round only with other slow jobs on the same streams."""
     conflicts: int = 0
@@ -58,13 +55,18 @@ class Job(Generic[Work]):
 
 
 class Round(ABC, Generic[Work]):
+    at_once: int
+    """While this many are under way, new jobs gather, and so share the next."""
     most_claims: int
     conflicts_before_lease: int
 
-    def __init__(self, resources: Resources, journal: Journal, jobs: list[Job[Work]]) -> None:
+    def __init__(
+        self, resources: Resources, journal: Journal, jobs: list[Job[Work]], hold: Hold
+    ) -> None:
         self.resources = resources
         self.journal = journal
         self.jobs = jobs
+        self.hold = hold
         self.now = int(time.time() * 1000) / 1000
         """In whole milliseconds, which pack well."""
 
@@ -73,7 +75,7 @@ class Round(ABC, Generic[Work]):
         """Take the streams as the catalogue now has them, and read what their models lack."""
 
     @abstractmethod
-    async def score(self) -> list[Write]: ...
+    async def score(self) -> list[ChangeWrite]: ...
 
     @abstractmethod
     def reply(self, applied: list[bool], outdated: set[int]) -> None:
@@ -87,7 +89,7 @@ class Round(ABC, Generic[Work]):
 @dataclass(slots=True)
 class _Group:
     jobs: list[Job[Any]] = field(default_factory=list)
-    claims: set[int] = field(default_factory=set)
+    hold: Hold = field(default_factory=Hold)
 
 
 class Scheduler:
@@ -117,29 +119,35 @@ class Scheduler:
     def _dispatch_soon(self) -> None:
         if self._dispatching is not None:
             self._dispatching.cancel()
-        self._dispatching = self._loop.call_soon(self._dispatch, _ROUNDS_AT_ONCE)
+        self._dispatching = self._loop.call_soon(self._dispatch, 0)
 
-    def _dispatch(self, at_once: int) -> None:
-        held, passed_over = self.journal.held, set[int]()
+    def _dispatch(self, extra: int) -> None:
+        holds, passed_over = self.journal.holds, Claims()
         groups: dict[tuple[type[Round[Any]], int | None], _Group] = {}
         jobs, self._waiting, self._dispatching = self._waiting, [], None
         for job in jobs:
             is_apart = job.is_slow or job.conflicts >= job.kind.conflicts_before_lease
-            key = (job.kind, min(job.claims) if is_apart else None)
+            key = (job.kind, job.claims.first() if is_apart else None)
             group = groups.get(key) or _Group()
             if (
-                (is_apart or self._under_way[job.kind] < at_once)
-                and (not group.jobs or len(group.claims) + len(job.claims) <= job.kind.most_claims)
-                and passed_over.isdisjoint(job.claims)
-                and (held.isdisjoint(job.claims) or held & job.claims <= group.claims)
+                (is_apart or self._under_way[job.kind] < job.kind.at_once + extra)
+                and (
+                    not group.jobs
+                    or group.hold.claims.size + job.claims.size <= job.kind.most_claims
+                )
+                and not passed_over.meets(job.claims)
+                and not any(
+                    hold is not group.hold and hold.claims.meets(job.claims) for hold in holds
+                )
             ):
-                groups[key] = group
+                if not group.jobs:
+                    groups[key] = group
+                    holds.append(group.hold)
                 group.jobs.append(job)
-                group.claims |= job.claims
-                held |= job.claims
+                group.hold.claims.add(job.claims)
             else:
                 self._waiting.append(job)
-                passed_over |= job.claims
+                passed_over.add(job.claims)
         for (kind, apart), group in groups.items():
             self._under_way[kind] += apart is None
             task = self._loop.create_task(self._run(kind, group, counted=apart is None))
@@ -150,7 +158,7 @@ class Scheduler:
         elif self._waiting:
             # A round that waits for the store must not hold up those that would not.
             self._dispatching = self._loop.call_later(
-                _LONGEST_GATHERING, self._dispatch, _MOST_ROUNDS_AT_ONCE
+                _LONGEST_GATHERING, self._dispatch, _EXTRA_ROUNDS
             )
 
     async def _run(self, kind: type[Round[Any]], group: _Group, counted: bool) -> None:
@@ -162,9 +170,7 @@ class Scheduler:
                 _logger.warning("Requests are failing: %s", error)
             for job in group.jobs:
                 job.answer(error)
-        self.journal.held -= group.claims
-        if self.journal.spoiled:
-            self.journal.spoiled -= group.claims
+        self.journal.holds.remove(group.hold)
         self._under_way[kind] -= counted
         self._try_again([job for job in group.jobs if not job.reply.done()])
         if self._waiting:
@@ -178,7 +184,7 @@ class Scheduler:
             await self._round(kind, group, "")
             return
         store, shard, holder = self.journal.store, self.journal.shard, secrets.token_hex(8)
-        claims = np.fromiter(group.claims, np.int64).tobytes()
+        claims = group.hold.claims.tobytes()
         seconds = (0.5 + 2 * max([job.seconds for job in group.jobs])) * max(conflicts, 1)
         deadline, is_spent = time.monotonic() + _LEASE_WAIT_SECONDS, False
         try:
@@ -199,16 +205,15 @@ class Scheduler:
         # A worker that has been writing alone finds out at the commit if it no longer is.
         if is_synced := bool(holder) or journal.is_shared:
             await journal.sync()
-        if journal.spoiled:
-            journal.spoiled -= group.claims
-        round = kind(self._resources, journal, group.jobs)
+        group.hold.spoiled.clear()
+        round = kind(self._resources, journal, group.jobs, group.hold)
         try:
             await round.load()
             writes = await round.score()
             for write in writes:
                 write.holder = holder
-            applied = await journal.commit(writes) if writes or not is_synced else []
-            round.reply(applied, set() if is_synced else journal.spoiled)
+            applied = await journal.commit(writes, group.hold) if writes or not is_synced else []
+            round.reply(applied, set() if is_synced else group.hold.spoiled)
         finally:
             round.close()
         if any([write.events for write in writes]):  # noqa: C419

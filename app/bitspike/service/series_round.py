@@ -1,9 +1,9 @@
 """A round of samples for many series: one kernel call for each width, and one write."""
 
 import asyncio
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -15,16 +15,17 @@ from bitspike.service.scheduler import Round
 from bitspike.service.sort_derived import sort_derived
 from bitspike.service.sort_plain import sort_plain
 from bitspike.service.sorting import Group, Sorting
-from bitspike.service.table import ROUND_STREAMS, UNSURE, owners_for, unscored_rows, values_in
+from bitspike.service.table import ROUND_STREAMS, owners_for, unscored_rows, values_in
 from bitspike.shards.catalogue import View
-from bitspike.shards.changes import Alarm, Change, Scored
+from bitspike.shards.changes import Alarm, Change, ChangeWrite, Scored
 from bitspike.shards.head import Head
 from bitspike.shards.incidents import report
-from bitspike.shards.records import seal
-from bitspike.store.contract import Kept, Wanted, Write
+from bitspike.store.contract import Kept, Wanted
 from bitspike_core.arrays import Floats, Ints
+from bitspike_core.table.facts import TABLE_FIELDS
 from bitspike_core.table.figures import FIGURES, ROWS, SAVED, WATCH
-from bitspike_core.table.rows import ARRIVED, CHANGE_UNIT, MARKS, MUTED, ROW_BITS, TIME
+from bitspike_core.table.places import UNSURE, release_places
+from bitspike_core.table.rows import CHANGE_UNIT, MARKS, MUTED, ROW_BITS, TIME
 from bitspike_core.table.tails import HELD
 
 _ROWS_BETWEEN_SNAPSHOTS = 512
@@ -33,12 +34,10 @@ _INLINE_ROWS = 200
 
 @dataclass(slots=True)
 class _Loaded:
-    """A group with all that scoring it needs, so that a thread need not read the catalogue."""
+    """A group, with where its models are and what they lack."""
 
     group: Group
-    heads: list[Head]
-    epochs: Ints
-    figures: Floats
+    keys: Ints
     places: Ints
     behind: Ints
     """How many committed rows each model lacks, which `missed` holds."""
@@ -48,27 +47,30 @@ class _Loaded:
 
 
 class SeriesRound(Round[Arrivals]):
+    at_once = 3
     most_claims = ROUND_STREAMS
     conflicts_before_lease = 1
 
     _sorting: Sorting | None = None
-    _has_table = _is_committed = False
+    _is_committed = False
+    _reserved = 0
 
     async def load(self) -> None:
         self._loaded: list[_Loaded] = []
         resources, journal = self.resources, self.journal
-        self._has_table = await resources.table.lock.acquire()
-        self._catalogue, self._generation = journal.catalogue, journal.generation
         requests = [job.work for job in self.jobs]
+        streams = sum(len(each.ids) + TABLE_FIELDS * len(each.derived) for each in requests)
+        await resources.table.reserve(places := min(streams, TABLE_FIELDS * ROUND_STREAMS))
+        self._reserved = places
+        self._catalogue, self._generation = journal.catalogue, journal.generation
         self._sorting = sorting = Sorting(resources, self._catalogue, len(requests), self.now)
         has_plain = any(len(request.ids) for request in requests)
         plain = sort_plain(sorting, requests) if has_plain else np.empty(0, np.int64)
         if any(request.derived for request in requests):
             sort_derived(sorting, requests, set(plain.tolist()))
-        started = time.monotonic()
-        self._loaded = [self._take(group, sorting.heads) for group in sorting.groups]
+        self._loaded += map(self._take, sorting.groups)
         for loaded in self._loaded:
-            self._place(loaded, started)
+            self._place(loaded)
         absent = [(each, *member) for each in self._loaded for member in each.absent]
         wanted = [wanted_for(view, learned) for _, _, view, learned in absent]
         found: Iterator[Kept] = iter(())
@@ -76,54 +78,47 @@ class SeriesRound(Round[Arrivals]):
             found = iter(await journal.store.read(journal.shard, [*filter(None, wanted)]))
             await journal.sync()
         kept = [next(found) if each else Kept(None, []) for each in wanted]
-        self._is_whole = not any(each and each.stream in journal.spoiled for each in wanted)
+        self._is_whole = not any(each and each.stream in self.hold.spoiled for each in wanted)
         if absent and self._is_whole:
             loop = asyncio.get_running_loop()
             await loop.run_in_executor(resources.threads, self._restore, absent, wanted, kept)
 
-    def _take(self, group: Group, new_heads: dict[int, Head]) -> _Loaded:
-        catalogue, table, slots = self._catalogue, self.resources.table, group.slots
+    def _head(self, group: Group, member: int) -> Head:
+        """If another worker has changed it meanwhile, this round will not be committed."""
+        assert self._sorting is not None
+        id, slot = group.ids.item(member), group.slots.item(member)
+        return self._sorting.heads[id] if slot < 0 else self._catalogue.heads[slot]
+
+    def _take(self, group: Group) -> _Loaded:
+        catalogue, slots, figures = self._catalogue, group.slots, group.figures
         width = len(self.resources.shapes.by_number[group.shapes[0]].names)
-        figures, epochs = group.figures, catalogue.facts["epoch"][slots]
-        heads = list(map(catalogue.heads.__getitem__, slots.tolist()))
+        keys = catalogue.facts["epoch"].take(slots)
         for member in np.flatnonzero(slots < 0).tolist():
-            heads[member] = head = new_heads[group.ids.item(member)]
-            epochs[member] = head.epoch
-        epochs ^= self._generation
-        places = catalogue.facts["places"][slots, :width].astype(np.int64)
-        is_resident = (table.owned(places, epochs) & (table.learned[places] != UNSURE)).all(axis=1)
-        table.use(places[is_resident])
-        learned = table.learned[places[:, 0]] * is_resident
+            keys[member] = self._head(group, member).epoch
+        keys ^= self._generation
+        places, learned = self.resources.table.hold(catalogue.facts, slots, keys, width)
         behind = figures[:, ROWS].astype(np.int64) - learned
-        is_ready = is_resident & (behind <= catalogue.cursors[slots, HELD])
-        behind *= is_ready
-        lagging = np.flatnonzero(behind)
-        missed = (
-            catalogue.last_rows(slots[lagging], behind[lagging]) if len(lagging) else figures[:0]
-        )
-        loaded = _Loaded(group, heads, epochs, figures, places, behind, missed)
-        for member in np.flatnonzero(~is_ready).tolist():
-            slot = slots.item(member)
-            view = View(heads[member], figures[member], []) if slot < 0 else catalogue.view(slot)
-            loaded.absent.append((member, view, learned.item(member)))
-        group.rows[:, ARRIVED] = self.now
-        muted = self.resources.mutes.rows_of_many(
-            catalogue, slots, heads, group.counts, group.rows[:, TIME]
-        )
+        loaded = _Loaded(group, keys, places, behind, figures[:0])
+        if behind.any():
+            is_absent = (learned == UNSURE) | (behind > catalogue.cursors[slots, HELD])
+            behind[is_absent] = 0
+            if len(lagging := np.flatnonzero(behind)):
+                loaded.missed = catalogue.last_rows(slots[lagging], behind[lagging])
+            for member in np.flatnonzero(is_absent).tolist():
+                slot, head = slots.item(member), self._head(group, member)
+                view = View(head, figures[member], []) if slot < 0 else catalogue.view(slot)
+                loaded.absent.append((member, view, max(learned.item(member), 0)))
+        heads, times = partial(self._head, group), group.rows[:, TIME]
+        muted = self.resources.mutes.rows_of_many(catalogue, slots, heads, group.counts, times)
         if muted is not None:
             group.rows[muted, MARKS] = MUTED
         return loaded
 
-    def _place(self, loaded: _Loaded, started: float) -> None:
-        table, places = self.resources.table, loaded.places
+    def _place(self, loaded: _Loaded) -> None:
+        """Once every group holds the places that it has, so that none of those is evicted."""
         if loaded.absent:
-            lacking = ~table.owned(places, loaded.epochs)
-            # Those that it keeps must not be evicted for those that it lacks.
-            table.use(places[~lacking])
-            places[lacking] = table.take(
-                owners_for(loaded.epochs, places.shape[1])[lacking], started
-            )
-        table.learned[places] = UNSURE
+            lacking, owners = loaded.places < 0, owners_for(loaded.keys, loaded.places.shape[1])
+            loaded.places[lacking] = self.resources.table.take(owners[lacking])
 
     def _restore(
         self,
@@ -153,12 +148,11 @@ class SeriesRound(Round[Arrivals]):
         figures[:, ROWS] = learned
         self.resources.table.score(places, figures, counts, rows)
 
-    async def score(self) -> list[Write]:
+    async def score(self) -> list[ChangeWrite]:
         assert self._sorting is not None
         if not self._is_whole:
             return []
-        claims = np.fromiter(set().union(*(job.claims for job in self.jobs)), np.int64)
-        write = Write(claims.tobytes(), b"")
+        write = ChangeWrite()
         change = Change(heads=list(self._sorting.heads.values()), carries=self._sorting.carries)
         change.skips = self._sorting.skips
         if sum(len(each.group.rows) + len(each.missed) for each in self._loaded) <= _INLINE_ROWS:
@@ -166,14 +160,13 @@ class SeriesRound(Round[Arrivals]):
         else:
             loop = asyncio.get_running_loop()
             await loop.run_in_executor(self.resources.threads, self._score, write, change)
-        self._release_table()
         # Even resends alone are committed: what they repeat may not have reached a replica yet.
         return [write]
 
-    def _score(self, write: Write, change: Change) -> None:
+    def _score(self, write: ChangeWrite, change: Change) -> None:
         table, shapes = self.resources.table, self.resources.shapes.by_number
         for loaded in self._loaded:
-            group, figures, places = loaded.group, loaded.figures, loaded.places
+            group, figures, places = loaded.group, loaded.group.figures, loaded.places
             if len(loaded.missed):
                 lagging = loaded.behind > 0
                 learned = figures[lagging, ROWS].astype(np.int64) - loaded.behind[lagging]
@@ -190,18 +183,18 @@ class SeriesRound(Round[Arrivals]):
                 content = table.snapshot(places[member].tolist(), shapes[group.shapes[member]], n)
                 write.snapshots.append((group.ids.item(member), content))
             change.scored.append(Scored.of(group.ids, group.counts, figures, group.rows))
-        write.record = seal(change)
+        write.close(self.hold.claims.tobytes(), change)
 
-    def _report(self, loaded: _Loaded, traces: Floats, write: Write, change: Change) -> None:
+    def _report(self, loaded: _Loaded, traces: Floats, write: ChangeWrite, change: Change) -> None:
         group, stops = loaded.group, loaded.group.counts.cumsum()
         changes, severities = np.divmod(group.rows[:, MARKS].astype(np.uint8) % MUTED, CHANGE_UNIT)
         for member in np.unique(np.searchsorted(stops, np.flatnonzero(changes), "right")).tolist():
             head, own = (
-                loaded.heads[member],
+                self._head(group, member),
                 slice(stops[member] - group.counts[member], stops[member]),
             )
-            rows, figures = group.rows[own], loaded.figures[member]
-            incident = head.incident and head.incident.incident
+            rows, figures = group.rows[own], loaded.group.figures[member]
+            incident = head.incident.incident if head.incident else None
             watch = Watch.resumed(figures[WATCH:], incident, head.opened, head.silent)
             shape = self.resources.shapes.by_number[group.shapes[member]]
             events = watch.follow(
@@ -222,24 +215,13 @@ class SeriesRound(Round[Arrivals]):
                 job.answer(outcome)
 
     def close(self) -> None:
-        self._release_table()
+        self.resources.table.release(self._reserved)
         if self._sorting is not None:
             self.resources.promised -= self._sorting.created
         table, catalogue = self.resources.table, self.journal.catalogue
         for loaded in self._loaded:
-            places, slots = loaded.places, loaded.group.slots
-            owned = table.owned(places, loaded.epochs)
-            if not self._is_committed:
-                table.owners[places[owned]] = 0
-                continue
-            table.learned[places[owned]] = np.broadcast_to(
-                loaded.figures[:, ROWS, None], owned.shape
-            )[owned]
-            if loaded.absent:
-                slots = catalogue.slots(loaded.group.ids)
+            group, places = loaded.group, loaded.places
+            release_places(table.tenants, places, group.figures, self._is_committed)
+            if loaded.absent and self._is_committed:
+                slots = catalogue.slots(group.ids)
                 catalogue.facts["places"][slots[slots >= 0], : places.shape[1]] = places[slots >= 0]
-
-    def _release_table(self) -> None:
-        if self._has_table:
-            self._has_table = False
-            self.resources.table.lock.release()

@@ -32,10 +32,12 @@ from bitspike.service.sorting import Outcome
 from bitspike.service.stream_round import INLINE_SECONDS, StreamRound
 from bitspike.service.summary import StreamDetail, Summary, summary_of
 from bitspike.service.table import owners_for
-from bitspike.shards.catalogue import TABLE_FIELDS, Catalogue
+from bitspike.shards.catalogue import Catalogue
+from bitspike.shards.claims import Claims
 from bitspike.shards.incidents import IncidentRecord
 from bitspike.shards.journal import STORAGE, Journal
 from bitspike.store.contract import Status, Store
+from bitspike_core.table.facts import TABLE_FIELDS
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -100,8 +102,9 @@ class Service:
 
     async def _ingest(self, shard: int, pieces: list[Arrivals], ingested: Ingested) -> None:
         for piece in pieces:
-            claims = {*piece.ids.tolist(), *[derived.id for derived in piece.derived]}
-            weight = len(piece.ids) + len(piece.derived)
+            derived = np.array([each.id for each in piece.derived], np.int64)
+            claims = Claims.of(np.concatenate([piece.ids, derived]))
+            weight = claims.size
             outcome: Outcome = await self._submit(shard, Job(SeriesRound, piece, claims), weight)
             ingested.add(outcome.ingested)
             catalogue = self._journals[shard].catalogue
@@ -150,7 +153,7 @@ class Service:
 
     async def run(self, command: Command) -> Any:
         stream, weight = id_of(command.name), command.weight
-        claims = {stream, stream + STORAGE} if command.may_erase else {stream}
+        claims = Claims(stream, stream + STORAGE) if command.may_erase else Claims(stream)
         is_slow = weight * self._resources.objects.pace(stream) > INLINE_SECONDS
         job = Job(StreamRound, command, claims, is_slow)
         return await self._submit(shard_of(stream, self.store.shards), job, weight)
@@ -221,9 +224,8 @@ class Service:
 
     async def free_places(self) -> None:
         """Let new series have the places of those that were deleted or remodelled."""
-        async with self._resources.table.lock:
-            epochs = [each.catalogue.facts["epoch"] ^ each.generation for each in self._journals]
-            self._resources.table.free_all_but(owners_for(np.concatenate(epochs), TABLE_FIELDS))
+        epochs = [each.catalogue.facts["epoch"] ^ each.generation for each in self._journals]
+        self._resources.table.free_all_but(owners_for(np.concatenate(epochs), TABLE_FIELDS))
 
     def statistics(self) -> dict[str, int]:
         """This worker's counters, which end in `_total`, and gauges."""

@@ -11,9 +11,9 @@ from bitspike.model.fields.adaptive import AdaptiveField
 from bitspike.model.fields.choice import make_field
 from bitspike.model.inputs import LONE_FIELD
 from bitspike.model.watch import Watch
-from bitspike.shards.catalogue import TABLE_FIELDS
 from bitspike.shards.head import Fields, config_of
 from bitspike_core.arrays import Floats
+from bitspike_core.table.facts import TABLE_FIELDS
 from bitspike_core.table.figures import first_figures
 from bitspike_core.table.scoring import NO_COUNTER
 
@@ -28,6 +28,7 @@ class Shape:
         self.fields: Fields = tuple((field.name, field.config.type) for field in fields)
         self.names = [field.name for field in fields]
         self.name_set = frozenset(self.names)
+        self.is_counter = self.fields == ((LONE_FIELD, "counter"),)
         self.blanks = [field.series.memory for field in fields]
         counters = [field.state()["counter"] for field in fields]
         self.counters = [NO_COUNTER if counter is None else counter for counter in counters]
@@ -55,10 +56,8 @@ class Shape:
 class Shapes:
     def __init__(self) -> None:
         self.by_number: list[Shape] = []
-        self.bounded: list[int] = []
-        self.is_lone = np.zeros(_MOST_SHAPES, bool)
-        """By number: whether its only field is the one that plain samples go to."""
-        self.is_counter = np.zeros(_MOST_SHAPES, bool)
+        self.kinds = np.full(_MOST_SHAPES, -1, np.int8)
+        """By number, as `check_samples` takes them."""
         self._known: dict[tuple[str, Fields, tuple[str, ...]], Shape | None] = {}
 
     def find(self, config: str, fields: Fields, joining: tuple[str, ...] = ()) -> Shape | None:
@@ -80,8 +79,6 @@ class Shapes:
             return None
         shape = Shape(len(self.by_number), text, numbers)
         self.by_number.append(shape)
-        self.is_lone[shape.number] = shape.names == [LONE_FIELD]
-        self.is_counter[shape.number] = shape.fields == ((LONE_FIELD, "counter"),)
-        if shape.is_bounded:
-            self.bounded.append(shape.number)
+        if shape.names == [LONE_FIELD] and not shape.is_bounded:
+            self.kinds[shape.number] = shape.is_counter
         return shape

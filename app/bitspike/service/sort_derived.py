@@ -14,6 +14,7 @@ from bitspike.service.table import unscored_rows
 from bitspike.service.write_series import WriteSeries
 from bitspike_core.arrays import Floats
 from bitspike_core.table.figures import ROWS, TIMESTAMP
+from bitspike_core.table.rows import ARRIVED
 
 _NO_SAMPLES = np.empty(0)
 
@@ -51,6 +52,7 @@ def sort_derived(sorting: Sorting, requests: Sequence[Arrivals], plain: Containe
         for member in np.flatnonzero(slots < 0).tolist():
             figures[member] = np.frombuffer(sorting.heads[ids.item(member)].figures)
         rows = unscored_rows(table[:, 0], table[:, 1:])
+        rows[:, ARRIVED] = sorting.now
         sorting.groups.append(Group(ids, slots, shapes, figures, counts, rows))
 
 

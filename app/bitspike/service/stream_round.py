@@ -13,8 +13,9 @@ from bitspike.service.draft import Draft
 from bitspike.service.replay import rows_after, state_in, wanted_for
 from bitspike.service.scheduler import Job, Round
 from bitspike.shards.catalogue import View
+from bitspike.shards.changes import ChangeWrite
 from bitspike.shards.head import config_of
-from bitspike.store.contract import Wanted, Write
+from bitspike.store.contract import Wanted
 from bitspike_core.table.figures import PACKED, ROWS, SAVED
 
 INLINE_SECONDS = 0.003
@@ -40,12 +41,13 @@ class _Member:
     for_model: Wanted | None = None
     results: list[Any] = field(default_factory=list)
     """Empty if what was read for it is of a later moment than its view."""
-    write: Write | None = None
+    write: ChangeWrite | None = None
     is_ahead: bool = False
     """Whether its model has learned what is not committed."""
 
 
 class StreamRound(Round[Command]):
+    at_once = 2
     most_claims = 500
     conflicts_before_lease = 2
 
@@ -54,7 +56,7 @@ class StreamRound(Round[Command]):
     async def load(self) -> None:
         self._members = {}
         for job in self.jobs:
-            member = self._members.get(stream := min(job.claims)) or self._add(
+            member = self._members.get(stream := job.claims.first()) or self._add(
                 stream, job.work.name
             )
             member.jobs.append(job)
@@ -80,7 +82,7 @@ class StreamRound(Round[Command]):
                     member.draft.receipts = await store.receipts(shard, member.draft.id)
             await self.journal.sync()
             for member, _ in reads:
-                if member.draft.id in self.journal.spoiled:
+                if member.draft.id in self.hold.spoiled:
                     member.jobs = []
 
     def _add(self, stream: int, name: str) -> _Member:
@@ -94,7 +96,7 @@ class StreamRound(Round[Command]):
         member = self._members[stream] = _Member(view, draft, cached)
         return member
 
-    async def score(self) -> list[Write]:
+    async def score(self) -> list[ChangeWrite]:
         pause_at = time.perf_counter() + _SECONDS_BETWEEN_PAUSES
         for member in self._members.values():
             if not member.jobs:

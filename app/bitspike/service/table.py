@@ -1,48 +1,42 @@
 """The models of a worker's series, as one array of records. Each field has a *place* in it.
 
-A catalogue remembers a stream's places, and `owners` tells whether they are still its own.
+A catalogue remembers a stream's places, and `tenants` tells whether they are still its own.
 """
 
 import asyncio
 import time
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bitspike.model.snapshot import save_state
 from bitspike.service.shapes import Shape
-from bitspike.shards.catalogue import TABLE_FIELDS
 from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import Floats, Ints, State
+from bitspike_core.table.facts import TABLE_FIELDS, Facts
+from bitspike_core.table.places import TENANT, UNSURE, hold_places
 from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, MARKS, TIME, row_size
 from bitspike_core.table.scoring import COUNTER_SIZE, NO_COUNTER, score_streams
 from bitspike_core.trace import LONE_LINES
 
 ROUND_STREAMS = 5000
-UNSURE = -1
-"""In `learned`, while a model may be ahead of what is committed."""
-
+_PLACES_IN_ROUNDS = TABLE_FIELDS * ROUND_STREAMS
+"""Rounds may hold this many together, even where that passes the budget."""
 _IDLE_SECONDS = 600
 
 
 class Table:
     def __init__(self, budget: int) -> None:
         self._limit = budget // SERIES.itemsize
-        # A round always fits. Memory that is never written is never resident.
-        capacity = self._limit + TABLE_FIELDS * ROUND_STREAMS
+        # Memory that is never written is never resident.
+        capacity = self._limit + _PLACES_IN_ROUNDS
         self.models = np.zeros((capacity, SERIES.itemsize), np.uint8)
         self.counters = np.zeros((capacity, COUNTER_SIZE))
-        self.owners = np.zeros(capacity, np.int64)
-        """The stream's epoch plus the field's number; 0 for a free place."""
-        self.learned = np.zeros(capacity, np.int64)
-        """How many of its stream's rows each model has been given."""
-        self.lock = asyncio.Lock()
-        """Held by the round that is loading or scoring, so that its places stay its own."""
+        self.tenants = np.zeros(capacity, TENANT)
         self.unreadable: set[int] = set()
         """Epochs whose snapshot or entries are damaged."""
         self.evictions = 0
-        self._used_at = np.zeros(capacity)
-        self._touched = 0
+        self._touched = self._promised = 0
+        self._released = asyncio.Event()
 
     @property
     def nbytes(self) -> int:
@@ -50,36 +44,46 @@ class Table:
 
     @property
     def places_used(self) -> int:
-        return int(np.count_nonzero(self.owners[: self._touched]))
+        return int(np.count_nonzero(self.tenants["owner"][: self._touched]))
 
-    def owned(self, places: Ints, epochs: Ints) -> NDArray[np.bool_]:
-        """For each field of each stream, whether the place is still its own."""
-        return self.owners[places] == owners_for(epochs, places.shape[1])  # type: ignore[no-any-return]
+    async def reserve(self, places: int) -> None:
+        while self._promised + places > _PLACES_IN_ROUNDS:
+            self._released.clear()
+            await self._released.wait()
+        self._promised += places
 
-    def use(self, places: Ints) -> None:
-        self._used_at[places] = time.monotonic()
+    def release(self, places: int) -> None:
+        self._promised -= places
+        self._released.set()
 
-    def take(self, owners: Ints, spared_since: float) -> Ints:
-        """A place for each owner. Places that were used since then are not evicted."""
-        places = np.flatnonzero(self.owners[: self._touched] == 0)[: len(owners)]
+    def hold(self, facts: Facts, slots: Ints, keys: Ints, width: int) -> tuple[Ints, Ints]:
+        """Keep streams' models from eviction. Returns what `hold_places` fills in."""
+        places, learned = np.empty((len(slots), width), np.int64), np.empty(len(slots), np.int64)
+        hold_places(self.tenants, facts, slots, keys, time.monotonic(), places, learned)
+        return places, learned
+
+    def take(self, owners: Ints) -> Ints:
+        """A place for each owner, held."""
+        tenants, now = self.tenants[: self._touched], time.monotonic()
+        places = np.flatnonzero(tenants["owner"] == 0)[: len(owners)]
         lacking = len(owners) - len(places)
         if (excess := min(self._touched + lacking - self._limit, lacking)) > 0:
-            used_at = self._used_at[: self._touched]
-            spare = np.flatnonzero((used_at < spared_since) & (self.owners[: self._touched] != 0))
+            spare = np.flatnonzero((tenants["learned"] != UNSURE) & (tenants["owner"] != 0))
             # Series come round in turn, so but for idle ones, the last used is needed last.
-            is_idle = used_at[spare] < spared_since - _IDLE_SECONDS
-            evicted = spare[np.argsort(np.where(is_idle, -np.inf, -used_at[spare]))[:excess]]
+            used_at = tenants["used_at"][spare]
+            order = np.argsort(np.where(used_at < now - _IDLE_SECONDS, -np.inf, -used_at))
+            evicted = spare[order[:excess]]
             places, self.evictions = np.append(places, evicted), self.evictions + len(evicted)
         fresh = np.arange(self._touched, self._touched + len(owners) - len(places))
         places, self._touched = np.append(places, fresh), self._touched + len(fresh)
-        self.owners[places], self.learned[places] = owners, UNSURE
-        self.use(places)
+        self.tenants[places] = (0, UNSURE, now)
+        self.tenants["owner"][places] = owners
         return places
 
     def free_all_but(self, owners: Ints) -> None:
         """Free the places of streams that were deleted, or whose epoch has passed."""
-        touched = self.owners[: self._touched]
-        touched[~np.isin(touched, owners) & (self.learned[: self._touched] != UNSURE)] = 0
+        tenants = self.tenants[: self._touched]
+        tenants["owner"][~np.isin(tenants["owner"], owners) & (tenants["learned"] != UNSURE)] = 0
 
     def restore(self, places: list[int], shape: Shape, state: State | None) -> None:
         """A field that the state lacks has learned nothing."""
@@ -110,8 +114,9 @@ class Table:
         return alarms
 
 
-def owners_for(epochs: Ints, width: int) -> Ints:
-    return epochs[:, None] + np.arange(width)
+def owners_for(keys: Ints, width: int) -> Ints:
+    """A stream's key is its epoch, mixed with its catalogue's generation."""
+    return keys[:, None] + np.arange(width)
 
 
 def unscored_rows(times: Floats, values: Floats) -> Floats:

@@ -4,22 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bitspike.service.history import History
 from bitspike_core.arrays import Floats
+from bitspike_core.table.samples import CLOCK_SLACK, is_leap
 
-_CLOCK_SLACK = 600.0
-"""A time this near to its arrival is the present, and so is believed."""
-_LEAP_INTERVALS = 20
 _LONG_LEAP_SECONDS = 7 * 86_400
 _SAMPLES_TO_CONFIRM = 3
-
-
-def are_leaps(times: Floats, before: Floats, intervals: Floats, now: float) -> NDArray[np.bool_]:
-    """Whether each time is far past the one before it, and yet is not the present."""
-    is_far = times - before > np.fmax(_CLOCK_SLACK, _LEAP_INTERVALS * intervals)
-    return is_far & (np.abs(times - now) > _CLOCK_SLACK)
 
 
 @dataclass(slots=True)
@@ -70,7 +61,7 @@ def place(
         fresh = {time: value for time, value in fresh.items() if not time <= latest}
 
     # Samples that were set aside stay in question until the series goes on, here or there.
-    goes_on_here = bool(aside and fresh) and min(fresh) < aside[0][0] - _CLOCK_SLACK
+    goes_on_here = bool(aside and fresh) and min(fresh) < aside[0][0] - CLOCK_SLACK
     earlier = {} if goes_on_here else dict(aside)
     rows = np.array(sorted((fresh | earlier).items())).reshape(-1, 2)
     kept = _count_believed(rows[:, 0], latest, interval, now)
@@ -97,8 +88,8 @@ def _latest_believed(history: History, late: list[float], latest: float, now: fl
     are_strays = (
         ahead.any()
         and (len(behind) or len(times) == history.n)
-        and are_leaps(times[ahead], np.array(late[-1]), np.array(usual), now).all()
-        and (np.abs(times - history.arrived)[ahead] > _CLOCK_SLACK).all()
+        and is_leap(float(times[ahead].min()), late[-1], float(usual), now)
+        and (np.abs(times - history.arrived)[ahead] > CLOCK_SLACK).all()
         and (ahead.sum() <= _SAMPLES_TO_CONFIRM or times[ahead].min() > now)
     )
     return float(np.fmax.reduce(behind, initial=np.nan)) if are_strays else latest
@@ -106,10 +97,9 @@ def _latest_believed(history: History, late: list[float], latest: float, now: fl
 
 def _count_believed(times: Floats, latest: float, interval: float, now: float) -> int:
     """All but the last one or two, if those leap into the future or over a week."""
-    before = np.concatenate(([latest], times))[:-1]
-    steps = times - before
-    leaps = are_leaps(times, before, np.concatenate(([interval], steps))[:-1], now)
-    is_known = np.concatenate(([interval], steps))[:-1] > 0
-    leaps &= (times > now) | ((steps > _LONG_LEAP_SECONDS) & is_known)
-    doubted = np.flatnonzero(leaps & (np.arange(len(times)) > len(times) - _SAMPLES_TO_CONFIRM))
-    return int(doubted[0]) if len(doubted) else len(times)
+    for count in range(max(len(times) - _SAMPLES_TO_CONFIRM + 1, 0), len(times)):
+        earlier, before, time = [latest - interval, latest, *times[: count + 1][-3:].tolist()][-3:]
+        is_long = time - before > _LONG_LEAP_SECONDS and before > earlier
+        if is_leap(time, before, before - earlier, now) and (time > now or is_long):
+            return count
+    return len(times)

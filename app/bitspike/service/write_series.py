@@ -15,18 +15,18 @@ from bitspike.service.draft import Draft
 from bitspike.service.history import History, RetainedRows
 from bitspike.service.kinds import (
     BY_HAND,
-    are_counters,
     asked_config,
     basis_for,
     declares_counter,
     with_kind,
 )
-from bitspike.service.timeline import are_leaps, place
+from bitspike.service.timeline import place
 from bitspike.shards.catalogue import View
 from bitspike.shards.head import config_of, first_skips, with_skipped
 from bitspike_core.arrays import Floats
 from bitspike_core.table.figures import INTERVAL, LAST_VALUE, ROWS, TIMESTAMP
-from bitspike_core.table.moves import note_moves
+from bitspike_core.table.moves import is_counter, note_moves
+from bitspike_core.table.samples import are_in_turn
 
 _LATE = (
     "{name}: {count:,} of its samples are earlier than its latest, at {latest}, and were not "
@@ -54,8 +54,11 @@ class WriteSeries(Command):
         head, figures = view.head, view.figures
         if head.source not in (None, asked_config(head, self.source)) or head.aside:
             return first_retained_row(view)
-        values = self.values[np.isfinite(self.values)]
-        is_usual = self._are_in_turn(figures, 0.0) and self._config_for(view, values) == head.config
+        is_finite = np.isfinite(self.values)
+        times, values = self.times[is_finite], self.values[is_finite]
+        # At no moment is a leap more doubtful than at 0.
+        is_usual = are_in_turn(figures, times, values, 0.0)
+        is_usual = is_usual and self._config_for(view, values) == head.config
         return None if is_usual else first_retained_row(view)
 
     def apply(self, draft: Draft) -> Ingested:
@@ -96,25 +99,20 @@ class WriteSeries(Command):
 
     def _config_for(self, view: View, values: Floats, config: str | None = None) -> str:
         """With the kind that the series has once it has had these values too."""
-        head, figures, config = view.head, view.figures[None].copy(), config or view.head.config
-        if (basis := basis_for(head, self.source)) == Basis.RULE:
+        head, figures, config = view.head, view.figures.copy(), config or view.head.config
+        if (basis := int(basis_for(head, self.source))) == Basis.RULE:
             return config
-        note_moves(figures, np.array([len(values)]), values)
-        figures[0, ROWS] += len(values)
-        asked = np.array([declares_counter(head.source or self.source.config)])
-        return with_kind(config, bool(are_counters(figures, asked, np.array([basis]))[0]))
-
-    def _are_in_turn(self, figures: Floats, now: float) -> bool:
-        times = self.times[np.isfinite(self.values)]
-        before = np.concatenate((figures[TIMESTAMP, None], times))[:-1]
-        intervals = np.concatenate((figures[INTERVAL, None], times - before))[:-1]
-        return not ((times <= before) | are_leaps(times, before, intervals, now)).any()
+        note_moves(figures, values)
+        asked = declares_counter(head.source or self.source.config)
+        return with_kind(
+            config, is_counter(figures, figures.item(ROWS) + len(values), asked, basis)
+        )
 
     def _write_plain(self, draft: Draft) -> Ingested:
         head, figures, is_finite = draft.open_head(), draft.figures, np.isfinite(self.values)
         times, values, ingested = self.times[is_finite], self.values[is_finite], Ingested()
         latest, aside, confirmed = figures.item(TIMESTAMP), list(head.aside), 0
-        if aside or not self._are_in_turn(figures, draft.now):
+        if aside or not are_in_turn(figures, times, values, draft.now):
             interval = figures.item(INTERVAL)
             placed = place(times, values, aside, _history(draft), latest, interval, draft.now)
             times, values, latest, aside = placed.times, placed.values, placed.latest, placed.aside
@@ -125,7 +123,7 @@ class WriteSeries(Command):
             _change_config(draft, self._config_for(draft.view(), values))
             draft.figures[TIMESTAMP] = latest
             draft.learn(batch, pairs=False)
-            note_moves(draft.figures[None], np.array([len(values)]), values)
+            note_moves(draft.figures, values)
         if aside != list((head := draft.open_head()).aside):
             head.aside = tuple(aside)
             draft.touch()

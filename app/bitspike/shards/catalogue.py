@@ -6,50 +6,25 @@ Each stream has a *slot*, its index in the arrays, so that many can be searched 
 import logging
 import sys
 from bisect import bisect
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from bitspike.model.incidents import SEVERITIES
 from bitspike.shards.changes import Change, Packed, Scored
 from bitspike.shards.entries import Rows
 from bitspike.shards.head import Head, config_of
 from bitspike_core.arrays import Floats, Ints
-from bitspike_core.records import layout
+from bitspike_core.table.facts import FACTS, Facts, note_scored
 from bitspike_core.table.figures import FIGURES, PACKED, PACKED_BITS, ROWS
+from bitspike_core.table.index import Index
 from bitspike_core.table.tails import CURSOR_SIZE, HELD, SIZE, Tails
-
-TABLE_FIELDS = 3
-"""The most that a stream in the table has."""
-
-FACTS = layout(
-    id="i8",
-    listed="?",  # false for a free slot, and for a head that cannot be read
-    epoch="i8",
-    created_at="f8",
-    history="i8",
-    silence_after="f8",  # or NaN
-    is_series="?",
-    silent="?",
-    severity="u1",  # of the open incident
-    changed_at="i8",  # the last record that its stored head lacks, or 0
-    backlog="i8",  # how much of the journal is its own, in rows or their worth
-    # What this worker's service has worked out. A new head clears `stamp`.
-    stamp="i8",  # of the source for which the next three hold
-    shape="i4",
-    basis="u1",
-    is_asked_counter="?",
-    mute_group="i8",
-    places=("i4", TABLE_FIELDS),
-)
 
 _ROW_BYTES = 256
 """Of a head, this many count as one more row of backlog."""
 _CARRY_BYTES = 1024
-_HINTS_PER_SLOT = 8
 
 _logger = logging.getLogger(__name__)
 
@@ -67,11 +42,12 @@ class View:
 class Catalogue:
     def __init__(self) -> None:
         self.heads: list[Head] = []
-        self.facts: NDArray[np.void] = np.zeros(0, FACTS)
+        self.facts: Facts = np.zeros(0, FACTS)
         self.figures = np.zeros((0, FIGURES))
         self.cursors = np.zeros((0, CURSOR_SIZE), np.int64)
         self.tails = Tails()
-        self.slot_of: dict[int, int] = {}
+        self._index = Index()
+        self.slot_of: Mapping[int, int] = self._index.slot_of
         self._free: list[int] = []
         self._by_name = np.zeros(0, np.int64)
         self._renamed: set[int] = set()
@@ -79,13 +55,7 @@ class Catalogue:
 
     def slots(self, ids: Ints) -> Ints:
         """-1 for a stream that is absent, which is a slot that stays free."""
-        # An id is a hash, so its low bits mostly find its slot, at a fifth of a dict's cost.
-        places = (ids >> 8) % len(self._hints)
-        slots = self._hints[places].astype(np.int64)
-        if len(missed := np.flatnonzero(self.facts["id"][slots] != ids)):
-            found = map(self.slot_of.get, ids[missed].tolist(), repeat(-1))
-            slots[missed] = self._hints[places[missed]] = np.fromiter(found, np.int64, len(missed))
-        return slots
+        return self._index.slots(ids)
 
     def view(self, slot: int) -> View:
         head, figures = self.heads[slot], self.figures[slot].copy()
@@ -137,7 +107,7 @@ class Catalogue:
         if (slot := self.slot_of.get(head.id)) is None:
             if not self._free:
                 self._grow()
-            slot = self.slot_of[head.id] = self._free.pop()
+            self._index.put(head.id, slot := self._free.pop())
         before, facts = self.heads[slot], self.facts[slot]
         if head.name != before.name:
             self._renamed.add(slot)
@@ -173,25 +143,18 @@ class Catalogue:
         facts["backlog"] += 1 + size // _ROW_BYTES
 
     def _remove(self, stream: int) -> None:
-        if (slot := self.slot_of.pop(stream, None)) is not None:
+        if (slot := self._index.pop(stream)) is not None:
             self.heads[slot], self.facts[slot] = _NO_HEAD, np.zeros((), FACTS)
             self.figures[slot], self.cursors[slot] = 0, 0
             self._free.append(slot)
             self._renamed.add(slot)
 
     def _append(self, scored: Scored, position: int) -> None:
-        ids, counts, figures, rows = scored.unpack()
-        slots = self.slots(ids)
-        cursors = self.cursors[slots]
+        ids, counted, rows = scored.unpacked
+        slots, counts = self.slots(ids), counted[:, 0].astype(np.int64)
         # While a catalogue is being loaded, a stored head may be ahead of the record.
-        fits = (slots >= 0) & (self.figures[slots, ROWS] + counts == figures[:, 0])
-        fits &= (cursors[:, HELD] == 0) | (cursors[:, SIZE] == scored.size)
-        self.tails.append(self.cursors, np.where(fits, slots, -1), counts, rows)
-        if not fits.all():
-            slots, counts, figures = slots[fits], counts[fits], figures[fits]
-        self.figures[slots, ROWS:] = figures
-        self.facts["changed_at"][slots] = position
-        self.facts["backlog"][slots] += counts
+        note_scored(self.facts, self.figures, self.cursors, slots, counted, scored.size, position)
+        self.tails.append(self.cursors, slots, counts, rows)
 
     def _amend_heads(self, change: Change, position: int) -> None:
         heads, slots, sizes = self.heads, [], []
@@ -227,7 +190,6 @@ class Catalogue:
         self.facts = np.concatenate([self.facts, np.zeros(more, FACTS)])
         self.figures = np.concatenate([self.figures, np.zeros((more, FIGURES))])
         self.cursors = np.concatenate([self.cursors, np.zeros((more, CURSOR_SIZE), np.int64)])
-        self._hints = np.full(_HINTS_PER_SLOT * (size + more), -1, np.int32)
         self._free = list(range(size + more - 2, max(size - 2, -1), -1))
 
 

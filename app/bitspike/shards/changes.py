@@ -1,17 +1,20 @@
 """What a record of the journal says."""
 
+from functools import cached_property
+
 import numpy as np
 from msgspec import Struct
 
 from bitspike.shards.head import Head
 from bitspike.shards.incidents import IncidentRecord
-from bitspike.shards.records import Unsealer
+from bitspike.shards.records import Unsealer, seal
+from bitspike.store.contract import Write
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.table.codec import pack_block, unpack_blocks
 from bitspike_core.table.figures import FIGURES, ROWS
 
 
-class Scored(Struct, array_like=True, gc=False):
+class Scored(Struct, array_like=True, dict=True):
     """New rows of many streams, all of one size, and those streams' figures after them."""
 
     ids: bytes
@@ -23,14 +26,16 @@ class Scored(Struct, array_like=True, gc=False):
     def of(cls, ids: Ints, counts: Ints, figures: Floats, rows: Floats) -> "Scored":
         # The figures before ROWS are for the packer alone to change.
         counted = np.column_stack([counts, figures[:, ROWS:]])
-        return cls(ids.tobytes(), pack_block(counted), rows.shape[1], pack_block(rows))
+        scored = cls(ids.tobytes(), pack_block(counted), rows.shape[1], pack_block(rows))
+        scored.unpacked = ids, counted, rows
+        return scored
 
-    def unpack(self) -> tuple[Ints, Ints, Floats, Floats]:
-        """The ids, how many rows each has, their figures from ROWS on, and the rows."""
+    @cached_property
+    def unpacked(self) -> tuple[Ints, Floats, Floats]:
+        """The ids; each one's count of rows, and its figures from ROWS on; and the rows."""
         ids = np.frombuffer(self.ids, np.int64)
         counted = unpack_blocks(self.figures, len(ids), 1 + FIGURES - ROWS)
-        counts = counted[:, 0].astype(np.int64)
-        return ids, counts, counted[:, 1:], unpack_blocks(self.rows, counts.sum(), self.size)
+        return ids, counted, unpack_blocks(self.rows, int(counted[:, 0].sum()), self.size)
 
 
 class Alarm(Struct, array_like=True, gc=False):
@@ -72,3 +77,12 @@ class Change(Struct, array_like=True, gc=False):
 
 
 unseal_change = Unsealer(Change, "a record of the journal")
+
+
+class ChangeWrite(Write):
+    """It keeps its change, so that its own worker need not read that back from the record."""
+
+    change: Change | None = None
+
+    def close(self, claims: bytes, change: Change) -> None:
+        self.claims, self.record, self.change = claims, seal(change), change

@@ -8,9 +8,10 @@ from contextlib import suppress
 from bitspike.errors import DamagedState, Unavailable
 from bitspike.shards.batching import Batching
 from bitspike.shards.catalogue import Catalogue
-from bitspike.shards.changes import unseal_change
+from bitspike.shards.changes import Change, ChangeWrite, unseal_change
+from bitspike.shards.claims import Hold
 from bitspike.shards.head import Head, unseal_head
-from bitspike.store.contract import EMPTY, Record, Store, Version, Write
+from bitspike.store.contract import EMPTY, Record, Store, Version
 
 STORAGE = 1
 """Added to a stream's id, which is even, this claims its stored head in place of its rows."""
@@ -36,13 +37,13 @@ class Journal:
         self.version: Version = EMPTY
         self.generation = 0
         """Random, and new with each catalogue; 0 until the first has been loaded."""
-        self.held: set[int] = set()
-        """The claims that this worker is working on."""
-        self.spoiled: set[int] = set()
-        """Those of them that another worker's records have claimed meanwhile."""
+        self.holds: list[Hold] = []
+        """Of this worker's rounds that are under way."""
         self.commits = 0
         self._shared_until = 0.0
         self._token = 0
+        self._own: dict[int, Change | None] = {}
+        """The changes of the commit under way, by the identities of their records' bytes."""
         self._following = Batching(self._follow)
         self._committing = Batching(self._commit)
 
@@ -55,24 +56,27 @@ class Journal:
         """Take in everything that was committed before this call."""
         await self._following.add(None)
 
-    async def commit(self, writes: Sequence[Write]) -> list[bool]:
+    async def commit(self, writes: Sequence[ChangeWrite], hold: Hold) -> list[bool]:
         """Whether each was applied. This also syncs."""
-        applied = await self._committing.add(writes)
+        applied = await self._committing.add((writes, hold))
         return [id(write) in applied for write in writes]
 
     async def finish(self) -> None:
         await self._committing.finish()
         await self._following.finish()
 
-    async def _commit(self, groups: list[Sequence[Write]]) -> set[int]:
-        writes = [write for group in groups for write in group]
-        if self.spoiled:
-            writes = [each for each in writes if self.spoiled.isdisjoint(claimed(each.claims))]
+    async def _commit(self, rounds: list[tuple[Sequence[ChangeWrite], Hold]]) -> set[int]:
+        writes = [
+            write
+            for own, hold in rounds
+            for write in own
+            if not hold.spoiled or hold.spoiled.isdisjoint(claimed(write.claims))
+        ]
         if not writes:
             await self.sync()
             return set()
         seen, token = self.version, new_token()
-        self._token = token
+        self._token, self._own = token, {id(write.record): write.change for write in writes}
         try:
             committed = await self.store.commit(self.shard, seen, token, writes)
             self.commits += 1
@@ -85,7 +89,7 @@ class Journal:
                 with suppress(Unavailable):  # The writes are durable all the same.
                     await self.sync()
         finally:
-            self._token = 0
+            self._token, self._own = 0, {}
         return set(map(id, applied))
 
     async def _follow(self, _calls: list[None]) -> None:
@@ -105,8 +109,9 @@ class Journal:
                 return False
             if record.token != self._token:
                 self._shared_until = time.monotonic() + _SHARED_SECONDS
-                self.spoiled |= self.held.intersection(claimed(record.claims) if self.held else ())
-            _apply(self.catalogue, record)
+                for hold in self.holds:
+                    hold.note(record.claims)
+            _apply(self.catalogue, record, self._own.get(id(record.content)))
             self.version = record.position, record.token
         return True
 
@@ -128,12 +133,15 @@ class Journal:
                 version = record.position, record.token
             if version == page.latest and not is_first:
                 self.catalogue, self.version, self.generation = catalogue, version, new_token()
-                self.spoiled |= self.held
+                for hold in self.holds:
+                    hold.note(hold.claims.tobytes())
                 return
             page, is_first = await self.store.follow(self.shard, version), False
 
 
-def _records(writes: list[Write], missed: list[Record], seen: Version, token: int) -> list[Record]:
+def _records(
+    writes: list[ChangeWrite], missed: list[Record], seen: Version, token: int
+) -> list[Record]:
     """What the store made of these writes."""
     position, follows = (missed[-1].position, missed[-1].token) if missed else seen
     return [
@@ -142,9 +150,9 @@ def _records(writes: list[Write], missed: list[Record], seen: Version, token: in
     ]
 
 
-def _apply(catalogue: Catalogue, record: Record) -> None:
+def _apply(catalogue: Catalogue, record: Record, change: Change | None = None) -> None:
     try:
-        change = unseal_change(record.content)
+        change = change or unseal_change(record.content)
     except DamagedState as error:
         for stream in claimed(record.claims):
             if not stream & STORAGE:

@@ -4,11 +4,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from bitspike.shards.catalogue import Catalogue
-from bitspike.shards.changes import Change, Packed
+from bitspike.shards.changes import Change, ChangeWrite, Packed
 from bitspike.shards.entries import Entry
 from bitspike.shards.journal import STORAGE
 from bitspike.shards.records import seal
-from bitspike.store.contract import Write
 from bitspike_core.alerts.incidents import TOTAL_BITS
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.table.codec import pack_blocks
@@ -33,25 +32,38 @@ class Packing:
             rows = catalogue.last_rows(slots[members], counts[members])
             self._tails.append((members, counts[members].cumsum(), rows))
 
-    def write(self) -> Write:
+    def write(self) -> ChangeWrite:
         before, after = self._figures[:, :ROWS].tolist(), self._figures.copy()
         after[:, PACKED], after[:, PACKED_BITS] = after[:, ROWS], after[:, WATCH + TOTAL_BITS]
         packed = Packed(self._position, self._ids.tobytes(), after[:, :ROWS].tobytes())
-        write = Write((self._ids + STORAGE).tobytes(), seal(Change(packed=packed)))
+        write = ChangeWrite()
+        write.close((self._ids + STORAGE).tobytes(), Change(packed=packed))
         ends = after[:, ROWS].astype(np.int64).tolist()
         spare = np.minimum(after[:, SAVED], after[:, ROWS] - self._history).astype(int).tolist()
         last_rows = [head.last_row for head in self._heads]
         for members, stops, rows in self._tails:
-            blocks, size = pack_blocks(rows, stops), rows.shape[1]
-            for index, block, last in zip(members.tolist(), blocks, rows[stops - 1], strict=True):
+            blocks, size, lasts = (
+                pack_blocks(rows, stops),
+                rows.shape[1],
+                _bytes_of(rows[stops - 1]),
+            )
+            for index, block, last in zip(members.tolist(), blocks, lasts, strict=True):
                 head, end, (first, bits) = self._heads[index], ends[index], before[index]
-                last_rows[index] = last.tobytes()
+                last_rows[index] = last
                 if end > first:
                     names = [name for name, _ in head.fields]
                     entry = Entry(int(first), end - int(first), bits, names, size, block)
                     write.entries.append((head.id, end, seal(entry)))
                     write.trims.append((head.id, spare[index]))
-        for head, figures, last_row in zip(self._heads, after, last_rows, strict=True):
-            whole = replace(head, figures=figures.tobytes(), last_row=last_row)
-            write.heads.append((head.id, seal(whole)))
+        write.heads = [
+            (head.id, seal(replace(head, figures=figures, last_row=last_row)))
+            for head, figures, last_row in zip(
+                self._heads, _bytes_of(after), last_rows, strict=True
+            )
+        ]
         return write
+
+
+def _bytes_of(matrix: Floats) -> list[bytes]:
+    """Of each row."""
+    return matrix.view(f"V{matrix[0].nbytes}").ravel().tolist()  # type: ignore[no-any-return]

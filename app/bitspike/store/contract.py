@@ -73,9 +73,9 @@ class StoredIncident(Struct, array_like=True, gc=False):
 class Write(Struct, gc=False):
     """A record for the journal, and what is stored with it, in this order or not at all."""
 
-    claims: bytes
+    claims: bytes = b""
     """Ids, of 8 bytes each."""
-    record: bytes
+    record: bytes = b""
     holder: str = ""
     """Whose lease the write may pass. It ends that lease."""
     erased: list[tuple[int, str]] = []

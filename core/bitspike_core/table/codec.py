@@ -165,8 +165,8 @@ def pack_blocks(matrix: Floats, stops: Ints) -> list[bytes]:
     room = matrix.size + len(stops) * (matrix.shape[1] + 1) * _HEADER_WORDS
     words, ends = np.zeros(room, np.uint64), np.empty(len(stops), np.int64)
     _pack(matrix, stops, words, ends)
-    content = words.data.cast("B")
-    return [content[start:end].tobytes() for start, end in pairwise([0, *ends.tolist()])]
+    content = words[: ends[-1] >> 3].tobytes()
+    return [content[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 def pack_block(matrix: Floats) -> bytes:

@@ -43,7 +43,7 @@ def first_figures(watch: Floats) -> Floats:
 def note_rows(figures: Floats, times: Floats, scores: Floats, now: float) -> None:
     """Count one row or more that arrived just now. `times` may be empty."""
     figures[ROWS] += len(scores)
-    periods = now // _PEAK_SECONDS - figures[ARRIVED_AT] // _PEAK_SECONDS
+    periods = np.floor(now / _PEAK_SECONDS) - np.floor(figures[ARRIVED_AT] / _PEAK_SECONDS)
     if periods > 0.0:
         figures[PEAK], figures[EARLIER_PEAK] = 0.0, figures[PEAK] if periods == 1.0 else 0.0
     figures[ARRIVED_AT] = now

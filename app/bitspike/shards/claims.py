@@ -1,0 +1,68 @@
+"""Sets of claims, whether of one stream or of thousands."""
+
+import numpy as np
+
+from bitspike_core.arrays import Ints
+
+_NONE = np.empty(0, np.int64)
+
+
+class Claims:
+    """A request's thousands stay a sorted array, since a set costs as much to fill as to score."""
+
+    __slots__ = ("_arrays", "_singles", "size")
+
+    def __init__(self, *singles: int) -> None:
+        self._singles = set(singles)
+        self._arrays: list[Ints] = []
+        self.size = len(singles)
+        """A claim that came twice counts twice."""
+
+    @classmethod
+    def of(cls, ids: Ints) -> "Claims":
+        claims = cls()
+        if len(ids):
+            claims._arrays, claims.size = [np.sort(ids)], len(ids)
+        return claims
+
+    def first(self) -> int:
+        return min(self._singles) if self._singles else self._arrays[0].item(0)
+
+    def add(self, other: "Claims") -> None:
+        self._singles |= other._singles
+        self._arrays += other._arrays
+        self.size += other.size
+
+    def meets(self, other: "Claims") -> bool:
+        if not self._singles.isdisjoint(other._singles):
+            return True
+        if self._arrays and other._singles and len(self.among(other._few())):
+            return True
+        return any(len(self.among(ids)) for ids in other._arrays)
+
+    def among(self, ids: Ints) -> Ints:
+        """Those of the ids that are claimed here."""
+        arrays = [*self._arrays, np.sort(self._few())] if self._singles else self._arrays
+        found = [ids[own.take(own.searchsorted(ids), mode="clip") == ids] for own in arrays]
+        return found[0] if len(found) == 1 else np.concatenate([_NONE, *found])
+
+    def tobytes(self) -> bytes:
+        """Each once, and in order."""
+        ids = np.sort(np.concatenate([self._few(), *self._arrays]))
+        return bytes(ids[np.diff(ids, prepend=-1) != 0].tobytes())
+
+    def _few(self) -> Ints:
+        return np.fromiter(self._singles, np.int64, len(self._singles))
+
+
+class Hold:
+    """The claims of one round, and those of them that another worker has changed meanwhile."""
+
+    __slots__ = ("claims", "spoiled")
+
+    def __init__(self) -> None:
+        self.claims = Claims()
+        self.spoiled: set[int] = set()
+
+    def note(self, claims: bytes) -> None:
+        self.spoiled.update(self.claims.among(np.frombuffer(claims, np.int64)).tolist())
