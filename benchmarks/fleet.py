@@ -25,7 +25,7 @@ from tests.programs import free_port, require, running, wait_until
 from tests.servers import serving, store_arguments
 
 CONNECTIONS = 5
-FILLING = [16] * 34 + [1] * 8
+FILLING = [16] * 66 + [1] * 8
 """Samples for each series in each request, before the clock starts."""
 
 

@@ -6,6 +6,8 @@ data:
   redis.conf: |
     appendonly yes
     appendfsync always
+    auto-aof-rewrite-percentage 400
+    rdbcompression no
     save ""
     maxmemory-policy noeviction
 ---

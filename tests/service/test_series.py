@@ -204,16 +204,16 @@ async def test_what_is_stored_of_a_series_stops_growing(service):
         await pack(service)
         [kept] = await service.store.read(0, [Wanted(id_of("s0"), 0, True)])
         sizes.append(len(kept.entries))
-    assert max(sizes) <= 512 // 32 + 1
+    assert max(sizes) <= (1024 + 128) // 32
     assert len((await service.store.follow(0, None)).records) <= 2
 
 
 async def test_a_damaged_series_is_refused_and_its_neighbours_go_on(service):
     twins = [Twin(0), Twin(10)]
-    await send(service, twins, 600)
+    await send(service, twins, 1100)
     stored = await service.run(TakeOut("s0"))
     stored.snapshot = stored.snapshot[:-9]
     await service.run(PutIn("s0", stored, True))
-    for time in (9000, 9015):
+    for time in (16_500, 16_515):
         ingested = await service.ingest(arrivals(*((twin.source, [time]) for twin in twins)))
         assert (ingested.accepted, [name for name, _ in ingested.refused]) == (1, ["s0"])

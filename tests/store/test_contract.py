@@ -86,7 +86,9 @@ async def version(store):
 
 async def commit(store, *writes, seen=None):
     seen = await version(store) if seen is None else seen
-    return (await store.commit(0, seen, secrets.randbits(62), writes)).applied
+    committed = await store.commit(0, seen, secrets.randbits(62), writes)
+    await store.publish(0)
+    return committed.applied
 
 
 async def kept(store, stream, after=0):

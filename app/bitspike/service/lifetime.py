@@ -15,6 +15,7 @@ import numpy as np
 
 from bitspike.errors import Unavailable
 from bitspike.service.commands import Expire
+from bitspike.service.memory import return_free_memory, tune_allocator
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings, StoreSettings
 from bitspike.service.summary import all_active_at
@@ -53,6 +54,7 @@ async def running_service(
     settings: Settings, warm_up: Callable[[], None]
 ) -> AsyncIterator[Service]:
     """On a first run this does not wait for `warm_up`: requests that need a model do."""
+    tune_allocator()
     async with open_store(settings) as store:
         service = Service(store, settings)
         await service.mutes.refresh()
@@ -60,6 +62,7 @@ async def running_service(
         chores: list[tuple[float, Chore]] = [
             (0.5, service.mutes.refresh),
             *((service.follow_seconds, packer.tend) for packer in service.packers),
+            (2, partial(asyncio.to_thread, return_free_memory)),
             (30, service.free_places),
             (30, partial(_tidy, service)),
         ]

@@ -21,7 +21,7 @@ _ROWS_PER_STREAM = 32
 """More would make larger entries, which pack better, but hold more rows in memory."""
 _LEAST_ROWS = 4096
 _LONGEST_WAIT = 3600
-_STREAMS_AT_ONCE = 1024
+_STREAMS_AT_ONCE = 512
 _LEASE_SECONDS = 10
 _ROWS_FOR_LAGGING_MODELS = 16
 

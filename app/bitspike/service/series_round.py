@@ -28,7 +28,7 @@ from bitspike_core.table.places import UNSURE, release_places
 from bitspike_core.table.rows import CHANGE_UNIT, MARKS, MUTED, ROW_BITS, TIME
 from bitspike_core.table.tails import HELD
 
-_ROWS_BETWEEN_SNAPSHOTS = 512
+_ROWS_BETWEEN_SNAPSHOTS = 1024
 _INLINE_ROWS = 200
 
 
@@ -47,7 +47,7 @@ class _Loaded:
 
 
 class SeriesRound(Round[Arrivals]):
-    at_once = 3
+    at_once = 4
     most_claims = ROUND_STREAMS
     conflicts_before_lease = 1
 

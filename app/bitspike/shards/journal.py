@@ -46,6 +46,7 @@ class Journal:
         """The changes of the commit under way, by the identities of their records' bytes."""
         self._following = Batching(self._follow)
         self._committing = Batching(self._commit)
+        self._publishing: Batching[None, None] = Batching(lambda _: store.publish(shard))
 
     @property
     def is_shared(self) -> bool:
@@ -59,6 +60,8 @@ class Journal:
     async def commit(self, writes: Sequence[ChangeWrite], hold: Hold) -> list[bool]:
         """Whether each was applied. This also syncs."""
         applied = await self._committing.add((writes, hold))
+        if any([write.incidents or write.erased for write in writes]):  # noqa: C419
+            await self._publishing.add(None)
         return [id(write) in applied for write in writes]
 
     async def finish(self) -> None:

@@ -14,6 +14,8 @@ from bitspike_core.table.codec import pack_blocks
 from bitspike_core.table.figures import PACKED, PACKED_BITS, ROWS, SAVED, WATCH
 from bitspike_core.table.tails import HELD, SIZE
 
+_ROWS_PER_TRIM = 128
+
 
 class Packing:
     """What some streams have in the journal. Once made, it no longer reads the catalogue."""
@@ -54,7 +56,8 @@ class Packing:
                     names = [name for name, _ in head.fields]
                     entry = Entry(int(first), end - int(first), bits, names, size, block)
                     write.entries.append((head.id, end, seal(entry)))
-                    write.trims.append((head.id, spare[index]))
+                    if spare[index] > 0 and end // _ROWS_PER_TRIM > first // _ROWS_PER_TRIM:
+                        write.trims.append((head.id, spare[index]))
         write.heads = [
             (head.id, seal(replace(head, figures=figures, last_row=last_row)))
             for head, figures, last_row in zip(

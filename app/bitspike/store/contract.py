@@ -139,6 +139,10 @@ class Store(ABC):
         """
 
     @abstractmethod
+    async def publish(self, shard: int) -> None:
+        """Make the incidents and events that were committed readable now, and not just soon."""
+
+    @abstractmethod
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
         """The records after `seen`, or from the oldest. None if none continues from there."""
 

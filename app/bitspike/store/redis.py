@@ -90,16 +90,17 @@ class RedisStore(Store):
         lane = self._idle_lanes.pop() if self._idle_lanes else secrets.token_hex(8)
         plan = CommitPlan(self._shards[shard], lane, writes)
         words: list[Word] = [format_version(seen), token, next(self._calls)]
-        words += (msgspec.json.encode(plan.writes), b"".join(plan.contents))
+        words += (msgspec.json.encode(plan.writes), b"".join(plan.small), *plan.large)
         script = _COMMIT_DELETIONS if only_erase(writes) else _COMMIT
         reply = await self._link.run(script, list(plan.keys), words, durably=True)
         self._idle_lanes.append(lane)
         if reply is None:
             return None
-        if self._shards[shard].outbox in plan.keys:
-            await self._incidents.relay(self._shards[shard])
         outcomes, missed = reply
         return Committed([each == "1" for each in outcomes.decode()], missed and _records(missed))
+
+    async def publish(self, shard: int) -> None:
+        await self._incidents.relay(self._shards[shard])
 
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
         words = (format_version(seen), PAGE_BYTES)

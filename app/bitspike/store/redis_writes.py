@@ -1,6 +1,7 @@
 """Writes as the commit script takes them.
 
-redis-py takes a microsecond for each argument, so thousands are sent as two: a plan, and its bytes.
+redis-py takes a microsecond for each argument, so thousands of small ones are sent as two: a plan,
+and their bytes. A large one goes by itself, since Lua reads every byte of each string that it makes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,40 +10,49 @@ from typing import Any
 from bitspike.store.contract import RECEIPT_SECONDS, Write
 from bitspike.store.redis_layout import ENTRY_END, Shard, format_receipt
 
+_LARGE_BYTES = 4096
+
 
 class CommitPlan:
     def __init__(self, shard: Shard, lane: str, writes: Sequence[Write]) -> None:
         self._shard = shard
         first = (*shard.journal_keys, f"{shard.prefix}lane:{lane}", shard.heads)
         self.keys = {key: index for index, key in enumerate(first, 1)}
-        self.contents: list[bytes] = []
+        self.small: list[bytes] = []
+        self.large: list[bytes] = []
+        self._taken = 0
         self.writes = list(map(self._plan, writes))
 
+    def _key(self, key: str) -> int:
+        return self.keys.setdefault(key, len(self.keys) + 1)
+
+    def _bytes(self, content: bytes) -> int:
+        if len(content) >= _LARGE_BYTES:
+            self.large.append(content)
+            return -len(self.large)
+        self.small.append(content)
+        self._taken += len(content)
+        return len(content)
+
     def _plan(self, write: Write) -> list[Any]:
-        shard, keys, parts = self._shard, self.keys, [write.claims, write.record]
-        commands: list[Any] = []
-        heads: list[Any] = []
-        snapshots: list[int] = []
-        entries: list[int] = []
-        trims: list[int] = []
-        for name, key, arguments in self._commands(write):
-            commands.append((name, keys.setdefault(key, len(keys) + 1), *map(len, arguments)))
-            parts += arguments
-        for stream, content in write.heads:
-            heads += (str(stream), len(content))
-            parts.append(content)
-        for stream, content in write.snapshots:
-            snapshots += (keys.setdefault(shard.snapshot(stream), len(keys) + 1), len(content))
-            parts.append(content)
-        for stream, end, content in write.entries:
-            index = keys.setdefault(shard.entries(stream), len(keys) + 1)
-            entries += (index, end, ENTRY_END.size + len(content))
-            parts += (ENTRY_END.pack(end), content)
-        for stream, row in write.trims:
-            trims += (keys.setdefault(shard.entries(stream), len(keys) + 1), row)
-        self.contents += parts
-        sizes = sum(map(len, parts)), len(write.claims), len(write.record)
-        return [write.holder, *sizes, commands, heads, snapshots, entries, trims]
+        """In the order in which the script takes the bytes."""
+        shard, key, take = self._shard, self._key, self._bytes
+        lists = {
+            stream: key(shard.entries(stream)) for stream, *_ in (*write.entries, *write.trims)
+        }
+        parts = [
+            take(write.claims),
+            take(write.record),
+            [(name, key(on), *map(take, words)) for name, on, words in self._commands(write)],
+            [(str(stream), take(content)) for stream, content in write.heads],
+            [(key(shard.snapshot(stream)), take(content)) for stream, content in write.snapshots],
+            [
+                (lists[at], end, take(ENTRY_END.pack(end) + entry))
+                for at, end, entry in write.entries
+            ],
+            [(lists[stream], row) for stream, row in write.trims],
+        ]
+        return [write.holder, self._taken, *parts]
 
     def _commands(self, write: Write) -> Iterator[tuple[str, str, Sequence[bytes]]]:
         """For the rarer parts of a write: each command's name, its key and its arguments."""

@@ -46,6 +46,9 @@ class SqliteStore(Store):
             self._failing = True
             raise
 
+    async def publish(self, shard: int) -> None:
+        """They are, with the commit."""
+
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
         return await self._database.read(sqlite_journal.follow, seen)
 

@@ -23,6 +23,7 @@ _BUSY_SECONDS = 10
 _RESERVE_BYTES = 8 << 20
 _PAGES_MOVED_AT_ONCE = 256
 _SETTINGS = """
+    PRAGMA page_size = 16384;
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -30,7 +31,7 @@ _SETTINGS = """
     PRAGMA secure_delete = FAST;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -4096;
-    PRAGMA wal_autocheckpoint = 1024;
+    PRAGMA wal_autocheckpoint = 256;
     PRAGMA journal_size_limit = 4718592;
 """
 

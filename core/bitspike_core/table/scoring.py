@@ -8,6 +8,7 @@ from bitspike_core.adaptive.series import SERIES, observe_series, prefetch_serie
 from bitspike_core.alerts.incidents import CHANGE, SEVERITY, combine_fields, watch_rows
 from bitspike_core.alerts.state import WARM_UP_ROWS
 from bitspike_core.arrays import Bytes, Floats, Ints
+from bitspike_core.borrowing import borrowed
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.rates import counter_rates
 from bitspike_core.table.figures import ROWS, WARM_UP, WATCH, note_rows
@@ -52,6 +53,9 @@ class _Scratch(NamedTuple):
 def _score_all(models: Bytes, counters: Floats, batch: _Batch, scratch: _Scratch) -> None:
     places, figures, counts, rows, alarms = batch
     traces, totals, marks, numbers = scratch
+    models, counters, figures = borrowed(models), borrowed(counters), borrowed(figures)
+    traces, totals = borrowed(traces), borrowed(totals)
+    marks, numbers = borrowed(marks), borrowed(numbers)
     time, value, rate, unrelated = numbers[0], numbers[1], numbers[2], numbers[3]
     first, width = 0, places.shape[1]
     for stream in range(len(places)):
@@ -71,7 +75,8 @@ def _score_all(models: Bytes, counters: Floats, batch: _Batch, scratch: _Scratch
                     observe_series(models[place], rate, time, int(own[ROWS]), traces[field])
                 for part in range(len(TRACE_LINES)):
                     rows[row, start + 1 + part] = traces[field, TRACE_LINES[part], 0]
-                learned = max(learned, models[place].view(SERIES)[0].detector.count)
+                if own[WARM_UP] < 1.0:
+                    learned = max(learned, models[place].view(SERIES)[0].detector.count)
             if width > 1:
                 combine_fields(traces, unrelated, totals)
             watch_rows(own[WATCH:], totals, time, muted, marks)

@@ -1,11 +1,12 @@
 -- Applies each write whose claims are free. Returns {a "1" or "0" for each, the records missed},
 -- or nil if the journal does not continue from the version seen.
 -- KEYS, after the journal's: the caller's lane, the heads, then whatever the writes name.
--- ARGV: the version seen, the new token, the call's number in its lane, the writes as JSON, and all
---   their bytes end to end. A write is its holder, the lengths of its bytes, claims and record, and
---   then lists, with a key as its index and any bytes as their length:
---     commands: each a name, a key and arguments     heads: id, content, ..
---     snapshots: key, content, ..     entries: key, end, content, ..     trims: key, row, ..
+-- ARGV: the version seen, the new token, the call's number in its lane, the writes as JSON, their
+--   small strings end to end, and each large one. In the JSON, a key is its index, and a string is
+--   its length if small, or else minus its number. A write is its holder, where its small strings
+--   end, its claims, its record, and then five lists:
+--     commands {name, key, arguments..}, heads {id, content}, snapshots {key, content},
+--     entries {key, end, content}, trims {key, row}.
 -- A script is never rolled back. Redis refuses it at the start if memory or the disk is full, and
 -- none of its commands can fail after that.
 local lane, heads = KEYS[4], KEYS[5]
@@ -27,6 +28,9 @@ end
 
 local contents, taken_bytes = ARGV[5], 0
 local function take(length)
+  if length < 0 then
+    return ARGV[5 - length]
+  end
   taken_bytes = taken_bytes + length
   return string.sub(contents, taken_bytes - length + 1, taken_bytes)
 end
@@ -45,21 +49,25 @@ local function store(commands, new_heads, snapshots, entries, trims)
     end
     redis.call(unpack(command))
   end
-  for at = 1, #new_heads, 2 do
-    redis.call('HSET', heads, new_heads[at], take(new_heads[at + 1]))
+  for _, head in ipairs(new_heads) do
+    redis.call('HSET', heads, head[1], take(head[2]))
   end
-  for at = 1, #snapshots, 2 do
-    redis.call('SET', KEYS[snapshots[at]], take(snapshots[at + 1]))
+  for _, snapshot in ipairs(snapshots) do
+    redis.call('SET', KEYS[snapshot[1]], take(snapshot[2]))
   end
-  for at = 1, #entries, 3 do
-    local list, entry = KEYS[entries[at]], take(entries[at + 2])
-    if entries[at + 1] > (end_of(list, -1) or 0) then
-      redis.call('RPUSH', list, entry)
+  for _, entry in ipairs(entries) do
+    local list, content = KEYS[entry[1]], take(entry[3])
+    if entry[2] > (end_of(list, -1) or 0) then
+      redis.call('RPUSH', list, content)
     end
   end
-  for at = 1, #trims, 2 do
-    while (end_of(KEYS[trims[at]], 0) or math.huge) <= trims[at + 1] do
-      redis.call('LTRIM', KEYS[trims[at]], 1, -1)
+  for _, trim in ipairs(trims) do
+    local list, dropped = KEYS[trim[1]], 0
+    while (end_of(list, dropped) or math.huge) <= trim[2] do
+      dropped = dropped + 1
+    end
+    if dropped > 0 then
+      redis.call('LTRIM', list, dropped, -1)
     end
   end
 end
@@ -71,7 +79,7 @@ end
 local after, follows = string.match(latest, '(%d+) (%d+)')
 local position, outcomes = tonumber(after), {}
 for number, write in ipairs(cjson.decode(ARGV[4])) do
-  local holder, next_start = write[1], taken_bytes + write[2]
+  local holder, next_start = write[1], write[2]
   local claims = take(write[3])
   local applies = is_free(claims, taken) and has_turn(holder, claims, live)
   outcomes[number] = applies and '1' or '0'
