@@ -1,5 +1,8 @@
+import time
+
 import numpy as np
 
+from tests.protocols import wire
 from tests.servers import serving
 
 
@@ -33,5 +36,19 @@ def test_no_request_waits_for_a_kernel(tmp_path):
                 http.post(f"{path}/relative-density", json=points).raise_for_status()
             for question in questions:
                 http.get(path + question).raise_for_status()
+        http.post("/v1/mutes", json={"pattern": "muted", "starts_at": 0, "seconds": 1e10})
+        for step in range(0, 4200, 700):
+            times, spike = 15 * np.arange(step, step + 700), np.arange(700) == 600
+            values = {"heat": random.normal(size=700) + 99 * spike, "up": times, "muted": times % 7}
+            series = [
+                (name, {}, list(zip(times, own, strict=True))) for name, own in values.items()
+            ]
+            series += wire.classic_histogram("wait", {}, step, [0.2] * step)
+            for _ in range(2):
+                wire.remote_write(http, series).raise_for_status()
+        for seconds in (200_000, 63_000):  # A stray time, and then the series goes on.
+            wire.remote_write(http, [("heat", {}, [(seconds, 0)])]).raise_for_status()
+        http.delete("/v1/streams/up")
+        time.sleep(1)  # For the packer.
         assert "[cache]" in before
         assert server.log.read_text().removeprefix(before) == ""

@@ -1,7 +1,7 @@
 """Writes as the commit script takes them.
 
-redis-py takes a microsecond for each argument, so thousands of small ones are sent as two: a plan,
-and their bytes. A large one goes by itself, since Lua reads every byte of each string that it makes.
+redis-py takes a microsecond for each argument, so thousands of small ones go as two: a plan, and
+their bytes. A large one goes by itself, since Lua reads every byte of each string that it makes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -37,9 +37,8 @@ class CommitPlan:
     def _plan(self, write: Write) -> list[Any]:
         """In the order in which the script takes the bytes."""
         shard, key, take = self._shard, self._key, self._bytes
-        lists = {
-            stream: key(shard.entries(stream)) for stream, *_ in (*write.entries, *write.trims)
-        }
+        streams = [each[0] for each in write.entries] + [stream for stream, _ in write.trims]
+        lists = {stream: key(shard.entries(stream)) for stream in streams}
         parts = [
             take(write.claims),
             take(write.record),
