@@ -1,6 +1,7 @@
 """The store is down or full: writes get 503, /readyz fails, and both recover unaided."""
 
 import itertools
+import signal
 import socket
 import subprocess
 import sys
@@ -55,6 +56,20 @@ def test_redis_down_or_full_or_without_its_replica(tmp_path):
             for _ in range(2):
                 assert post(strict, headers={"Idempotency-Key": "key"}).status_code == 503
         check_recovered(server, 4)
+
+
+def test_by_default_a_reply_waits_for_a_replica_until_that_is_gone(tmp_path):
+    with (
+        redis_server(tmp_path, "--repl-diskless-sync-delay", 0) as primary,
+        redis_server(tmp_path, "--replicaof", "127.0.0.1", primary.port) as replica,
+    ):
+        wait_until(lambda: primary.client.wait(1, 100), what="the replica")
+        with serving(tmp_path, "--redis-url", primary.url) as server:
+            assert post(server).is_success
+            replica.process.send_signal(signal.SIGSTOP)
+            assert post(server, headers={"Idempotency-Key": "key"}).status_code == 503
+            wait_until(lambda: post(server, headers={"Idempotency-Key": "key"}).is_success)
+            check_recovered(server, 2)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the file size of another process")

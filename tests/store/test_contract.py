@@ -162,11 +162,11 @@ async def test_a_follower_gets_the_journal_in_pages_until_it_is_trimmed_past_it(
     found = await records(store, EMPTY)
     assert [record.content[0] for record in found] == list(range(40))
     versions = [(record.position, record.token) for record in found]
-    await store.trim_journal(0, (30, 99))
-    await store.trim_journal(0, versions[20])
+    await store.trim_journal(0, 30, (35, 99))
+    await store.trim_journal(0, 21, versions[30])
     assert await records(store) == await records(store, versions[19]) == found[20:]
     assert await store.follow(0, versions[18]) is await store.follow(0, EMPTY) is None
-    await store.trim_journal(0, versions[-1])
+    await store.trim_journal(0, 40, versions[-1])
     assert await commit(store, write(A), seen=versions[-1]) == [True]
 
 

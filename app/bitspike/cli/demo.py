@@ -28,6 +28,6 @@ def command(
         given = Settings.read(host=host, port=port, data_dir=folder, workers=1)
         # The environment may name a real store and real destinations.
         serve(
-            given.model_copy(update={"redis_url": None, "redis_replicas": 0, "config": None}),
+            given.model_copy(update={"redis_url": None, "config": None}),
             run_demo,
         )

@@ -20,7 +20,8 @@ def command(
     data_dir: DataDir = None,
     redis_url: RedisUrl = None,
     redis_replicas: Annotated[
-        int | None, _option("N", "Reply only once this many replicas hold a write. Default: 0.")
+        int | None,
+        _option("N", "Reply only once this many replicas hold a write. Default: all that keep up."),
     ] = None,
     workers: Annotated[int | None, _option("N", "Processes. Default: 1.")] = None,
     model: Annotated[

@@ -62,7 +62,7 @@ async def running_service(
         chores: list[tuple[float, Chore]] = [
             (0.5, service.mutes.refresh),
             *((service.follow_seconds, packer.tend) for packer in service.packers),
-            (2, partial(asyncio.to_thread, return_free_memory)),
+            (1, partial(asyncio.to_thread, return_free_memory)),
             (30, service.free_places),
             (30, partial(_tidy, service)),
         ]

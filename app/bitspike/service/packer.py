@@ -61,7 +61,7 @@ class Packer:
         self._worker = worker
         self._delay = delay
         self._swept_at, self._swept_through = time.monotonic(), 0
-        self._trims: list[tuple[float, Version]] = []
+        self._trims: list[tuple[float, int, Version]] = []
 
     async def tend(self) -> None:
         journal = self._journal
@@ -86,23 +86,25 @@ class Packer:
 
     async def sweep(self) -> None:
         """Store the head and rows of every stream that has any in the journal."""
-        version, facts, started = (
-            self._journal.version,
-            self._journal.catalogue.facts,
-            time.monotonic(),
+        journal, started = self._journal, time.monotonic()
+        position, generation, facts = (
+            journal.version[0],
+            journal.generation,
+            journal.catalogue.facts,
         )
         # In the order of the store's indexes.
         ids = np.sort(facts["id"][facts["changed_at"] > 0])
         for start in range(0, len(ids), _STREAMS_AT_ONCE):
             some = ids[start : start + _STREAMS_AT_ONCE]
             await self._scheduler.submit(Job(PackRound, some, Claims.of(some + STORAGE), True))
-        self._swept_at, self._swept_through = started, version[0]
-        self._trims.append((started, version))
+        self._swept_at, self._swept_through = started, position
+        if journal.generation == generation:
+            self._trims.append((started, position, journal.version))
 
     async def trim(self, before: float) -> None:
         """Drop the records that sweeps begun before this moment have made needless."""
-        if due := [version for started, version in self._trims if started <= before]:
-            await self._journal.store.trim_journal(self._journal.shard, due[-1])
+        if due := [trim[1:] for trim in self._trims if trim[0] <= before]:
+            await self._journal.store.trim_journal(self._journal.shard, *due[-1])
             del self._trims[: len(due)]
 
     def _forget_packed_rows(self) -> None:

@@ -12,7 +12,7 @@ from bitspike_core.arrays import Ints
 
 Ids = TypeVar("Ids", int, Ints)
 
-_STREAMS = ROUND_STREAMS // 2
+PIECE_STREAMS = ROUND_STREAMS // 2
 _SAMPLES = 32_768
 
 
@@ -23,14 +23,14 @@ def shard_of(ids: Ids, shards: int) -> Ids:
 def pieces_by_shard(arrivals: Arrivals, shards: int) -> dict[int, list[Arrivals]]:
     """A stream's samples all stay in one piece."""
     size = len(arrivals.ids) + len(arrivals.derived)
-    if shards == 1 and size <= _STREAMS:
+    if shards == 1 and size <= PIECE_STREAMS:
         return {0: [arrivals]} if size else {}
     pieces: dict[int, list[Arrivals]] = defaultdict(list)
     homes = shard_of(arrivals.ids, shards)
     order = np.lexsort((arrivals.ids, homes))
     starts = np.flatnonzero(np.diff(arrivals.ids[order], prepend=-1))
     cuts = np.diff(homes[order[starts]], prepend=-1) != 0
-    cuts[::_STREAMS] = True
+    cuts[::PIECE_STREAMS] = True
     cuts[1:] |= np.diff(starts // _SAMPLES) != 0
     for start, stop in pairwise([*starts[cuts].tolist(), len(order)]):
         pieces[homes.item(order[start])].append(arrivals.part(order[start:stop]))
@@ -38,8 +38,8 @@ def pieces_by_shard(arrivals: Arrivals, shards: int) -> dict[int, list[Arrivals]
     for each in arrivals.derived:
         derived[shard_of(each.id, shards)].append(each)
     for shard, own in derived.items():
-        for number, start in enumerate(range(0, len(own), _STREAMS)):
+        for number, start in enumerate(range(0, len(own), PIECE_STREAMS)):
             if number == len(pieces[shard]):
                 pieces[shard].append(arrivals.part(order[:0]))
-            pieces[shard][number].derived = own[start : start + _STREAMS]
+            pieces[shard][number].derived = own[start : start + PIECE_STREAMS]
     return pieces

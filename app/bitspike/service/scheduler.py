@@ -38,8 +38,8 @@ class Job(Generic[Work]):
     kind: "type[Round[Work]]"
     work: Work
     claims: Claims
-    is_slow: bool = False
-    """It shares a round only with other slow jobs on the same streams."""
+    is_apart: bool = False
+    """It shares a round only with such jobs on the same streams: it is slow, or a deletion."""
     conflicts: int = 0
     seconds: float = 0.0
     """How long its last round took."""
@@ -126,7 +126,7 @@ class Scheduler:
         groups: dict[tuple[type[Round[Any]], int | None], _Group] = {}
         jobs, self._waiting, self._dispatching = self._waiting, [], None
         for job in jobs:
-            is_apart = job.is_slow or job.conflicts >= job.kind.conflicts_before_lease
+            is_apart = job.is_apart or job.conflicts >= job.kind.conflicts_before_lease
             key = (job.kind, job.claims.first() if is_apart else None)
             group = groups.get(key) or _Group()
             if (

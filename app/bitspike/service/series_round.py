@@ -10,6 +10,7 @@ import numpy as np
 from bitspike.errors import DamagedState
 from bitspike.model.watch import Watch
 from bitspike.service.arrivals import Arrivals
+from bitspike.service.pieces import PIECE_STREAMS
 from bitspike.service.replay import rows_after, state_in, wanted_for
 from bitspike.service.scheduler import Round
 from bitspike.service.sort_derived import sort_derived
@@ -59,7 +60,10 @@ class SeriesRound(Round[Arrivals]):
         self._loaded: list[_Loaded] = []
         resources, journal = self.resources, self.journal
         requests = [job.work for job in self.jobs]
-        streams = sum(len(each.ids) + TABLE_FIELDS * len(each.derived) for each in requests)
+        streams = sum(
+            min(len(each.ids), PIECE_STREAMS) + TABLE_FIELDS * len(each.derived)
+            for each in requests
+        )
         await resources.table.reserve(places := min(streams, TABLE_FIELDS * ROUND_STREAMS))
         self._reserved = places
         self._catalogue, self._generation = journal.catalogue, journal.generation

@@ -155,7 +155,7 @@ class Service:
         stream, weight = id_of(command.name), command.weight
         claims = Claims(stream, stream + STORAGE) if command.may_erase else Claims(stream)
         is_slow = weight * self._resources.objects.pace(stream) > INLINE_SECONDS
-        job = Job(StreamRound, command, claims, is_slow)
+        job = Job(StreamRound, command, claims, is_slow or isinstance(command, commands.Delete))
         return await self._submit(shard_of(stream, self.store.shards), job, weight)
 
     async def run_all(self, all_commands: Sequence[Command]) -> list[Any]:

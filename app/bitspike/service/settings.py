@@ -24,8 +24,8 @@ class StoreSettings(BaseSettings):
 
     data_dir: Path = Path("bitspike-data")
     redis_url: SecretStr | None = None
-    redis_replicas: int = Field(0, ge=0)
-    """How many replicas must hold a write before it is acknowledged."""
+    redis_replicas: int | None = Field(None, ge=0)
+    """How many replicas must hold a write before the reply; by default, all that keep up."""
 
     @classmethod
     def read(cls, **options: Any) -> Self:

@@ -1,5 +1,6 @@
 """Following one shard's journal, and committing to it."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,7 @@ from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.changes import Change, ChangeWrite, unseal_change
 from bitspike.shards.claims import Hold
 from bitspike.shards.head import Head, unseal_head
-from bitspike.store.contract import EMPTY, Record, Store, Version
+from bitspike.store.contract import EMPTY, Record, Store, Version, only_erase
 
 STORAGE = 1
 """Added to a stream's id, which is even, this claims its stored head in place of its rows."""
@@ -45,7 +46,8 @@ class Journal:
         self._own: dict[int, Change | None] = {}
         """The changes of the commit under way, by the identities of their records' bytes."""
         self._following = Batching(self._follow)
-        self._committing = Batching(self._commit)
+        self._committing, self._erasing = Batching(self._commit_alone), Batching(self._commit_alone)
+        self._turn = asyncio.Lock()
         self._publishing: Batching[None, None] = Batching(lambda _: store.publish(shard))
 
     @property
@@ -59,14 +61,22 @@ class Journal:
 
     async def commit(self, writes: Sequence[ChangeWrite], hold: Hold) -> list[bool]:
         """Whether each was applied. This also syncs."""
-        applied = await self._committing.add((writes, hold))
+        # A full store takes deletions, but only by themselves.
+        applied = await (self._erasing if only_erase(writes) else self._committing).add(
+            (writes, hold)
+        )
         if any([write.incidents or write.erased for write in writes]):  # noqa: C419
             await self._publishing.add(None)
         return [id(write) in applied for write in writes]
 
     async def finish(self) -> None:
         await self._committing.finish()
+        await self._erasing.finish()
         await self._following.finish()
+
+    async def _commit_alone(self, rounds: list[tuple[Sequence[ChangeWrite], Hold]]) -> set[int]:
+        async with self._turn:
+            return await self._commit(rounds)
 
     async def _commit(self, rounds: list[tuple[Sequence[ChangeWrite], Hold]]) -> set[int]:
         writes = [

@@ -147,8 +147,8 @@ class Store(ABC):
         """The records after `seen`, or from the oldest. None if none continues from there."""
 
     @abstractmethod
-    async def trim_journal(self, shard: int, through: Version) -> None:
-        """Drop the records before this one, if the journal still has it."""
+    async def trim_journal(self, shard: int, first_kept: int, proof: Version) -> None:
+        """Drop the records before this position, if no failover has undone the one at `proof`."""
 
     @abstractmethod
     async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
@@ -230,7 +230,7 @@ class Store(ABC):
 
 def only_erase(writes: Sequence[Write]) -> bool:
     """Deleting streams is the way out of a full store, so such writes must get through."""
-    return all(write.erased and not write.entries for write in writes)
+    return bool(writes) and all(write.erased and not write.entries for write in writes)
 
 
 def check_layout(found: int, store: str) -> None:

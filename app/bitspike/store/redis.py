@@ -69,7 +69,7 @@ class RedisStore(Store):
         self._sweeping = asyncio.create_task(self._incidents.sweep_forever(self._shards))
 
     @classmethod
-    async def open(cls, url: str, replicas: int = 0) -> Self:
+    async def open(cls, url: str, replicas: int | None = None) -> Self:
         store = cls(await Link.open(url, replicas))
         try:
             layout = int(await store._link.command("GET", SHARED + "layout") or 0)
@@ -107,8 +107,8 @@ class RedisStore(Store):
         reply = await self._link.run(_FOLLOW, self._shards[shard].journal_keys, words)
         return None if reply is None else Page(_records(reply[1]), parse_version(reply[0]))
 
-    async def trim_journal(self, shard: int, through: Version) -> None:
-        await self._link.run(_TRIM, self._shards[shard].journal_keys, through)
+    async def trim_journal(self, shard: int, first_kept: int, proof: Version) -> None:
+        await self._link.run(_TRIM, self._shards[shard].journal_keys, (first_kept, *proof))
 
     async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
         keys = self._shards[shard].journal_keys
@@ -136,7 +136,7 @@ class RedisStore(Store):
             hashes += (places.entries(stream), *places.live_receipts(stream))
         words: list[Word] = [time.time(), RECEIPT_HASHES, *(key for _, key in keys)]
         found = await self._link.run(_RECALL, hashes, words)
-        if self._link.replicas and any(found):
+        if self._link.has_replicas and any(found):
             # The first try may have failed for want of a replica, and this one will be a 200.
             found = await self._link.run(_RECALL, hashes, words, durably=True)
         recalled: list[Recalled | None] = [None] * len(keys)

@@ -24,6 +24,8 @@ Word: TypeAlias = bytes | str | int | float
 
 _RETRY_SECONDS = 3
 _REPLICA_WAIT_MS = 3000
+_FIRST_COUNT_MS, _COUNT_MS = 20, 1000
+_COUNTLESS = 1000
 _OPTIONS: dict[str, Any] = {
     "protocol": 2,
     "socket_timeout": 5,
@@ -60,15 +62,19 @@ class Script:
 
 
 class Link:
-    def __init__(self, url: str, client: Redis | RedisCluster, replicas: int) -> None:
+    def __init__(self, url: str, client: Redis | RedisCluster, replicas: int | None) -> None:
+        """With `replicas` None, a durable write waits for those that have been keeping up."""
         self.is_cluster = isinstance(client, RedisCluster)
-        self.replicas = replicas
+        self._required = replicas
+        self._following: dict[Redis, int] = {}
+        """For each primary, how many replicas kept up when it was last asked."""
+        self._counting: asyncio.Task[None] | None = None
         self._url = url
         self._client: Any = client
         self._nodes: dict[str, Redis] = {}
 
     @classmethod
-    async def open(cls, url: str, replicas: int) -> Self:
+    async def open(cls, url: str, replicas: int | None) -> Self:
         """The URL may name any node of a Cluster."""
         link = cls(url, _client_for(Redis, url), replicas)
         try:
@@ -83,10 +89,31 @@ class Link:
                 ]
             for server in servers:
                 _check_server(server)
+            if replicas is None:
+                await link._count_replicas(_FIRST_COUNT_MS)
+                link._counting = asyncio.create_task(link._keep_counting())
         except BaseException:
             await link.close()
             raise
         return link
+
+    @property
+    def has_replicas(self) -> bool:
+        return bool(self._required or any(self._following.values()))
+
+    async def _keep_counting(self) -> None:
+        while True:
+            await asyncio.gather(self._count_replicas(_COUNT_MS), asyncio.sleep(_COUNT_MS / 1000))
+
+    async def _count_replicas(self, milliseconds: int) -> None:
+        """By waiting for more than there can be, since a restricted user may not ask INFO."""
+
+        async def count(primary: Redis) -> None:
+            with suppress(*_FAULTS), _honouring_cancellation():
+                self._following[primary] = await primary.wait(_COUNTLESS, milliseconds)
+
+        nodes = self._client.get_primaries() if self.is_cluster else [None]
+        await asyncio.gather(*(count(self._client_of(node)) for node in nodes))
 
     async def _describe_server(self, **target: Any) -> Any:
         """INFO is among the @dangerous commands. HELLO tells less, but every user may send it."""
@@ -108,7 +135,7 @@ class Link:
 
         async def send(*call: Word) -> Any:
             command = (*call, len(keys), *keys, *words)
-            if durably and self.replicas:
+            if durably and self.has_replicas:
                 return await self._send_and_wait(command, keys[0])
             return await self._client.execute_command(*command)
 
@@ -124,8 +151,12 @@ class Link:
         """WAIT counts the writes of its own connection, which a Cluster client does not keep to."""
         mark = (key if isinstance(key, bytes) else key.encode()) + b":mark"
         try:
-            pipeline = self._node_of(key).pipeline(transaction=False)
-            pipeline.execute_command(*command).set(mark, 1).wait(self.replicas, _REPLICA_WAIT_MS)
+            primary = self._client_of(
+                self._client.get_node_from_key(key) if self.is_cluster else None
+            )
+            replicas = self._required or self._following.get(primary, 0)
+            pipeline = primary.pipeline(transaction=False)
+            pipeline.execute_command(*command).set(mark, 1).wait(replicas, _REPLICA_WAIT_MS)
             replies = await pipeline.execute(raise_on_error=False)
             for reply in replies:
                 if isinstance(reply, Exception):
@@ -133,14 +164,14 @@ class Link:
         except _PASSING_FAULTS:
             await self._client.exists(key)  # This follows the key to its new node.
             raise
-        if replies[2] < self.replicas:
-            raise Unavailable(f"{replies[2]} of {self.replicas} replicas confirmed the write")
+        if replies[2] < replicas:
+            raise Unavailable(f"{replies[2]} of {replicas} replicas confirmed the write")
         return replies[0]
 
-    def _node_of(self, key: Any) -> Any:
-        if not self.is_cluster:
+    def _client_of(self, node: Any) -> Any:
+        """For one node of a Cluster, or with None, for the only one."""
+        if node is None:
             return self._client
-        node = self._client.get_node_from_key(key)
         if node.name not in self._nodes:
             parts = urlsplit(self._url)
             credentials = "".join(parts.netloc.rpartition("@")[:2])
@@ -174,6 +205,9 @@ class Link:
             await pool.disconnect(inuse_connections=False)
 
     async def close(self) -> None:
+        if self._counting is not None:
+            self._counting.cancel()
+            await asyncio.wait([self._counting])
         is_watched = _SENTINEL_SCHEME in self._url
         sentinels = self._client.connection_pool.sentinel_manager.sentinels if is_watched else ()
         for client in (self._client, *self._nodes.values(), *sentinels):

@@ -52,8 +52,8 @@ class SqliteStore(Store):
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
         return await self._database.read(sqlite_journal.follow, seen)
 
-    async def trim_journal(self, shard: int, through: Version) -> None:
-        await self._database.write(sqlite_journal.trim, through)
+    async def trim_journal(self, shard: int, first_kept: int, proof: Version) -> None:
+        await self._database.write(sqlite_journal.trim, first_kept, proof)
 
     async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
         return await self._database.write(sqlite_journal.lease, holder, claims, seconds)
@@ -165,6 +165,8 @@ class SqliteStore(Store):
         return await self._database.read(sqlite_former.streams, limit)
 
     async def drop_former(self, names: Sequence[str]) -> None:
+        if not await self._database.read(sqlite_former.has_tables):
+            return  # With no write, a server starts on a full disk too.
         if await self._database.write(sqlite_former.drop, names):
             await self._database.vacuum()
 

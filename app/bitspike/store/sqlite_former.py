@@ -30,13 +30,13 @@ MOVE_INCIDENTS = """
 _LENGTH_BYTES = 4
 
 
-def _has_tables(connection: Connection) -> bool:
+def has_tables(connection: Connection) -> bool:
     query = "SELECT * FROM sqlite_schema WHERE name = 'former_streams'"
     return connection.execute(query).fetchone() is not None
 
 
 def streams(connection: Connection, limit: int) -> list[FormerStream]:
-    if not _has_tables(connection):
+    if not has_tables(connection):
         return []
     query = """
         SELECT id, name, former_streams.position, summary, recent,
@@ -66,7 +66,7 @@ def _split(joined: bytes) -> list[bytes]:
 
 def drop(connection: Connection, names: Sequence[str]) -> bool:
     """Whether those were the last, so that the tables have gone too."""
-    if not _has_tables(connection):
+    if not has_tables(connection):
         return False
     query = "DELETE FROM former_streams WHERE name IN ({values})"
     execute_for_all(connection, query, [(name,) for name in names])

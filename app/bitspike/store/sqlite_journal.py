@@ -82,12 +82,12 @@ def commit(
     return Committed(applied, missed)
 
 
-def trim(connection: Connection, through: Version) -> None:
+def trim(connection: Connection, first_kept: int, proof: Version) -> None:
     query = """
         DELETE FROM journal
-        WHERE position < (SELECT position FROM journal WHERE position = ? AND token = ?)
+        WHERE position < ? AND EXISTS (SELECT * FROM journal WHERE position = ? AND token = ?)
     """
-    connection.execute(query, through)
+    connection.execute(query, [first_kept, *proof])
 
 
 def lease(connection: Connection, holder: str, claims: bytes, seconds: float) -> bool:
