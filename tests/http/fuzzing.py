@@ -58,7 +58,16 @@ def check_one(seed):
         scores = Stream(config).observe_batch(batch)
         assert np.isfinite([*scores.bits, *scores.score]).all()
         JsonReply(scores.to_dict())
-        entry = seal(Rows.scored(batch, None, scores, 0, 0).to_entry())
+        entry = seal(
+            Rows.scored(
+                batch,
+                np.empty(0) if batch.timestamps is None else batch.timestamps,
+                None,
+                scores,
+                0,
+                0,
+            ).to_entry()
+        )
         stored = concatenate([rows.batch() for rows in rows_between([entry], [], 0, batch.size)])
         return Stream(config).observe_batch(stored).bits.tolist() == scores.bits.tolist()
     return None

@@ -23,7 +23,7 @@ from bitspike.shards.records import seal
 from bitspike_core.table.figures import FIGURES, note_rows
 from bitspike_core.table.moves import is_counter, note_moves
 from bitspike_core.table.places import release_places
-from bitspike_core.table.rows import row_size
+from bitspike_core.table.rows import fill_field, fill_whole, row_size
 from bitspike_core.table.samples import (
     SERIES_SAMPLES,
     are_in_turn,
@@ -31,6 +31,7 @@ from bitspike_core.table.samples import (
     fill_rows,
     is_leap,
 )
+from bitspike_core.trace import LONE_LINES
 
 _LOADING_SECONDS = 2
 # Some kernels run only once a relation has been learned, or a sample of points is full.
@@ -83,6 +84,8 @@ def _warm_up_rows() -> None:
     fill_rows(codes, numbers, numbers, 0.0, rows)
     catalogue.apply(unseal_change(seal(Change(scored=[Scored.of(one, one, figures, rows)]))), 1)
     catalogue.last_rows(slots, one)
+    fill_field(rows, 0, numbers, trace := np.zeros((LONE_LINES, 1)))
+    fill_whole(rows, numbers, 0.0, np.zeros((2, 1), np.uint8), trace)
 
 
 def warm_up() -> None:

@@ -21,7 +21,7 @@ from bitspike.service.names import check_name, no_such_stream
 from bitspike.service.resources import Resources
 from bitspike.service.retention import is_snapshot_due, spans_to_keep, with_entry
 from bitspike.shards.catalogue import View
-from bitspike.shards.changes import Change, ChangeWrite
+from bitspike.shards.changes import ChangeWrite
 from bitspike.shards.entries import Mask, Rows
 from bitspike.shards.head import Head, Span, config_text
 from bitspike.shards.incidents import report
@@ -40,8 +40,10 @@ from bitspike_core.table.figures import (
     first_figures,
     note_rows,
 )
+from bitspike_core.table.rows import ARRIVED
 
 _ROWS_WORTH_A_SNAPSHOT = 4096
+_CLAIM = struct.Struct("q")
 _NO_TIMES = np.empty(0)
 
 
@@ -197,62 +199,62 @@ class Draft:
         arrived: Floats | None = None,
     ) -> Scores:
         """With a `key`, the reply is kept for a request that comes again."""
-        stream, head = self.open(), self.open_head()
-        muted, scores = self.score(stream, batch, pairs)
-        self.record_events(scores.events)
+        muted, scores = self.score(self.open(), batch, pairs)
+        if scores.events:
+            self.record_events(scores.events)
         reply, entry = b"" if key is None else pack(scores.to_dict()), None
         if batch.size:
-            times = (
-                _NO_TIMES
-                if batch.timestamps is None
-                else np.require(batch.timestamps, None, ["C", "W"])
-            )
-            note_rows(self.figures, times, scores.score, self.now)
-            self.figures[WARM_UP] = scores.warm_up
-            # A row that no history will show need not be stored, if a snapshot makes up for it.
-            history = stream.config.history
-            skipped = (
-                batch.size - history if batch.size > max(history, _ROWS_WORTH_A_SNAPSHOT) else 0
-            )
-            self._needs_snapshot |= skipped > 0
-            rows = Rows.scored(
-                batch, muted, scores, self.now if arrived is None else arrived[skipped:], skipped
-            )
-            entry = seal(rows.to_entry(reply))
-            self.recent.append(rows)
-            self.write.entries.append((self.id, rows.end, entry))
-            head.spans = with_entry(head.spans, len(entry), bool(reply))
-            head.last_row = rows.whole_last_row(list(stream.fields))
-            self._is_changed = True
+            entry = self._append(batch, muted, scores, reply, arrived)
         if key is not None:
             expires_at, alone = int(self.now) + RECEIPT_SECONDS + 1, b"" if entry else reply
             self.write.receipts.append(Receipt(self.id, key, digest, scores.n, expires_at, alone))
             self.recalled[key], self._is_changed = Recalled(digest, alone, entry), True
         return scores
 
+    def _append(
+        self, batch: Batch, muted: Mask | None, scores: Scores, reply: bytes, arrived: Floats | None
+    ) -> bytes:
+        """Returns the entry."""
+        head, stream = self.head, self.stream
+        assert head is not None and stream is not None
+        times = _NO_TIMES if batch.timestamps is None else batch.timestamps.copy()
+        note_rows(self.figures, times, scores.score, self.now)
+        self.figures[WARM_UP], skipped = scores.warm_up, 0
+        # A row that no history will show need not be stored, if a snapshot makes up for it.
+        if batch.size > max(stream.config.history, _ROWS_WORTH_A_SNAPSHOT):
+            skipped, self._needs_snapshot = batch.size - stream.config.history, True
+        rows = Rows.scored(batch, times, muted, scores, self.now, skipped)
+        if arrived is not None:
+            rows.matrix[:, ARRIVED] = arrived[skipped:]
+        entry = seal(rows.to_entry(reply))
+        self.recent.append(rows)
+        self.write.entries.append((self.id, scores.n, entry))
+        head.spans = with_entry(head.spans, len(entry), bool(reply))
+        head.last_row, self._is_changed = rows.whole_last_row(list(stream.fields)), True
+        return entry
+
     def finish(self) -> ChangeWrite | None:
-        """The write, unless nothing has changed."""
+        """The write, yet to be closed, unless nothing has changed."""
         head, write = self.head, self.write
-        change = Change(deleted=[self.id] if write.erased else [])
         if head is not None and self._is_changed:
-            figures, n = self.figures, int(self.figures[ROWS])
-            write.entries[:0] = [
-                (self.id, each.end, seal(each.to_entry())) for each in self._unpacked
-            ]
-            figures[PACKED], figures[PACKED_BITS] = n, figures[WATCH + TOTAL_BITS]
+            figures, n = self.figures, int(self.figures.item(ROWS))
+            for rows in self._unpacked:
+                write.entries.insert(0, (self.id, rows.end, seal(rows.to_entry())))
+            figures[PACKED], figures[PACKED_BITS] = n, figures.item(WATCH + TOTAL_BITS)
             if (stream := self.stream) is not None:
-                head.fields = tuple(
-                    [(name, each.config.type) for name, each in stream.fields.items()]
-                )
-                if self._needs_snapshot or is_snapshot_due(head, n - int(figures[SAVED])):
+                fields = [(name, each.config.type) for name, each in stream.fields.items()]
+                head.fields = tuple(fields)
+                if self._needs_snapshot or is_snapshot_due(head, n - int(figures.item(SAVED))):
                     self._save(head, stream)
             head.opened, head.silent = self.watch.opened, self.watch.silent
             head.figures = figures.tobytes()
-            change.heads.append(head)
+            write.change.heads.append(head)
         elif not write.erased:
             return None
-        claims = (self.id, self.id + STORAGE) if write.erased else (self.id,)
-        write.close(struct.pack(f"{len(claims)}q", *claims), change)
+        write.claims = _CLAIM.pack(self.id)
+        if write.erased:
+            write.change.deleted.append(self.id)
+            write.claims += _CLAIM.pack(self.id + STORAGE)
         return write
 
     def _save(self, head: Head, stream: Stream) -> None:

@@ -13,8 +13,8 @@ from bitspike_core.table.figures import PACKED, ROWS, SAVED
 
 def wanted_for(view: View, learned: int) -> Wanted | None:
     """What a model that has learned this many rows needs from the store, if anything."""
-    saved = int(view.figures[SAVED])
-    if learned >= view.figures[PACKED] and (learned or not saved):
+    saved = int(view.figures.item(SAVED))
+    if learned >= view.figures.item(PACKED) and (learned or not saved):
         return None
     return Wanted(view.head.id, max(learned, saved), saved > learned)
 

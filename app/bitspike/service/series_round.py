@@ -156,18 +156,20 @@ class SeriesRound(Round[Arrivals]):
         assert self._sorting is not None
         if not self._is_whole:
             return []
-        write = ChangeWrite()
-        change = Change(heads=list(self._sorting.heads.values()), carries=self._sorting.carries)
-        change.skips = self._sorting.skips
+        sorting = self._sorting
+        change = Change(
+            heads=[*sorting.heads.values()], skips=sorting.skips, carries=sorting.carries
+        )
+        write = ChangeWrite(self.hold.claims.tobytes(), change=change)
         if sum(len(each.group.rows) + len(each.missed) for each in self._loaded) <= _INLINE_ROWS:
-            self._score(write, change)
+            self._score(write)
         else:
             loop = asyncio.get_running_loop()
-            await loop.run_in_executor(self.resources.threads, self._score, write, change)
+            await loop.run_in_executor(self.resources.threads, self._score, write)
         # Even resends alone are committed: what they repeat may not have reached a replica yet.
         return [write]
 
-    def _score(self, write: ChangeWrite, change: Change) -> None:
+    def _score(self, write: ChangeWrite) -> None:
         table, shapes = self.resources.table, self.resources.shapes.by_number
         for loaded in self._loaded:
             group, figures, places = loaded.group, loaded.group.figures, loaded.places
@@ -176,7 +178,7 @@ class SeriesRound(Round[Arrivals]):
                 learned = figures[lagging, ROWS].astype(np.int64) - loaded.behind[lagging]
                 self._replay(places[lagging], learned, loaded.behind[lagging], loaded.missed)
             traces = table.score(places, figures, group.counts, group.rows)
-            self._report(loaded, traces, write, change)
+            self._report(loaded, traces, write)
             # Streams that began together differ in their ids, so they are not all saved at once.
             phase = (group.ids >> 8) % _ROWS_BETWEEN_SNAPSHOTS
             laps = (
@@ -186,10 +188,10 @@ class SeriesRound(Round[Arrivals]):
                 n = figures[member, SAVED] = int(figures[member, ROWS])
                 content = table.snapshot(places[member].tolist(), shapes[group.shapes[member]], n)
                 write.snapshots.append((group.ids.item(member), content))
-            change.scored.append(Scored.of(group.ids, group.counts, figures, group.rows))
-        write.close(self.hold.claims.tobytes(), change)
+            write.change.scored.append(Scored.of(group.ids, group.counts, figures, group.rows))
+        write.close()
 
-    def _report(self, loaded: _Loaded, traces: Floats, write: ChangeWrite, change: Change) -> None:
+    def _report(self, loaded: _Loaded, traces: Floats, write: ChangeWrite) -> None:
         group, stops = loaded.group, loaded.group.counts.cumsum()
         changes, severities = np.divmod(group.rows[:, MARKS].astype(np.uint8) % MUTED, CHANGE_UNIT)
         for member in np.unique(np.searchsorted(stops, np.flatnonzero(changes), "right")).tolist():
@@ -209,7 +211,7 @@ class SeriesRound(Round[Arrivals]):
                 shape.blamer(values_in(rows, len(shape.names)), traces[own]),
             )
             record = report(write, head.name, head.labels, head.incident, events, self.now)
-            change.alarms.append(Alarm(head.id, record, watch.opened))
+            write.change.alarms.append(Alarm(head.id, record, watch.opened))
 
     def reply(self, applied: list[bool], outdated: set[int]) -> None:
         assert self._sorting is not None

@@ -109,20 +109,28 @@ class StreamRound(Round[Command]):
                 await asyncio.sleep(0)
                 pause_at = time.perf_counter() + _SECONDS_BETWEEN_PAUSES
             self._run(member)
-        return [member.write for member in self._members.values() if member.write]
+        writing = [member for member in self._members.values() if member.write]
+        self._writes = [member.write for member in writing if member.write]
+        # One record costs less than many, but another worker could spoil it for all its streams.
+        if not self.journal.is_shared:
+            for member, write in zip(writing[1:], self._writes[1:], strict=True):
+                self._writes[0].add(write)
+                member.write = self._writes[0]
+            del self._writes[1:]
+        return [write.close() for write in self._writes]
 
     def _run(self, member: _Member) -> None:
         draft, member.is_ahead = member.draft, True
         try:
             if member.needs_model:
                 _catch_up(member)
-            started = time.thread_time()
+            started = time.thread_time() if member.weight > _TIMED_WEIGHT else None
             for job in member.jobs:
                 try:
                     member.results.append(job.work.apply(draft))
                 except BitspikeError as error:
                     member.results.append(error.with_traceback(None))
-            seconds = time.thread_time() - started
+            seconds = None if started is None else time.thread_time() - started
             member.write = draft.finish()
         except Exception as error:
             member.results = [error] * len(member.jobs)
@@ -134,14 +142,14 @@ class StreamRound(Round[Command]):
             epoch = draft.head.epoch ^ self._generation
             member.cached = cached = member.cached or Cached(draft.stream, epoch)
             cached.stream, cached.epoch = draft.stream, epoch
-            cached.weigh(draft.figures[SAVED])
-            if member.weight > _TIMED_WEIGHT:
+            cached.weigh(draft.figures.item(SAVED))
+            if seconds is not None:
                 cached.pace = seconds / member.weight
 
     def reply(self, applied: list[bool], outdated: set[int]) -> None:
-        outcomes = iter(applied)
+        committed = {id(write) for write, ok in zip(self._writes, applied, strict=True) if ok}
         for stream, member in self._members.items():
-            if next(outcomes) if member.write else stream not in outdated:
+            if id(member.write) in committed if member.write else stream not in outdated:
                 member.is_ahead &= member.write is None
                 for job, result in zip(member.jobs, member.results, strict=True):
                     job.answer(result)
@@ -163,7 +171,7 @@ class StreamRound(Round[Command]):
 def _wanted(member: _Member) -> Wanted | None:
     if (view := member.view) is None:
         return None
-    first, snapshot = view.figures[PACKED], False
+    first, snapshot = (packed := view.figures.item(PACKED)), False
     for job in member.jobs:
         member.needs_model |= view.head.damage is None and job.work.needs_model(view)
         snapshot |= job.work.copies_stream
@@ -174,7 +182,7 @@ def _wanted(member: _Member) -> Wanted | None:
         if member.for_model is not None:
             first = min(first, member.for_model.after)
             snapshot |= member.for_model.snapshot
-    is_any = snapshot or first < view.figures[PACKED]
+    is_any = snapshot or first < packed
     return Wanted(view.head.id, int(first), snapshot) if is_any else None
 
 
@@ -182,7 +190,7 @@ def _expected_seconds(member: _Member) -> float:
     cached, kept = member.cached, member.draft.kept
     seconds = member.weight * (cached.pace if cached else FIRST_PACE)
     if member.needs_model and member.view:
-        size = len(kept.snapshot or b"") + sum(map(len, kept.entries))
+        size = len(kept.snapshot or b"") + (sum(map(len, kept.entries)) if kept.entries else 0)
         behind = member.view.figures.item(ROWS) - cached.stream.n if cached else 0
         seconds += size * _RESTORE_SECONDS_PER_BYTE + behind * FIRST_PACE
     return seconds + (cached.nbytes * _SAVE_SECONDS_PER_BYTE if cached else 0)
@@ -194,7 +202,7 @@ def _catch_up(member: _Member) -> None:
     try:
         stream = member.cached.stream if member.cached else None
         stream = stream or Stream(config_of(view.head.config), retain=False)
-        if stream.n != view.figures[ROWS]:
+        if stream.n != view.figures.item(ROWS):
             if (state := state_in(draft.kept, member.for_model)) is not None:
                 stream.resume(state)
             for rows in rows_after(view, draft.kept, stream.n):

@@ -113,7 +113,7 @@ class Catalogue:
             self._renamed.add(slot)
         self.figures[slot] = np.frombuffer(head.figures) if head.figures else 0
         head.figures, self.cursors[slot, HELD] = b"", 0
-        if (head.epoch, head.labels, head.name) == (before.epoch, before.labels, before.name):
+        if (head.epoch, head.labels, head.id) == (before.epoch, before.labels, before.id):
             head.labels, head.config = before.labels, before.config
         else:
             _share_texts(head)
@@ -125,8 +125,10 @@ class Catalogue:
             facts["epoch"], facts["created_at"] = head.epoch, head.created_at
             facts["listed"], facts["is_series"] = bool(head.name), head.source is not None
             facts["mute_group"] = 0
-        facts["id"], facts["stamp"] = head.id, 0
-        facts["silent"], facts["severity"] = head.silent, _severity(head)
+            facts["id"] = head.id
+        facts["stamp"] = 0
+        if head.incident is not before.incident or head.silent != before.silent:
+            facts["silent"], facts["severity"] = head.silent, _severity(head)
         self.heads[slot] = head
         return slot
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bitspike.shards.head import Head
 from bitspike.shards.incidents import IncidentRecord
@@ -82,7 +82,17 @@ unseal_change = Unsealer(Change, "a record of the journal")
 class ChangeWrite(Write):
     """It keeps its change, so that its own worker need not read that back from the record."""
 
-    change: Change | None = None
+    change: Change = field(default_factory=Change)
 
-    def close(self, claims: bytes, change: Change) -> None:
-        self.claims, self.record, self.change = claims, seal(change), change
+    def close(self) -> "ChangeWrite":
+        self.record = seal(self.change)
+        return self
+
+    def add(self, other: "ChangeWrite") -> None:
+        """Take in a write of other streams' whole heads, so that the two stand or fall as one."""
+        self.claims += other.claims
+        self.change.deleted += other.change.deleted
+        self.change.heads += other.change.heads
+        for part in ("erased", "snapshots", "entries", "trims", "receipts", "incidents", "events"):
+            if items := getattr(other, part):
+                getattr(self, part).extend(items)

@@ -15,23 +15,20 @@ from bitspike.shards.records import Unsealer
 from bitspike_core.arrays import Floats
 from bitspike_core.table.codec import pack_block, unpack_blocks
 from bitspike_core.table.rows import (
-    ARRIVED,
-    CHANGE_UNIT,
     FIELD_SIZE,
     FIRST_FIELD,
     MARKS,
     MUTED,
     ROW_BITS,
     TIME,
-    TRACE_LINES,
+    fill_field,
+    fill_whole,
     row_size,
 )
-from bitspike_core.trace import BITS, SCORE
 
 Mask: TypeAlias = NDArray[np.bool_]
 
-_MARK_UNITS = np.array([1, CHANGE_UNIT], np.uint8)
-"""For the two lines of a batch's marks."""
+_NO_VALUES = np.empty(0)
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -64,29 +61,28 @@ class Rows:
 
     @classmethod
     def scored(
-        cls, batch: Batch, muted: Mask | None, scores: Scores, now: float | Floats, skipped: int
+        cls,
+        batch: Batch,
+        times: Floats,
+        muted: Mask | None,
+        scores: Scores,
+        now: float,
+        skipped: int,
     ) -> "Rows":
         """But for the first `skipped` rows. Ignored fields have no trace, and are left out."""
-        first_row, before = scores.n - batch.size + skipped, scores.bits_before
-        if skipped:
-            batch, before = batch.rows(skipped, batch.size), scores.running_bits.item(skipped - 1)
-        fields = [name for name in batch.columns if name in scores.traces]
+        fields, texts = [name for name in batch.columns if name in scores.traces], {}
         is_lone = len(fields) == 1 and scores.traces[fields[0]] is scores.totals
-        lines = np.empty((FIRST_FIELD + FIELD_SIZE * len(fields) + 2 * (not is_lone), batch.size))
-        lines[TIME] = np.nan if batch.timestamps is None else batch.timestamps
-        lines[ARRIVED], lines[MARKS] = now, _MARK_UNITS @ scores.marks[:, skipped:]
-        if muted is not None:
-            lines[MARKS] += MUTED * muted[skipped:]
-        texts = {}
-        for start, name in zip(range(FIRST_FIELD, len(lines), FIELD_SIZE), fields, strict=False):
+        size = FIRST_FIELD + FIELD_SIZE * len(fields) + 2 * (not is_lone)
+        matrix = np.empty((batch.size - skipped, size))
+        for index, name in enumerate(fields):
             if isinstance(column := batch.columns[name], list):
-                texts[name], lines[start] = column, np.nan
-            else:
-                lines[start] = column
-            lines[start + 1 : start + FIELD_SIZE] = scores.traces[name][TRACE_LINES, skipped:]
-        if not is_lone:
-            lines[ROW_BITS:] = scores.totals[BITS : SCORE + 1, skipped:]
-        return cls(first_row, before, fields, lines.T.copy(), texts)
+                texts[name], column = column[skipped:], _NO_VALUES
+            fill_field(matrix, index, _for_kernel(column), _for_kernel(scores.traces[name]))
+        fill_whole(matrix, times, now, scores.marks, scores.totals)
+        if muted is not None:
+            matrix[:, MARKS] += MUTED * muted[skipped:]
+        before = scores.running_bits.item(skipped - 1) if skipped else scores.bits_before
+        return cls(scores.n - len(matrix), before, fields, matrix, texts)
 
     @property
     def end(self) -> int:
@@ -144,6 +140,10 @@ class Rows:
         return Entry(
             self.first_row, count, self.bits_before, self.fields, size, numbers, texts, reply
         )
+
+
+def _for_kernel(numbers: Floats) -> Floats:
+    return numbers if numbers.flags.carray else numbers.copy()
 
 
 def running_bits(before: float, bits: Floats) -> Floats:

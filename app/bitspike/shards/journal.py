@@ -43,7 +43,7 @@ class Journal:
         self.commits = 0
         self._shared_until = 0.0
         self._token = 0
-        self._own: dict[int, Change | None] = {}
+        self._own: dict[int, Change] = {}
         """The changes of the commit under way, by the identities of their records' bytes."""
         self._following = Batching(self._follow)
         self._committing, self._erasing = Batching(self._commit_alone), Batching(self._commit_alone)

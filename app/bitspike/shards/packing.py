@@ -38,8 +38,7 @@ class Packing:
         before, after = self._figures[:, :ROWS].tolist(), self._figures.copy()
         after[:, PACKED], after[:, PACKED_BITS] = after[:, ROWS], after[:, WATCH + TOTAL_BITS]
         packed = Packed(self._position, self._ids.tobytes(), after[:, :ROWS].tobytes())
-        write = ChangeWrite()
-        write.close((self._ids + STORAGE).tobytes(), Change(packed=packed))
+        write = ChangeWrite((self._ids + STORAGE).tobytes(), change=Change(packed=packed)).close()
         ends = after[:, ROWS].astype(np.int64).tolist()
         spare = np.minimum(after[:, SAVED], after[:, ROWS] - self._history).astype(int).tolist()
         last_rows = [head.last_row for head in self._heads]

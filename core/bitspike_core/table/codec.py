@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bitspike_core.arrays import Floats, Ints
+from bitspike_core.arrays import Bytes, Floats, Ints
 from bitspike_core.compiled import inlined, kernel
 
 _Words: TypeAlias = NDArray[np.uint64]
@@ -22,6 +22,7 @@ _RAW, _REPEAT = 14, 15
 _MODE_BITS, _WIDTH_BITS = 4, 7
 _LARGEST_DECIMAL = 2.0**51
 _HEADER_WORDS = 3
+_NO_STOPS = np.empty(0, np.int64)
 
 
 @inlined
@@ -58,14 +59,14 @@ def _width(number: int) -> int:
     return width + number
 
 
-@kernel
+@inlined
 def _put_number(words: _Words, at: int, number: int) -> int:
     folded = (number << 1) ^ (number >> 63)
     width = _width(folded)
     return _put(words, _put(words, at, width, _WIDTH_BITS), folded, width)
 
 
-@kernel
+@inlined
 def _get_number(words: _Words, at: int) -> tuple[int, int]:
     width = _get(words, at, _WIDTH_BITS)
     folded = _get(words, at + _WIDTH_BITS, width)
@@ -118,8 +119,11 @@ def _put_integers(words: _Words, at: int, integers: Ints, count: int) -> int:
 
 
 @kernel
-def _pack(matrix: Floats, stops: Ints, words: _Words, ends: Ints) -> None:
-    bits, integers = matrix.view(np.int64), np.empty(len(matrix), np.int64)
+def _pack(matrix: Floats, stops: Ints) -> tuple[Bytes, Ints]:
+    """The blocks, and where each ends. With no stops, all the rows are one block."""
+    stops = stops if len(stops) else np.full(1, len(matrix))
+    words = np.zeros(matrix.size + len(stops) * (matrix.shape[1] + 1) * _HEADER_WORDS, np.uint64)
+    bits, integers, ends = matrix.view(np.int64), np.empty(len(matrix), np.int64), stops.copy()
     start = at = 0
     for number, stop in enumerate(stops):
         at = _put_number(words, at, stop - start)
@@ -130,6 +134,7 @@ def _pack(matrix: Floats, stops: Ints, words: _Words, ends: Ints) -> None:
                 at = _put_integers(words, at, integers, stop - start)
         start, at = stop, (at + 63) & ~63
         ends[number] = at >> 3
+    return words.view(np.uint8)[: at >> 3], ends
 
 
 @kernel
@@ -162,15 +167,13 @@ def _unpack(words: _Words, matrix: Floats) -> None:
 
 def pack_blocks(matrix: Floats, stops: Ints) -> list[bytes]:
     """A block for the rows up to each of `stops`, which rise strictly."""
-    room = matrix.size + len(stops) * (matrix.shape[1] + 1) * _HEADER_WORDS
-    words, ends = np.zeros(room, np.uint64), np.empty(len(stops), np.int64)
-    _pack(matrix, stops, words, ends)
-    content = words[: ends[-1] >> 3].tobytes()
+    packed, ends = _pack(matrix, stops)
+    content = packed.tobytes()
     return [content[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 def pack_block(matrix: Floats) -> bytes:
-    return pack_blocks(matrix, np.array([len(matrix)]))[0] if len(matrix) else b""
+    return _pack(matrix, _NO_STOPS)[0].tobytes() if len(matrix) else b""
 
 
 def unpack_blocks(content: bytes, rows: int, columns: int) -> Floats:
