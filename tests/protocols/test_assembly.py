@@ -89,10 +89,12 @@ class TestHistograms:
 
     def test_buckets_alone_will_do(self):
         pipeline = run(part for scrape in scrapes(20) for part in scrape[2:])
+        pipeline.rest(10)
         assert pipeline.column("wait:histogram", "p99")[-1] == 0.9
 
-    def test_a_lone_sum_is_counted_as_incomplete(self):
-        pipeline = run(scrape[1] for scrape in scrapes(20))
+    def test_a_lone_bucket_is_counted_as_incomplete(self):
+        pipeline = run(scrape[2] for scrape in scrapes(20))
+        pipeline.rest(10)
         assert not pipeline.rows and pipeline.skipped["incomplete"] > 0
 
     def test_pods_are_added_up_before_the_quantile(self):

@@ -20,8 +20,9 @@ from bitspike.protocols.samples import MAX_BODY_BYTES
 from tests.notify.receivers import NOISE, SPIKE, configured, metric
 from tests.programs import wait_until
 from tests.protocols import wire
+from tests.protocols.reading import incidents, names, read
 from tests.protocols.wire import remote_write
-from tests.servers import STORES, redis_server, store_arguments, stream_path
+from tests.servers import STORES, redis_server, store_arguments
 
 KEY = "write-key"
 START = 1_700_000_040
@@ -45,19 +46,6 @@ def server(tmp_path_factory):
 
 def timed(values, first=0):
     return [(START + 15 * step, value) for step, value in enumerate(values, first)]
-
-
-def read(server, name, route=""):
-    return server.http.get(stream_path(name, route)).raise_for_status().json()
-
-
-def names(server, search):
-    streams = server.http.get("/v1/streams", params={"search": search}).json()["streams"]
-    return [stream["name"] for stream in streams]
-
-
-def incidents(server, name):
-    return server.http.get("/v1/incidents", params={"stream": name}).json()["incidents"]
 
 
 def skipped(server, reason):

@@ -6,18 +6,23 @@ unfinished is the stream's *carry*, which the store commits together with the ro
 
 import math
 from bisect import bisect_right
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from statistics import median_low
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from bitspike.protocols.carry import Carry, read_carry, write_carry
-from bitspike.protocols.histograms import Histogram
+from bitspike.protocols.columns import columns_of
+from bitspike.protocols.holding import acquit, casts_doubt, hold
+from bitspike.protocols.idle import Idle
 from bitspike.protocols.members import Amount, Member
 from bitspike.protocols.parts import Parts, Piece
 from bitspike.protocols.rounds import Rounds
-from bitspike.protocols.routing import Route
+from bitspike.protocols.routing import Arrival, Route
 from bitspike.protocols.rules import Aggregate
-from bitspike.protocols.samples import Delta, Point, Reason
+from bitspike.protocols.samples import DELTAS, Delta, Point, Reason
+from bitspike.protocols.seen import Seen
+from bitspike.protocols.strays import believed
+from bitspike.protocols.trials import Trial
 from bitspike.protocols.windows import Windows
 from bitspike.service.arrivals import Assembled
 
@@ -25,59 +30,115 @@ _MISSED_INTERVALS = 3
 """A series that is sampled less often than `wait` may miss this many samples instead."""
 _SHARD_LEAD = 6
 """While Prometheus catches up, a shard can be this many requests ahead: its queue, and one more."""
+_ROUNDING = 1e-3
+"""Seconds between two deltas that are no gap."""
 _REMEMBER_ENDED = 3600
 """Seconds, so that a resend of a series' last samples is recognised."""
 _REMEMBER_INSTANCE = 600
 """The same for an application's instances, which come and go more often."""
 
-Arrival: TypeAlias = tuple[Route, list[Any], Sequence[float]]
-"""A member's Points, or Pieces if it comes in parts; and the times at which its counting began."""
 _Step: TypeAlias = tuple[Member, float, Amount | None]
+
+
+class Terms(NamedTuple):
+    """What all of a request's assemblies share."""
+
+    wait: float
+    now: float
+    up_since: float
+    """Exports from before this may have been lost for want of the server or its store."""
 
 
 class Assembly:
     """What one request brings to one derived stream: the service's `Derived`."""
 
-    __slots__ = ("_wait", "arrivals", "ended", "id", "size", "skipped", "source", "stamp")
+    __slots__ = (
+        *("acquits", "arrivals", "ended", "id", "rejected", "route", "size", "skipped", "source"),
+        *("stamp", "terms", "trial"),
+    )
 
-    def __init__(self, route: Route, wait: float) -> None:
+    def __init__(self, route: Route, terms: Terms, acquits: bool = False) -> None:
         self.source, self.id, self.stamp = route.source, route.id, route.stamp
+        self.route, self.terms = route, terms
+        self.acquits = acquits
+        """Whether the stream's trial has shown its samples to be as they are named."""
         self.ended = False
         self.arrivals: list[Arrival] = []
         self.size = 0
         """How many samples those hold."""
+        # The rest are of the latest call.
         self.skipped: list[Reason] = []
-        """One for each sample that the latest call left out."""
-        self._wait = wait
+        """One for each sample that was left out."""
+        self.rejected = 0
+        """How many of those are from before what the stream has learned."""
+        self.trial: Trial | None = None
 
     def assemble(self, stored: bytes | None) -> Assembled:
-        carry, route = read_carry(stored), self.arrivals[0][0]
-        self.skipped = []
-        if route.aggregate is None:
-            rows = self._follow(carry)
+        carry, route, arrivals = read_carry(stored), self.route, self.arrivals
+        self.skipped, self.rejected = [], 0
+        if route.in_parts or route.may_be_plain or carry.trial:
+            arrivals = self._tried(carry)
+        self.trial = carry.trial
+        if self.ended and carry.trial and carry.trial.has_values():
+            self.ended = False  # The service would make no stream to hold them.
+        arrivals = believed(carry, arrivals, self.terms.now, self.skipped)
+        if not arrivals:
+            rows = []
+        elif route.aggregate is None:
+            rows = self._follow(carry, arrivals)
         elif route.every is None:
-            rows = self._in_rounds(carry, route.aggregate)
+            rows = self._in_rounds(carry, arrivals, route.aggregate)
         else:
-            rows = self._in_windows(carry, route.aggregate, route.every)
-        if not rows:
-            return Assembled([], {}, write_carry(carry))
-        return Assembled([time for time, _ in rows], _columns(rows, carry), write_carry(carry))
+            rows = self._in_windows(carry, arrivals, route.aggregate, route.every)
+        if carry.idle and carry.idle.rows_through and not carry.windows:
+            rows = carry.idle.after_zeros(rows)
+        shown = self.skipped and [reason for reason in self.skipped if reason != "resent"]
+        times = [time for time, _ in rows]
+        return Assembled(times, columns_of(rows, carry), write_carry(carry), shown)
 
-    def _follow(self, carry: Carry) -> list[Point]:
+    def _tried(self, carry: Carry) -> list[Arrival]:
+        """The arrivals that need no trial, and those whose trial is over."""
+        arrivals = self.arrivals
+        if carry.trial is None:
+            for arrival in arrivals:
+                if casts_doubt(carry, arrival):
+                    break
+            else:
+                return arrivals
+        arrivals, trial = hold(carry, arrivals, self.skipped), carry.trial
+        # With no buckets, the verdict is the caller's, who can see if plain streams exist already.
+        if trial and (self.acquits or (trial.has_buckets() and trial.verdict(self.terms.wait))):
+            return acquit(carry, self.route) + arrivals
+        return arrivals
+
+    def _follow(self, carry: Carry, arrivals: list[Arrival]) -> list[Point]:
         """A row for each reading."""
         rows = []
-        for member, time, reading in self._steps(carry, self._points(carry)):
+        for member, time, reading in self._steps(carry, self._points(carry, arrivals)):
             if reading is None:
                 member.time, member.reading = time, None
             elif (level := member.advance(time, reading)) is not None:
                 rows.append((time, level))
         return rows
 
-    def _in_rounds(self, carry: Carry, aggregate: Aggregate) -> list[Point]:
+    def _in_rounds(
+        self, carry: Carry, arrivals: list[Arrival], aggregate: Aggregate
+    ) -> list[Point]:
         rounds = carry.rounds = carry.rounds or Rounds()
+        key = arrivals[0][0].member
+        if (
+            len(arrivals) == len(carry.members) == 1
+            and key in carry.members
+            and not rounds.reported
+        ):
+            # The usual application has one instance at a time, whose readings are the rows.
+            if rows := self._follow(carry, arrivals):
+                rounds.awaited, rounds.last_row = [key], rows[-1][0]
+            carry.members[key].level = None
+            return rows
         singly = [
             (route, [point], starts)
-            for route, points, starts in self._points(carry)
+            for route, points, starts in self._points(carry, arrivals)
             for point in points
         ]
         rows = []
@@ -86,14 +147,14 @@ class Assembly:
             earlier = carry.members.get(route.member)
             if earlier is None or earlier.time <= rounds.last_row - earlier.interval:
                 rounds.awaited.append(route.member)
-            if earlier is not None and earlier.time < time <= rounds.last_row:
-                self.skipped.append("late")
             member = None
             for member, step_time, reading in self._steps(carry, [arrival]):
                 if reading is None:
                     member.time, member.reading, member.level = step_time, None, None
                 else:
                     member.level = member.advance(step_time, reading)
+            if member and earlier and time <= rounds.last_row:
+                self.skipped.append("late")
             if member and (row := rounds.report(route.member, carry.members, aggregate)):
                 rows.append(row)
         if carry.members:
@@ -101,13 +162,16 @@ class Assembly:
             interval = max(member.interval for member in carry.members.values())
             _forget(carry, newest - self._patience(interval) - _REMEMBER_INSTANCE)
             rounds.awaited = [key for key in dict.fromkeys(rounds.awaited) if key in carry.members]
+            rounds.reported &= carry.members.keys()
         return rows
 
-    def _in_windows(self, carry: Carry, aggregate: Aggregate, every: float) -> list[Point]:
+    def _in_windows(
+        self, carry: Carry, arrivals: list[Arrival], aggregate: Aggregate, every: float
+    ) -> list[Point]:
         if carry.windows is None or carry.windows.every != every:
             carry.windows = Windows(every)
-        windows, lead = carry.windows, self._lead(carry.members)
-        for member, time, reading in self._steps(carry, self._points(carry)):
+        windows, lead = carry.windows, _lead(arrivals, carry.members)
+        for member, time, reading in self._steps(carry, self._points(carry, arrivals)):
             if reading is None:
                 windows.retire(member)
                 member.time = time
@@ -121,7 +185,7 @@ class Assembly:
         newest = max(member.time for member in members)
         interval = median_low([member.interval for member in members if member.interval] or [0.0])
         overdue = newest - self._patience(interval)
-        present = {route.member for route, _, _ in self.arrivals}
+        present = {route.member for route, _, _ in arrivals}
         for key, member in carry.members.items():
             heard = carry.parts[key].newest() if key in carry.parts else member.time
             if heard < (overdue if key in present else overdue - lead):
@@ -130,55 +194,127 @@ class Assembly:
         _forget(carry, overdue - lead - _REMEMBER_ENDED)
         return rows
 
-    def _lead(self, known: Container[int]) -> float:
-        """How far these samples may be ahead of others that are still on their way."""
-        span = 0.0
-        for route, each, _ in self.arrivals:
-            if len(each) > 1 and route.member in known:
-                span = max(span, _span(each) if route.in_parts else each[-1][0] - each[0][0])
-        return _SHARD_LEAD * span
-
     def _patience(self, interval: float) -> float:
-        return max(self._wait, _MISSED_INTERVALS * interval)
+        return max(self.terms.wait, _MISSED_INTERVALS * interval)
 
-    def _points(self, carry: Carry) -> list[Arrival]:
+    def _reject(self, count: int) -> None:
+        self.skipped += ["late"] * count
+        self.rejected += count
+
+    def _points(self, carry: Carry, arrivals: list[Arrival]) -> list[Arrival]:
         """The arrivals, with those that come in parts joined."""
-        arrivals, wait = [], self._wait + self._lead(carry.parts)
-        for route, points, starts in self.arrivals:
+        if not carry.parts and not arrivals[0][0].in_parts and len(arrivals) == 1:
+            return arrivals
+        joined, wait = [], self.terms.wait + _lead(arrivals, carry.parts)
+        for route, points, starts in arrivals:
             parts = carry.parts.get(route.member)
             if route.in_parts:
                 if parts is None:
                     parts = carry.parts[route.member] = Parts()
-                points = parts.join(points, wait, self.skipped)
+                if points[0][0] <= parts.joined_through:
+                    points = self._without_history(points, parts, carry.members.get(route.member))
+                points = points and parts.join(points, wait, self.skipped)
             elif parts is not None and points[0][0] <= parts.newest() + wait:
                 # It is sent as a classic histogram too, and the two layouts must not take turns.
                 self.skipped += ["resent"] * len(points)
                 continue
             if points:
-                arrivals.append((route, points, starts))
-        return arrivals
+                joined.append((route, points, starts))
+        return joined
+
+    def _without_history(
+        self, pieces: list[Piece], parts: Parts, member: Member | None
+    ) -> list[Piece]:
+        kept = []
+        for piece in pieces:
+            if piece[0] >= parts.joined_through or (member and member.has_seen(piece[0])):
+                kept.append(piece)
+            else:
+                self._reject(len(piece[1]))
+        return kept
 
     def _steps(self, carry: Carry, arrivals: Iterable[Arrival]) -> Iterator[_Step]:
         """Each new reading after a member's first, or None where its series ends."""
         for route, points, starts in arrivals:
             member = carry.members.get(route.member)
-            for point in points:
-                if member is not None and point[0] <= member.time:
-                    self.skipped.append("resent")
+            for time, value in points:
+                start, reading = value if type(value) is Delta else (None, value)
+                if not self._is_new(carry, member, time, reading):
                     continue
-                if carry.windows and carry.windows.is_closed(point[0]):
-                    self.skipped.append("late")
-                for time, reading in _readings(*point):
-                    if member is None:
-                        member = carry.members[route.member] = Member(route.kind, time, reading)
-                    elif time > member.time:
-                        if reading is not None:
-                            member.kind = route.kind  # A stale marker does not say which it is.
-                        if starts and bisect_right(starts, member.time) < bisect_right(
-                            starts, time
-                        ):
-                            member.restart()
-                        yield member, time, reading
+                zero = 0.0 if start is None else reading * 0.0
+                if reading != reading:
+                    reading = None
+                if member is None:
+                    began, first = (time, reading) if start is None else (start, zero)
+                    member = Member(route.kind, began, first, seen=Seen.only(time))
+                    carry.members[route.member] = member
+                else:
+                    member.note(time)
+                    if start is not None and start - member.time > _ROUNDING:
+                        yield from self._gap(member, start, zero)
+                if time > member.time:
+                    if reading is not None:
+                        member.kind = route.kind  # A stale marker does not say which it is.
+                    if starts and bisect_right(starts, member.time) < bisect_right(starts, time):
+                        member.restart()
+                    yield member, time, reading
+                if route.kind in DELTAS:
+                    self._hear(carry, member)
+
+    def _is_new(self, carry: Carry, member: Member | None, time: float, reading: Amount) -> bool:
+        """If not, it is counted."""
+        if type(reading) is float and reading == math.inf:
+            self.skipped.append("not_finite")
+            if member is not None and member.kind in DELTAS:
+                member.time = max(member.time, time)  # Its span is unknown, which is not idle.
+            return False
+        if member is not None and time <= member.time:
+            if not member.has_seen(time):
+                self._reject(1)
+            elif time == member.time and _differ(reading, member.reading):
+                self.skipped.append("duplicate")
+            else:
+                self.skipped.append("resent")
+            return False
+        if carry.windows:
+            closed = carry.windows.closed_through
+        elif not carry.rounds or time >= (closed := carry.rounds.last_row):
+            return True
+        if time < closed - self._patience(member.interval if member else 0.0):
+            self._reject(1)
+            return False
+        if carry.windows and time <= closed:
+            self.skipped.append("late")
+        return True
+
+    def _gap(self, member: Member, start: float, zero: Amount) -> Iterator[_Step]:
+        """Nothing was added between two deltas, unless their sender could not be heard."""
+        wait, now, up_since = self.terms
+        if member.time + member.interval < up_since < start + wait and start < now + wait:
+            yield member, start, None
+            member.reading = zero
+        else:
+            yield member, start, zero
+
+    def _hear(self, carry: Carry, member: Member) -> None:
+        idle = carry.idle = carry.idle or Idle()
+        if member.time >= idle.time:
+            wait, now, _ = self.terms
+            is_live = member.reading is not None and abs(now - member.time) < wait
+            idle.hear(member.time, member.interval, now if is_live else 0.0)
+
+
+def _differ(reading: Amount, stored: Amount | None) -> bool:
+    return type(reading) is float and type(stored) is float and abs(reading - stored) > 0
+
+
+def _lead(arrivals: list[Arrival], known: Container[int]) -> float:
+    """How far these samples may be ahead of others that are still on their way."""
+    span = 0.0
+    for route, each, _ in arrivals:
+        if len(each) > 1 and route.member in known:
+            span = max(span, _span(each) if route.in_parts else each[-1][0] - each[0][0])
+    return _SHARD_LEAD * span
 
 
 def _forget(carry: Carry, through: float) -> None:
@@ -191,35 +327,3 @@ def _span(pieces: list[Piece]) -> float:
     first = {part: time for time, parts, _ in reversed(pieces) for part in parts}
     last = {part: time for time, parts, _ in pieces for part in parts}
     return max(last[part] - first[part] for part in first)
-
-
-def _readings(time: float, value: Amount | Delta) -> list[tuple[float, Amount | None]]:
-    if type(value) is Histogram:
-        return [(time, value)]
-    if isinstance(value, Delta):
-        # Nothing was added between the last delta and this one's start.
-        return [(value.start, value.amount * 0.0), (time, value.amount)]
-    return [(time, value if value == value else None)]
-
-
-def _rounded(value: float) -> float:
-    """The arithmetic's last digits would look like movement in a steady series."""
-    return float(f"{value:.6g}") if math.isfinite(value) else math.nan
-
-
-def _columns(rows: list[Point], carry: Carry) -> dict[str, list[float]]:
-    if not isinstance(rows[0][1], Histogram):
-        return {"value": [_rounded(level) for _, level in rows]}
-    counts, means, tails, has_buckets = [], [], [], False
-    for _, level in rows:
-        counts.append(_rounded(level.count))
-        means.append(_rounded(level.mean()))
-        tails.append(_rounded(level.quantile(0.99)))
-        has_buckets |= bool(level.bounds)
-    columns = {"rate": counts, "mean": means}
-    for member in carry.members.values():
-        if member.kind == "gauge_histogram":
-            columns = {"count": counts, "mean": means}
-    if has_buckets:
-        columns["p99"] = tails
-    return columns

@@ -1,13 +1,30 @@
 """A derived stream's unfinished rows, as the store keeps them."""
 
+import math
+
 import msgspec
 
 from bitspike.errors import DamagedState
 from bitspike.protocols.histograms import Histogram
-from bitspike.protocols.members import Member
+from bitspike.protocols.idle import Idle
+from bitspike.protocols.members import Amount, Member
 from bitspike.protocols.parts import COUNT, INFINITY, SUM, Parts
 from bitspike.protocols.rounds import Rounds
+from bitspike.protocols.trials import Trial
 from bitspike.protocols.windows import Windows
+
+_TRUE = msgspec.msgpack.encode(True)
+
+
+class Aside(msgspec.Struct, array_like=True, gc=False):
+    """A point, or the parts of a scrape, whose time is in doubt."""
+
+    member: int
+    time: float
+    amount: Amount = 0.0
+    start: float | None = None
+    parts: list[float] = []
+    values: list[float] = []
 
 
 class Carry(msgspec.Struct, array_like=True, tag=2, gc=False):
@@ -17,6 +34,25 @@ class Carry(msgspec.Struct, array_like=True, tag=2, gc=False):
     parts: dict[int, Parts] = {}
     windows: Windows | None = None
     rounds: Rounds | None = None
+    aside: list[Aside] = []
+    trial: Trial | None = None
+    idle: Idle | None = None
+    is_waiting: bool = False
+    """Whether time alone may change it. This comes last, to be read without decoding."""
+
+    def newest(self) -> float:
+        """The stream's clock."""
+        newest = -math.inf
+        for member in self.members.values():
+            if member.time > newest:
+                newest = member.time
+        for parts in self.parts.values():
+            newest = max(newest, parts.newest())
+        return newest
+
+    def forget_members(self) -> None:
+        self.members, self.parts = {}, {}
+        self.windows = self.rounds = self.idle = None
 
 
 class _NamedParts(msgspec.Struct, array_like=True):
@@ -63,7 +99,12 @@ def write_carry(carry: Carry) -> bytes:
     for key, each in carry.parts.items():
         if each.expected == _usual_parts(carry.members.get(key)):
             each.expected = []
+    carry.is_waiting = carry.trial is not None or bool(carry.idle and carry.idle.heard_at)
     return _encode(carry)
+
+
+def is_waiting(stored: bytes) -> bool:
+    return stored.endswith(_TRUE)
 
 
 def _usual_parts(member: Member | None) -> list[float]:

@@ -102,7 +102,8 @@ class _Lines(Samples):
         # The field decides, not the joined name: Telegraf's `processes total=..` is a gauge.
         named = metric if field == "value" else field
         counts = named == "counter" or named.endswith("_total")
-        return series_of(metric, labels, "counter" if counts else "gauge")
+        series = series_of(metric, labels, "counter" if counts else "gauge")
+        return series._replace(is_hint=field not in ("counter", "gauge"))
 
     def _line(self, row: int) -> str:
         number = self._body.count(b"\n", 0, self.place(row)[0]) + 1

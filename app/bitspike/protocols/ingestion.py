@@ -3,35 +3,37 @@
 import asyncio
 import math
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
-from typing import NamedTuple, TypeVar
+from itertools import islice
+from typing import TypeVar
 
-import numpy as np
-
-from bitspike.errors import TooLarge
+from bitspike.errors import TooLarge, Unavailable
+from bitspike.protocols.accounts import ACCEPTED, SKIPPED, Accounts, Outcome
+from bitspike.protocols.assembly import Assembly, Terms
 from bitspike.protocols.metadata import METRIC_TYPE_DOCUMENTS
-from bitspike.protocols.plan import Plan
+from bitspike.protocols.plan import Plan, derived_alone
+from bitspike.protocols.released import ForgetReleased, Released
 from bitspike.protocols.router import Router
 from bitspike.protocols.routing import Decider
 from bitspike.protocols.rules import IngestSettings
-from bitspike.protocols.samples import MAX_BODY_BYTES, Reason, Samples
+from bitspike.protocols.samples import MAX_BODY_BYTES, Samples
 from bitspike.protocols.tally import Tally
+from bitspike.protocols.verdicts import Held, Rulings
 from bitspike.protocols.warm_up import warm_up_decoders
-from bitspike.service.arrivals import Ingested
+from bitspike.service.arrivals import Arrivals
 from bitspike.service.names import id_of
 from bitspike.service.service import Service
 
-ACCEPTED, SKIPPED = "samples_accepted", "samples_skipped"
-"""In the tally, followed by the protocol and, for skipped samples, the reason."""
+__all__ = ["ACCEPTED", "SKIPPED", "Ingestor"]
 
 # Work that is smaller than these takes a few milliseconds, and is not worth handing to a thread.
 _QUICK_SCAN_BYTES = 2**20
 _QUICK_PARSE_BYTES = 16_384
 _QUICK_SAMPLES = 10_000
+_QUICK_TRIALS = 20
 
+_TYPES_AT_ONCE = 200
 _TYPES_SECONDS = 1
 """How long a known series may go on with a type that another worker has since corrected."""
 
@@ -39,23 +41,14 @@ Decoder = Callable[[bytes, float], Samples]
 Result = TypeVar("Result")
 
 
-class Outcome(NamedTuple):
-    skipped: Counter[Reason]
-    problem: str | None
-    """Why some samples were not taken, if that is the sender's to know. A retry would not help."""
-    numbers: int = 0
-    histograms: int = 0
-    exemplars: int = 0
-    """How many of each the request held, less those that were invalid or refused."""
-
-
 class Ingestor:
     def __init__(self, service: Service, settings: IngestSettings, tally: Tally) -> None:
         self._service = service
         self._wait = settings.wait
-        decider = Decider(settings, service.settings.model)
+        self._decider = decider = Decider(settings, service.settings.model)
         self._types, self._router = decider.types, Router(decider)
-        self._tally = tally
+        self._accounts = Accounts(tally)
+        self._up_since = time.time()
         # A decoded body can be many times its size, so few are decoded at once.
         self._large_lane, self._usual_lane = asyncio.Semaphore(1), asyncio.Semaphore(4)
         self._routing = asyncio.Lock()
@@ -74,14 +67,37 @@ class Ingestor:
             self._is_compiled = True
 
         is_quick = len(body) < (_QUICK_PARSE_BYTES if is_json else _QUICK_SCAN_BYTES)
-        async with self._usual_lane if is_quick else self._large_lane:
-            samples = await _run(partial(decode, body, time.time()), is_quick)
-            plan = await self._plan(samples, len(body) < _QUICK_PARSE_BYTES)
-            samples.release()
-        for metric, declared in list(self._types.unshared.items()):
-            await self._service.store.put_document(METRIC_TYPE_DOCUMENTS, metric, declared)
-            self._types.unshared.pop(metric, None)
-        return self._account(protocol, samples, plan, await self._service.ingest(plan.arrivals))
+        outcome = Outcome()
+        try:
+            async with self._usual_lane if is_quick else self._large_lane:
+                samples = await _run(partial(decode, body, time.time()), is_quick)
+                plan = await self._plan(samples, len(body) < _QUICK_PARSE_BYTES)
+                samples.release()
+            await self._share_types()
+            await self._deliver(samples, plan, outcome)
+        except Unavailable:
+            self._up_since = time.time()
+            raise
+        outcome.count_written(samples)
+        self._accounts.enter(protocol, len(samples.points), outcome)
+        return outcome
+
+    async def end_trials(self, trials: Sequence[Held]) -> None:
+        """Those that have a verdict, outside any request."""
+        await self._end_trials(trials, outcome := Outcome())
+        # Other protocols' samples are seldom on trial.
+        self._accounts.enter("remote_write", 0, outcome)
+
+    def _terms(self) -> Terms:
+        return Terms(self._wait, time.time(), self._up_since)
+
+    async def _share_types(self) -> None:
+        put, unshared = self._service.store.put_document, self._types.unshared
+        while some := list(islice(unshared.items(), _TYPES_AT_ONCE)):
+            await asyncio.gather(*(put(METRIC_TYPE_DOCUMENTS, *each) for each in some))
+            for metric, heard in some:
+                if unshared.get(metric) == heard:
+                    del unshared[metric]
 
     async def _plan(self, samples: Samples, is_tiny: bool) -> Plan:
         if samples.has_rest:
@@ -105,27 +121,39 @@ class Ingestor:
             async with self._routing:
                 has_new = await _run(partial(next, turns, False), is_tiny)
         async with self._routing:
-            return await _run(partial(Plan, samples, numbers, router, self._wait), is_small)
+            return await _run(partial(Plan, samples, numbers, router, self._terms()), is_small)
 
-    def _account(self, protocol: str, samples: Samples, plan: Plan, result: Ingested) -> Outcome:
-        refused = {id_of(name) for name, _ in result.refused}
-        if refused:
-            rows = plan.rows_of(list(refused))
-            samples.skip(rows, "refused")
-            samples.rejected[rows] = True
-        taken = (each for each in plan.assemblies.values() if each.id not in refused)
-        dropped = Counter(chain.from_iterable(each.skipped for each in taken))
-        dropped["resent"] += result.resent
-        skipped = samples.skipped + dropped
-        self._tally.add((ACCEPTED, protocol), len(samples.points) - skipped.total())
-        for reason, count in skipped.items():
-            self._tally.add((SKIPPED, protocol, reason), count)
+    async def _deliver(self, samples: Samples, plan: Plan, outcome: Outcome) -> None:
+        outcome.add_decoded(samples)
+        for number, batch in enumerate(plan.batches):
+            arrivals = derived_alone(batch) if number else plan.arrivals
+            if refused := await self._write(arrivals, batch, outcome):
+                rows = plan.rows_of(refused, batch)
+                samples.rejected[rows] = True
+                outcome.skipped["refused"] += len(rows)
+            trials = [Held(each.source.name, each.trial) for each in batch if each.trial]
+            if trials := [each for each in trials if id_of(each.name) not in refused]:
+                await self._end_trials(trials, outcome)
 
-        problems = (f"{name}: {error}" for name, error in result.refused)
-        is_histogram = samples.points["is_histogram"][~samples.rejected]
-        histograms = int(np.count_nonzero(is_histogram))
-        counts = len(is_histogram) - histograms, histograms, samples.exemplars
-        return Outcome(skipped, samples.problem or next(problems, None), *counts)
+    async def _write(self, arrivals: Arrivals, batch: list[Assembly], outcome: Outcome) -> set[int]:
+        """Returns the streams that refused their samples."""
+        return outcome.add_written(await self._service.ingest(arrivals), batch)
+
+    async def _end_trials(self, trials: Sequence[Held], outcome: Outcome) -> None:
+        """Until the last step the samples are still in the carry, so a crash loses none."""
+        catalogues = await self._service.catalogues()
+        async with self._routing:
+            rule = partial(Rulings, trials, catalogues, self._decider, self._terms())
+            rulings = await _run(rule, len(trials) < _QUICK_TRIALS)
+            if rulings.ended:
+                self._router.leave([id_of(each.name) for each in rulings.ended])
+        if rulings.acquitted:
+            await self._write(derived_alone(rulings.acquitted), rulings.acquitted, outcome)
+        if rulings.ended:
+            samples = Released(rulings.released, time.time())
+            await self._deliver(samples, await self._plan(samples, is_tiny=False), outcome)
+            forget = [ForgetReleased(each.name, each.trial) for each in rulings.ended]
+            await self._service.run_all(forget)
 
 
 async def _run(work: Callable[[], Result], is_quick: bool) -> Result:

@@ -6,6 +6,7 @@ import msgspec
 
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.samples import DELTAS, Kind
+from bitspike.protocols.seen import Seen
 
 Amount = float | Histogram
 
@@ -21,6 +22,20 @@ class Member(msgspec.Struct, array_like=True, gc=False):
     """Between its last two readings."""
     interval: float = 0.0
     """The seconds between them."""
+    seen: Seen | None = None
+    """None in a carry from before these were kept."""
+
+    def note(self, time: float) -> None:
+        """A sample has come that is later than its last."""
+        if self.seen is None:
+            self.seen = Seen.everything(self.time)
+        self.seen.add(time)
+
+    def has_seen(self, time: float) -> bool:
+        return time <= self.time if self.seen is None else time in self.seen
+
+    def has_several(self) -> bool:
+        return self.seen is None or self.seen.has_several()
 
     @property
     def overhang(self) -> float:

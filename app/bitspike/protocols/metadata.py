@@ -1,60 +1,50 @@
-"""The types that Prometheus's metadata gives to metrics whose names suggest another.
+"""The types in remote-write 1.0's metadata, which names no job though jobs can differ."""
 
-A type is never unlearned, so that two jobs which disagree cannot reset a stream in turn.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from bitspike.model.limits import MAX_NAME_LENGTH
+from bitspike.service.arrivals import Basis
 
 METRIC_TYPE_DOCUMENTS = "metric-types"
-"""The kind of the documents that say which metrics are counters."""
+"""The kind of the documents that list the types heard for a metric, with the latest last."""
 
 _MAX_HEARD = 50_000
-_COUNTING_SUFFIXES = ("_total", "_count", "_sum", "_bucket")
+_PART = b"part"
 
 
 class MetricTypes:
-    """Workers share a type through the store, but only once a series has that very name.
-
-    Most never do: OpenMetrics declares the counter `jobs` for the series `jobs_total`.
-    """
-
     def __init__(self) -> None:
         self.unshared: dict[str, bytes] = {}
         """To be stored before any stream takes the type."""
         self._types: dict[str, bytes] = {}
-        self._shared: Mapping[str, bytes] = {}
 
-    def update(self, shared: Mapping[str, bytes], heard: Mapping[str, str]) -> list[str]:
+    def update(self, shared: Mapping[str, bytes], heard: Iterable[tuple[str, str]]) -> list[str]:
         """The metrics whose types changed."""
-        news = {
-            family: declared.encode()
-            for family, declared in heard.items()
-            if family not in self._types and _is_surprising(family, declared)
-        }
-        if len(self._types) + len(news) > _MAX_HEARD:
-            news = {}
-        news |= dict(shared.items() - self._types.items())
-        self._types |= news
-        self._shared = shared
+        types = self._types
+        news = {} if shared == types else dict(shared.items() - types.items())
+        news = {metric: each for metric, each in news.items() if metric not in self.unshared}
+        types |= news
+        for metric, declared in _by_series(heard):
+            known = types.get(metric, b"").split()
+            has_room = len(types) < _MAX_HEARD and len(metric) <= MAX_NAME_LENGTH
+            if known[-1:] != [declared] and (known or has_room):
+                listed = b" ".join([*(each for each in known if each != declared), declared])
+                news[metric] = types[metric] = self.unshared[metric] = listed
         return list(news)
 
-    def kind_of(self, metric: str) -> Literal["counter", "gauge"] | None:
-        declared = self._types.get(metric)
-        if declared is None:
+    def kind_of(self, metric: str) -> tuple[Literal["counter", "gauge"], Basis] | None:
+        """None also where any job has called it a histogram's part, which only samples can tell."""
+        heard = self._types.get(metric, b"").split()
+        if not heard or _PART in heard:
             return None
-        if metric not in self._shared:
-            self.unshared[metric] = declared
-        return "counter" if declared == b"counter" else "gauge"
+        basis = Basis.METADATA if len(heard) == 1 else Basis.NAME
+        return "counter" if heard[-1] == b"counter" else "gauge", basis
 
 
-def _is_surprising(family: str, declared: str) -> bool:
-    if len(family) > MAX_NAME_LENGTH:
-        return False
-    return (
-        family.endswith(_COUNTING_SUFFIXES)
-        if declared == "gauge"
-        else not family.endswith("_total")
-    )
+def _by_series(heard: Iterable[tuple[str, str]]) -> Iterable[tuple[str, bytes]]:
+    for family, declared in heard:
+        if declared == "histogram":
+            yield from ((f"{family}_count", _PART), (f"{family}_sum", _PART))
+        else:
+            yield family, declared.encode()

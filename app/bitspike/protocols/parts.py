@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import msgspec
@@ -70,18 +71,12 @@ class Parts(msgspec.Struct, array_like=True, gc=False):
     def _add(self, pieces: list[Piece], skipped: list[Reason]) -> list[float]:
         """Returns the parts that came too late for their scrape."""
         behind: list[float] = []
-        latest = {}
-        if pieces[0][0] <= self.joined_through:
-            latest = dict.fromkeys(self.expected, self.joined_through)
-        for time in sorted(self.pending):
-            if time >= pieces[0][0]:
-                latest.update(dict.fromkeys(self.pending[time], time))
         for time, parts, values in pieces:
             new = dict(zip(parts, values, strict=True))
-            for part in latest.keys() & parts:
-                if time <= latest[part]:
-                    skipped.append("resent")
-                    del new[part]
+            had = self.expected if time <= self.joined_through else self.pending.get(time, ())
+            for part in new.keys() & had:
+                skipped.append("resent")
+                del new[part]
             if time <= self.joined_through:
                 skipped += ["late"] * len(new)
                 behind += new
@@ -111,10 +106,18 @@ class Parts(msgspec.Struct, array_like=True, gc=False):
         skipped: list[Reason],
     ) -> None:
         self.joined_through, self.expected = time, parts
-        if parts[0] == COUNT or parts[-1] == INFINITY:
+        if INFINITY in values:
+            finite = [pair for pair in zip(parts, values, strict=True) if pair[1] != INFINITY]
+            skipped += ["not_finite"] * (len(parts) - len(finite))
+            parts, values = [part for part, _ in finite], [value for _, value in finite]
+        if parts and (parts[0] == COUNT or parts[-1] == INFINITY):
             points.append((time, _whole(parts, values)))
         else:
             skipped += ["incomplete"] * len(parts)
+
+
+def has_buckets(parts: Iterable[float]) -> bool:
+    return max(parts, default=SUM) > SUM
 
 
 def _whole(parts: list[float], values: list[float]) -> Histogram | float:

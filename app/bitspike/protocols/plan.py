@@ -1,24 +1,27 @@
 """Sorts one request's samples into the columns and the assemblies that the service takes."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bitspike.protocols.assembly import Assembly
+from bitspike.protocols.assembly import Assembly, Terms
+from bitspike.protocols.batches import in_batches
 from bitspike.protocols.router import EXCLUDED, PART, PLAIN, WHOLE, Router
 from bitspike.protocols.samples import DELTAS, Delta, Samples
-from bitspike.service.arrivals import Arrivals
+from bitspike.service.arrivals import Arrivals, Derived
 from bitspike_core.arrays import Floats, Ints
 
 
 class Plan:
-    def __init__(self, samples: Samples, numbers: Ints, router: Router, wait: float) -> None:
+    def __init__(self, samples: Samples, numbers: Ints, router: Router, terms: Terms) -> None:
         """`numbers` are the router's. What is left out is counted in `samples`."""
-        for _ in router.decide(samples, numbers):
-            pass
-        self._samples, self._routes, self._wait = samples, router.routes, wait
+        while len(router.undecided(samples, numbers)):
+            for _ in router.decide(samples, numbers):
+                pass
+        self._samples, self._routes, self._terms = samples, router.routes, terms
         self._entries = router.entries.take(numbers)
         self.assemblies: dict[int, Assembly] = {}
 
@@ -31,18 +34,27 @@ class Plan:
                 self._gather_points(rows)
             if len(rows := np.flatnonzero(roles == PART)):
                 self._gather_pieces(rows)
+        self.batches = in_batches(self.assemblies.values())
         self.arrivals = Arrivals(
             router.sources.take(numbers[plain]),
             self._entries["id"][plain].copy(),
             self._entries["stamp"][plain].copy(),
             samples.points["time"][plain].copy(),
             samples.points["value"][plain].copy(),
-            list(self.assemblies.values()),
+            self.batches[0],
         )
+        """The plain samples, with the first batch."""
 
-    def rows_of(self, ids: list[int]) -> Ints:
-        """The samples that go to these streams."""
-        return np.flatnonzero(self._samples.kept & np.isin(self._entries["id"], ids))
+    def rows_of(self, ids: set[int], batch: list[Assembly]) -> Ints:
+        """The samples that go to these streams with this batch."""
+        streams, times = self._entries["id"], self._samples.points["time"]
+        own = self._samples.kept & np.isin(streams, list(ids))
+        for each in batch:
+            if each.id in ids and each is not self.assemblies[each.id]:
+                first = min(items[0][0] for _, items, _ in each.arrivals)
+                last = max(items[-1][0] for _, items, _ in each.arrivals)
+                own &= (streams != each.id) | ((times >= first) & (times <= last))
+        return np.flatnonzero(own)
 
     def _gather_points(self, rows: Ints) -> None:
         points, histograms = self._samples.points, self._samples.histograms
@@ -92,7 +104,7 @@ class Plan:
             route = routes[index]
             assembly = assemblies.get(route.id)
             if assembly is None:
-                assembly = assemblies[route.id] = Assembly(route, self._wait)
+                assembly = assemblies[route.id] = Assembly(route, self._terms)
             began = sorted(set(starts[start:stop])) if starts else ()
             assembly.arrivals.append((route, items[first:last], began))
             assembly.size += stop - start
@@ -107,6 +119,11 @@ class Plan:
             route = self._routes[index]
             if is_over and not route.aggregate:
                 self.assemblies[route.id].ended = True
+
+
+def derived_alone(derived: Sequence[Derived]) -> Arrivals:
+    ids, numbers = np.empty(0, np.int64), np.empty(0)
+    return Arrivals(np.empty(0, object), ids, ids, numbers, numbers, derived)
 
 
 def _changes(column: NDArray[Any]) -> NDArray[np.bool_]:

@@ -80,8 +80,8 @@ class _Request(Samples):
     def read_rest(self) -> None:
         super().read_rest()
         for family in self._message.metadata if self._families else ():
-            if family.type in (wire.COUNTER, wire.GAUGE):
-                self.types[family.metric_family_name] = _KINDS[family.type]
+            if family.type in (wire.COUNTER, wire.GAUGE, wire.HISTOGRAM, wire.SUMMARY):
+                self.types.append((family.metric_family_name, _KINDS.get(family.type, "histogram")))
 
     def describe(self, row: int) -> Series:
         *_, place, _, declared, is_histogram = self.points.item(row)

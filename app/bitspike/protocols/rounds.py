@@ -49,7 +49,12 @@ class Rounds(msgspec.Struct, array_like=True):
             self.awaited.pop()
         if self.awaited and time - self.opened < _LONGEST_ROUND * reporter.interval:
             return None
-        present = sorted(filter(is_live, self.reported))
+        self.reported = set(filter(is_live, self.reported))
+        return self.close(members, aggregate, time)
+
+    def close(self, members: Mapping[int, Member], aggregate: Aggregate, time: float) -> Point:
+        """The row of those that have reported."""
+        present = sorted(self.reported)
         levels = [level for other in present if (level := members[other].level) is not None]
         self.awaited, self.reported, self.last_row = present, set(), time
         total = reduce(add, levels)

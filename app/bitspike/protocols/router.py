@@ -1,10 +1,11 @@
 """Remembers where each series goes, in arrays, so that a known one needs no work in Python."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from bitspike.errors import TooLarge
+from bitspike.protocols.parts import SUM
 from bitspike.protocols.routing import Decider, Route
 from bitspike.protocols.samples import MAX_LABELS, MAX_SERIES_LENGTH, BadSample, Samples, Series
 from bitspike_core.arrays import Ints
@@ -41,14 +42,17 @@ class Router:
         self.routes: list[Route] = []
         self._decider = decider
         self._numbering = Numbering()
-        self._route_indices: dict[tuple[int, int, str, bool], int] = {}
+        self._route_indices: dict[tuple[object, ...], int] = {}
         self._texts: dict[str, str] = {}
         self._bytes = 0
 
     def renewed(self) -> "Router":
         """Itself, or an empty one if it is full. Requests under way go on with the old one."""
         is_full = self._bytes + _KEY_BYTES * self._numbering.count > _MAX_BYTES
-        return Router(self._decider) if is_full else self
+        if not is_full:
+            return self
+        self._decider.plain.clear()
+        return Router(self._decider)
 
     def number(self, samples: Samples) -> Ints:
         """Each sample's series."""
@@ -84,11 +88,23 @@ class Router:
         if problem:
             samples.refuse(rows[np.isin(numbers[rows], bad)], problem)
 
-    def learn_types(self, shared: Mapping[str, bytes], heard: Mapping[str, str]) -> None:
+    def learn_types(self, shared: Mapping[str, bytes], heard: Iterable[tuple[str, str]]) -> None:
         """`shared` is what the store holds, and `heard` what a request declares."""
         if changed := self._decider.types.update(shared, heard):
-            affected = np.isin(self.entries["metric"], list(map(hash, changed)))
-            self.entries["role"][affected] = UNDECIDED
+            self._reconsider("metric", list(map(hash, changed)))
+
+    def leave(self, streams: list[int]) -> None:
+        """The series of these derived streams may belong elsewhere."""
+        self._reconsider("id", streams)
+
+    def _reconsider(self, column: str, values: list[int]) -> None:
+        self.entries["role"][np.isin(self.entries[column], values)] = UNDECIDED
+
+    def _rejoin(self, histogram: Series) -> None:
+        """A bucket shows that a count and a sum which seemed to be plain are its fellows."""
+        for metric in (f"{histogram.metric}_count", f"{histogram.metric}_sum"):
+            if self._decider.plain.pop((metric, histogram.labels), None):
+                self._reconsider("metric", [hash(metric)])
 
     def _decide(self, number: int, series: Series) -> None:
         _check(series)
@@ -106,11 +122,13 @@ class Router:
             self.sources[number] = source
             self._bytes += size
             return
-        identity = (route.stamp, route.member, route.kind, route.in_parts)
+        if part is not None and part > SUM and self._decider.plain:
+            self._rejoin(route.series)
+        identity = (route.stamp, route.member, route.kind, route.in_parts, route.is_as_named)
         index = self._route_indices.setdefault(identity, len(self.routes))
         if index == len(self.routes):
             self.routes.append(route)
-            self._bytes += size + _SOURCE_BYTES
+            self._bytes += size + 2 * _SOURCE_BYTES
         role = WHOLE if part is None else PART
         self.entries[number] = route.id, route.stamp, part or 0.0, metric, index, role
 

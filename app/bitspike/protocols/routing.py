@@ -2,19 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import msgspec
 import orjson
 
 from bitspike.model.config import parse_config
+from bitspike.model.inputs import LONE_FIELD
 from bitspike.protocols.metadata import MetricTypes
 from bitspike.protocols.parts import COUNT, SUM
 from bitspike.protocols.rules import Aggregate, IngestSettings, Rule
 from bitspike.protocols.samples import Kind, Series
-from bitspike.service.arrivals import Source
+from bitspike.service.arrivals import Basis, Source
 from bitspike.service.names import MAX_STREAM_NAME_LENGTH
 from bitspike.service.patterns import METRIC_LABEL, any_match
 
@@ -54,6 +55,29 @@ class Route(msgspec.Struct, frozen=True, gc=False):
     aggregate: Aggregate | None
     every: float | None
     """Seconds to each row of an aggregate; None for a row each time that its members report."""
+    series: Series
+    """For parts, with the histogram's name and labels."""
+    may_be_plain: bool
+    """Whether its samples could show that it is not what its name says."""
+    is_as_named: bool | None
+    """By its metadata."""
+
+
+Arrival: TypeAlias = tuple[Route, list[Any], Sequence[float]]
+"""A member's Points, or Pieces if it comes in parts; and the times at which its counting began."""
+
+
+def count_samples(route: Route, items: list[Any]) -> int:
+    return sum([len(piece[1]) for piece in items]) if route.in_parts else len(items)
+
+
+class _Class(NamedTuple):
+    metric: str
+    """The one that the series belongs to."""
+    kind: Kind
+    basis: Basis
+    part: float | None = None
+    is_as_named: bool | None = None
 
 
 class Decision(NamedTuple):
@@ -66,6 +90,8 @@ class Decision(NamedTuple):
 class Decider:
     def __init__(self, settings: IngestSettings, default_model: str) -> None:
         self.types = MetricTypes()
+        self.plain: dict[tuple[str, object], Literal["counter", "gauge"]] = {}
+        """By name and labels, the series that a trial has shown not to be what their names say."""
         self._defaults = {"model": default_model, "history": HISTORY_ROWS}
         self._settings = settings
         self._other = Rule()
@@ -74,7 +100,7 @@ class Decider:
     def decide(self, series: Series) -> Decision | None:
         """None for a series that is excluded."""
         labels = dict(series.labels)
-        metric, kind, part = self._classify(series, labels)
+        metric, kind, basis, part, is_as_named = self._classify(series, labels)
         if not self._is_wanted({series.metric, metric}, labels):
             return None
         if part not in (None, COUNT, SUM):
@@ -83,8 +109,10 @@ class Decider:
         kept, shape = self._kept(rule, labels), _SHAPES.get(kind)
         is_aggregate = rule.aggregates or len(kept) < len(labels)
         if not is_aggregate and kind in ("gauge", "counter"):
-            return Decision(_source(metric, kept, self._config(rule, kind)), None, None)
+            basis = Basis.RULE if LONE_FIELD in rule.config.fields else basis
+            return Decision(_source(metric, kept, self._config(rule, kind), basis), None, None)
 
+        whole = Series(metric, tuple(labels.items()), None) if part is not None else series
         aggregate = _aggregate(rule, kind) if is_aggregate else None
         metric += ":" + "_".join(filter(None, [aggregate, shape]))
         source = _source(metric, kept, self._config(rule, shape))
@@ -92,26 +120,42 @@ class Decider:
         member = _digest(["histogram" if kind == "gauge_histogram" else kind, labels])
         every = rule.every if rule.aggregates else None
         in_parts = part is not None
-        route = Route(source, source.id, source.stamp, kind, member, in_parts, aggregate, every)
+        is_guessed_counter = kind == "counter" and basis < Basis.METADATA
+        route = Route(
+            *(source, source.id, source.stamp, kind, member, in_parts, aggregate, every, whole),
+            may_be_plain=is_guessed_counter or (in_parts and kind == "histogram"),
+            is_as_named=True if kind == "counter" and not is_guessed_counter else is_as_named,
+        )
         return Decision(source, route, part)
 
-    def _classify(self, series: Series, labels: dict[str, str]) -> tuple[str, Kind, float | None]:
-        """The metric that the series belongs to, its kind, and which part of it this is."""
+    def _classify(self, series: Series, labels: dict[str, str]) -> _Class:
         metric = series.metric
-        declared = self._rule_for(metric, labels).kind
-        if declared and series.kind in (None, "gauge", "counter"):
-            return metric, declared, None
-        if kind := series.kind or (None if series.part_of else self.types.kind_of(metric)):
-            return metric, kind, None
+        rule = self._rule_for(metric, labels)
+        if rule.kind and series.kind in (None, "gauge", "counter"):
+            return _Class(metric, rule.kind, Basis.RULE)
+        shown = self.plain.get(series[:2])
+        if series.kind and series.is_hint:
+            return _Class(metric, shown or series.kind, Basis.HINT)
+        if series.kind:
+            return _Class(metric, series.kind, Basis.METADATA)
+        declared = None if series.part_of else self.types.kind_of(metric)
+        is_settled = shown or rule.aggregates or LONE_FIELD in rule.config.fields
+        if declared and declared[1] < Basis.METADATA and is_settled:
+            declared = None  # Jobs that disagree would change these in turn.
         family, _, suffix = metric.rpartition("_")
         whole = series.part_of or "histogram"
-        if family and suffix in _PARTS[whole]:
-            return family, whole, _PARTS[whole][suffix]
+        if family and suffix in _PARTS[whole] and not shown:
+            # Even with metadata, since earlier samples may be waiting in the histogram's carry.
+            is_as_named = True if series.part_of else False if declared else None
+            return _Class(family, whole, Basis.NAME, _PARTS[whole][suffix], is_as_named)
+        if declared:
+            return _Class(metric, *declared)
         if family and suffix == "bucket":
             with suppress(ValueError):
                 if (bound := float(labels.get("le", ""))) > SUM:
-                    return family, whole, bound
-        return metric, "counter" if suffix == "total" and not series.part_of else "gauge", None
+                    return _Class(family, whole, Basis.NAME, bound, bool(series.part_of) or None)
+        is_total = suffix == "total" and not series.part_of
+        return _Class(metric, shown or ("counter" if is_total else "gauge"), Basis.NAME)
 
     def _is_wanted(self, names: set[str], labels: dict[str, str]) -> bool:
         settings = self._settings
@@ -160,8 +204,14 @@ def stream_name(metric: str, labels: Mapping[str, str]) -> str:
     return printable[: MAX_STREAM_NAME_LENGTH - len(suffix)] + suffix
 
 
-def _source(metric: str, labels: dict[str, str], config: str) -> Source:
-    return Source(stream_name(metric, labels), {**labels, METRIC_LABEL: metric}, config)
+def _source(metric: str, labels: dict[str, str], config: str, basis: Basis = Basis.RULE) -> Source:
+    return Source(stream_name(metric, labels), {**labels, METRIC_LABEL: metric}, config, basis)
+
+
+def aggregate_of(source: Source) -> Aggregate:
+    """As a derived stream's name says."""
+    word = source.labels[METRIC_LABEL].rpartition(":")[2].partition("_")[0]
+    return next((each for each in get_args(Aggregate) if each == word), "sum")
 
 
 def _aggregate(rule: Rule, kind: Kind) -> Aggregate:

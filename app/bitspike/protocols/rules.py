@@ -59,5 +59,7 @@ class IngestSettings(BaseModel):
     """Give one stream to the series that differ only by a random `service.instance.id`."""
     wait: float = Field(120, gt=0)
     """Seconds, by the samples' clock, that a histogram or an aggregate waits for a missing part."""
+    zeros_for: float = Field(3600, ge=0)
+    """Seconds after a delta's last point for which its silence is taken to mean zero."""
     idle_after: float = Field(600, gt=0)
     """Seconds without a row after which a series' incident is closed."""

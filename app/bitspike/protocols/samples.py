@@ -23,7 +23,7 @@ MAX_SERIES_LENGTH = 8192
 MAX_BUCKETS = 4096
 MAX_REQUEST_BUCKETS = 2_000_000
 STALE = math.nan
-"""The value that ends a series. Every other value that reaches a stream is finite."""
+"""The value that ends a series. Any other that is no finite number is passed on as infinite."""
 YEAR = 365 * 86_400
 
 _USUAL_SAMPLE_BYTES = 24
@@ -33,7 +33,16 @@ Kind: TypeAlias = Literal[
 ]
 DELTAS = ("delta", "delta_histogram")
 Reason: TypeAlias = Literal[
-    "excluded", "incomplete", "invalid", "late", "not_finite", "refused", "resent", "unsupported"
+    "duplicate",
+    "excluded",
+    "incomplete",
+    "invalid",
+    "late",
+    "not_finite",
+    "refused",
+    "resent",
+    "set_aside",
+    "unsupported",
 ]
 Point: TypeAlias = tuple[float, Any]
 """Unix seconds, and a number, a Histogram or a Delta."""
@@ -53,6 +62,8 @@ class Series(NamedTuple):
     """None where only Prometheus's conventions can tell."""
     part_of: Kind | None = None
     """The kind of histogram that its metadata says it belongs to."""
+    is_hint: bool = False
+    """Whether `kind` is only a guess from the name."""
 
 
 class BadSample(InvalidInput):
@@ -108,7 +119,7 @@ class Samples(ABC):
         """Why the first invalid sample was refused."""
         self.histograms: dict[int, Histogram] = {}
         """By row, after `read_rest`."""
-        self.types: dict[str, str] = {}
+        self.types: list[tuple[str, str]] = []
         """Prometheus's metadata, after `read_rest`: each metric family's type."""
         self.exemplars = 0
         self._sift(now)
@@ -161,7 +172,6 @@ class Samples(ABC):
 
     def _sift(self, now: float) -> None:
         states, times, values = self.points["state"], self.points["time"], self.points["value"]
-        # One sample from the far future would make all that follow it look like resends.
         is_timely = (times >= 0) & (times <= now + YEAR)
         is_finite = np.isfinite(values)
         if not states.any() and is_timely.all() and is_finite.all():
@@ -169,7 +179,7 @@ class Samples(ABC):
         if len(faulty := np.flatnonzero(states > TEXT)):
             self.refuse(faulty, self._explain(faulty[0]))
         self.skip(np.flatnonzero(states == TEXT), "unsupported")
-        self.skip(np.flatnonzero((states == READ) & ~is_finite), "not_finite")
+        values[~is_finite] = np.inf
         if len(untimely := np.flatnonzero(self.kept & ~is_timely)):
             self.refuse(untimely, self._explain_time(times[untimely[0]]))
         values[states == ENDED] = STALE

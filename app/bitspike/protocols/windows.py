@@ -42,8 +42,9 @@ class Windows(msgspec.Struct, array_like=True):
     """Window i runs from i * every to (i + 1) * every."""
     first_open: int = 0
 
-    def is_closed(self, time: float) -> bool:
-        return time <= self.first_open * self.every
+    @property
+    def closed_through(self) -> float:
+        return self.first_open * self.every
 
     def cover(self, member: Member, level: Amount | None, patience: float) -> None:
         """Take in the step that `member` just made, from its previous reading."""
@@ -72,6 +73,16 @@ class Windows(msgspec.Struct, array_like=True):
             elif member.reading is not None or member.time + interval >= newest:
                 # It has just begun, or just ended and may have a successor: either reaches back.
                 through = min(through, member.time - interval / 2)
+        return self._close_through(through, aggregate)
+
+    def close_idle(
+        self, zero: Amount, start: float, end: float, aggregate: Aggregate
+    ) -> list[Point]:
+        """Rows through a span in which no member had anything to add."""
+        self._spread(zero, start, end)
+        return self._close_through(end, aggregate)
+
+    def _close_through(self, through: float, aggregate: Aggregate) -> list[Point]:
         rows = []
         for index in sorted(index for index in self.open if self._edges(index)[1] <= through):
             window, self.first_open = self.open.pop(index), index + 1

@@ -1,11 +1,14 @@
 """The metric protocols. Each answers in the way that its senders expect."""
 
-from collections import Counter, defaultdict
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from email.message import Message
 from functools import lru_cache, partial
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
     ExportMetricsServiceResponse,
 )
@@ -16,11 +19,26 @@ from bitspike.http.bodies import body_of
 from bitspike.http.gate import refusal
 from bitspike.http.monitoring import MonitoringOf
 from bitspike.http.replies import JsonReply
+from bitspike.notify.duties import keep_duty
 from bitspike.protocols import influx, otlp, remote_write
+from bitspike.protocols.accounts import ACCEPTED, SKIPPED, Outcome
 from bitspike.protocols.error_replies import JSON, PROTOBUF, media_type_of, otlp_reply
-from bitspike.protocols.ingestion import ACCEPTED, SKIPPED, Outcome
+from bitspike.protocols.tending import Tending
 
-router = APIRouter(tags=["metric protocols"])
+
+@asynccontextmanager
+async def _tending(app: FastAPI) -> AsyncIterator[None]:
+    service, monitoring = app.state.service, app.state.monitoring
+    tending = Tending(service, monitoring.config.ingest, monitoring.ingestor)
+    task = asyncio.create_task(keep_duty(service, "derived", tending.run))
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+router = APIRouter(tags=["metric protocols"], lifespan=_tending)
 
 _INFLUX_ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"description": "As InfluxDB gives errors", "content": {JSON: {}}}
@@ -40,7 +58,7 @@ def _body(*media_types: str) -> dict[str, Any]:
 async def write_prometheus(request: Request, monitoring: MonitoringOf) -> Response:
     """Prometheus remote-write 1.0 or 2.0. After a 400, the valid samples are still stored."""
     version = _remote_write_version(request.headers.get("content-type", PROTOBUF))
-    outcome = Outcome(Counter(), None)
+    outcome = Outcome()
     try:
         async with body_of(request) as body:
             decode = partial(remote_write.decode, version=version)
@@ -88,7 +106,7 @@ async def write_otlp(request: Request, monitoring: MonitoringOf) -> Response:
         return refusal(request.scope, error)
     response = ExportMetricsServiceResponse()
     if outcome.problem:
-        rejected = outcome.skipped["invalid"] + outcome.skipped["refused"]
+        rejected = outcome.skipped["invalid"] + outcome.skipped["refused"] + outcome.late
         response.partial_success.rejected_data_points = rejected
         response.partial_success.error_message = outcome.problem
     return Response(*otlp_reply(response, 200, media_type))
