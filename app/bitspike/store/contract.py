@@ -73,9 +73,9 @@ class StoredIncident(Struct, array_like=True, gc=False):
 class Write(Struct, gc=False):
     """A record for the journal, and what is stored with it, in this order or not at all."""
 
-    claims: bytes
+    claims: bytes = b""
     """Ids, of 8 bytes each."""
-    record: bytes
+    record: bytes = b""
     holder: str = ""
     """Whose lease the write may pass. It ends that lease."""
     erased: list[tuple[int, str]] = []
@@ -137,6 +137,10 @@ class Store(ABC):
         None, with nothing applied, if the journal does not continue from `seen`. After
         Unavailable, the writes may or may not have been applied.
         """
+
+    @abstractmethod
+    async def publish(self, shard: int) -> None:
+        """Make the incidents and events that were committed readable now, and not just soon."""
 
     @abstractmethod
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
