@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from tests.notify.receivers import configured
 from tests.protocols import wire
 from tests.protocols.derived import delta_sum, export, problem_in
 from tests.protocols.pipeline import DAY
@@ -81,7 +80,7 @@ class Series:
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_every_acknowledged_sample_is_accounted_for(tmp_path, seed):
+def test_every_acknowledged_sample_is_accounted_for(workers, seed):
     chance, every = random.Random(seed), ("1.0", "2.0", "influx", "otlp")
     all_series = [
         Series("heat", number, False, every),
@@ -95,34 +94,35 @@ def test_every_acknowledged_sample_is_accounted_for(tmp_path, seed):
     ]
     queues = []
     for series in all_series:
+        series.metric = f"seed{seed}_{series.metric}"
         series.chance = random.Random(chance.random())
         start = int(time.time()) - chance.choice([1, 90]) * DAY
         queues.append((series, list(series.requests(start))))
-    with configured(tmp_path) as first, configured(tmp_path) as second:
-        crash_at, told = sum(len(queue) for _, queue in queues) // chance.randint(2, 30), Counter()
-        while queues := [each for each in queues if each[1]]:
-            if not (crash_at := crash_at - 1):
-                first.kill()
-                first.start()
-            series, queue = chance.choice(queues)
-            points = queue.pop(0)
-            reply = series.send(chance.choice([first, second]).http, series, points)
-            told[series.metric] += "DELETE its stream" in problem_in(reply)
-            series.sent.update(points)
+    first, second = workers
+    crash_at, told = sum(len(queue) for _, queue in queues) // chance.randint(2, 30), Counter()
+    while queues := [each for each in queues if each[1]]:
+        if not (crash_at := crash_at - 1):
+            second.kill()
+            second.start()
+        series, queue = chance.choice(queues)
+        points = queue.pop(0)
+        reply = series.send(chance.choice([first, second]).http, series, points)
+        told[series.metric] += "DELETE its stream" in problem_in(reply)
+        series.sent.update(points)
 
-        assert names(first, "") == sorted(each.metric + each.suffix for each in all_series)
-        for series in all_series:
-            stream = read(second, series.metric + series.suffix)
-            history = read(first, stream["name"], "/history")
-            sent_times = {at for at, _ in series.sent}
-            values = history["columns"].get("value", [1] * stream["n"])
-            # A delta's gap is a row of zero, which no sample here is.
-            rows = [at for at, value in zip(history["timestamps"], values, strict=True) if value]
-            assert set(rows) <= sent_times and rows == sorted(set(rows)), series.metric
-            unlearned = len(sent_times) - len(rows) - series.baseline
-            assert sum(stream["skipped"].values()) == unlearned * series.parts, series.metric
-            assert stream["skipped"].get("late", 0) == told[series.metric] * series.parts
-            assert len(rows) > 0.7 * STEPS
+    assert names(first, f"seed{seed}_") == sorted(each.metric + each.suffix for each in all_series)
+    for series in all_series:
+        stream = read(second, series.metric + series.suffix)
+        history = read(first, stream["name"], "/history")
+        sent_times = {at for at, _ in series.sent}
+        values = history["columns"].get("value", [1] * stream["n"])
+        # A delta's gap is a row of zero, which no sample here is.
+        rows = [at for at, value in zip(history["timestamps"], values, strict=True) if value]
+        assert set(rows) <= sent_times and rows == sorted(set(rows)), series.metric
+        unlearned = len(sent_times) - len(rows) - series.baseline
+        assert sum(stream["skipped"].values()) == unlearned * series.parts, series.metric
+        assert stream["skipped"].get("late", 0) == told[series.metric] * series.parts
+        assert len(rows) > 0.7 * STEPS
 
 
 def test_what_reaches_no_stream_is_logged_once(workers):

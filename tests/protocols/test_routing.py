@@ -8,6 +8,8 @@ from bitspike.model.config import StreamConfig
 from bitspike.protocols import remote_write, router
 from bitspike.protocols.routing import stream_name
 from bitspike.protocols.rules import IngestSettings
+from bitspike.service.arrivals import Basis
+from bitspike.service.kinds import declares_counter
 from bitspike.service.names import check_name
 from bitspike.service.patterns import Pattern
 from tests.protocols import wire
@@ -143,3 +145,22 @@ def test_a_full_router_is_replaced_and_no_request_overfills_it(monkeypatch):
     with pytest.raises(TooLarge):
         pipeline.write(*(("m", {"n": str(n)}, [(1, 1)]) for n in range(100)))
     assert len(pipeline.router.renewed().entries) == 0
+
+
+@pytest.mark.parametrize(
+    ("metric", "stored", "rule", "expected"),
+    [
+        ("jobs_total", None, {}, (True, Basis.NAME)),
+        ("jobs", b"counter", {}, (True, Basis.METADATA)),
+        ("jobs_total", b"gauge", {}, (False, Basis.METADATA)),
+        ("jobs", b"counter gauge", {}, (False, Basis.NAME)),
+        ("jobs", b"gauge", {"kind": "counter"}, (True, Basis.RULE)),
+        ("jobs", None, {"config": {"fields": {"value": {"min": 0}}}}, (False, Basis.RULE)),
+    ],
+)
+def test_a_source_says_how_sure_its_type_is(metric, stored, rule, expected):
+    pipeline = Pipeline(rules=[rule])
+    pipeline.router.learn_types({metric: stored} if stored else {}, [])
+    pipeline.write((metric, {}, [(1, 1)]))
+    source = pipeline.sources[metric]
+    assert (declares_counter(source.config), source.basis) == expected

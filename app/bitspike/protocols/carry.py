@@ -13,6 +13,7 @@ from bitspike.protocols.rounds import Rounds
 from bitspike.protocols.trials import Trial
 from bitspike.protocols.windows import Windows
 
+_VERSION = 2
 _TRUE = msgspec.msgpack.encode(True)
 
 
@@ -27,8 +28,8 @@ class Aside(msgspec.Struct, array_like=True, gc=False):
     values: list[float] = []
 
 
-class Carry(msgspec.Struct, array_like=True, tag=2, gc=False):
-    """The tag is the format's version. Members and their parts are keyed by `Route.member`."""
+class Carry(msgspec.Struct, array_like=True, tag=_VERSION, gc=False):
+    """Members and their parts are keyed by `Route.member`."""
 
     members: dict[int, Member] = {}
     parts: dict[int, Parts] = {}
@@ -47,7 +48,8 @@ class Carry(msgspec.Struct, array_like=True, tag=2, gc=False):
             if member.time > newest:
                 newest = member.time
         for parts in self.parts.values():
-            newest = max(newest, parts.newest())
+            if (time := parts.newest()) > newest and time >= 0:
+                newest = time
         return newest
 
     def forget_members(self) -> None:
@@ -99,11 +101,14 @@ def write_carry(carry: Carry) -> bytes:
     for key, each in carry.parts.items():
         if each.expected == _usual_parts(carry.members.get(key)):
             each.expected = []
+    if not (carry.aside or carry.trial or carry.idle):
+        return _encode((_VERSION, carry.members, carry.parts, carry.windows, carry.rounds))
     carry.is_waiting = carry.trial is not None or bool(carry.idle and carry.idle.heard_at)
     return _encode(carry)
 
 
 def is_waiting(stored: bytes) -> bool:
+    """Now and then it is true of a carry that is not."""
     return stored.endswith(_TRUE)
 
 

@@ -2,9 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
-from itertools import pairwise
-from operator import add, sub
+from collections.abc import Sequence
+from operator import add, lt, sub
 
 import msgspec
 
@@ -63,9 +62,9 @@ class Histogram(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.bounds[-1]
 
 
-def are_increasing(bounds: Iterable[float]) -> bool:
+def are_increasing(bounds: Sequence[float]) -> bool:
     """And finite."""
-    return all(low < high for low, high in pairwise([-math.inf, *bounds, math.inf]))
+    return all(map(lt, [-math.inf, *bounds], [*bounds, math.inf]))
 
 
 def exponential_edge(index: int, scale: int) -> float:

@@ -7,7 +7,7 @@ from bitspike.protocols.members import count_of
 from bitspike.protocols.parts import COUNT, Parts, Piece, has_buckets
 from bitspike.protocols.routing import Arrival, Route
 from bitspike.protocols.samples import Reason
-from bitspike.protocols.trials import Suspect, Trial, is_dip
+from bitspike.protocols.trials import Suspect, Trial, is_dip, pieces_of
 
 
 def casts_doubt(carry: Carry, arrival: Arrival) -> bool:
@@ -50,7 +50,7 @@ def hold(carry: Carry, arrivals: list[Arrival], skipped: list[Reason]) -> list[A
             trial.is_as_named = route.is_as_named
         suspect = trial.suspects.setdefault(route.member, Suspect(*route.series[:2]))
         if parts := carry.parts.get(route.member):
-            suspect.add(Suspect("", (), parts.pending).pieces(), skipped)
+            suspect.add(pieces_of(parts.pending), skipped)
             parts.pending = {}
         pieces: list[Piece] = items if route.in_parts else [(at, [COUNT], [x]) for at, x in items]
         suspect.add(pieces, skipped)
@@ -60,12 +60,12 @@ def hold(carry: Carry, arrivals: list[Arrival], skipped: list[Reason]) -> list[A
 def acquit(carry: Carry, route: Route) -> list[Arrival]:
     """Ends the trial. `route` is that of any of the stream's members."""
     trial, carry.trial = carry.trial, None
+    assert trial is not None
     arrivals: list[Arrival] = []
-    for key, suspect in trial.suspects.items() if trial else ():
-        assert trial is not None
+    for key, suspect in trial.suspects.items():
         if trial.in_parts:
             carry.parts.setdefault(key, Parts()).expected = sorted(suspect.requests)
-        items = suspect.pieces() if trial.in_parts else suspect.points(COUNT)
+        items = pieces_of(suspect.scrapes) if trial.in_parts else suspect.points(COUNT)
         arrivals.append((replace(route, member=key, in_parts=trial.in_parts), items, ()))
     return arrivals
 

@@ -59,6 +59,6 @@ class Idle(msgspec.Struct, array_like=True, gc=False):
 
     def next_due(self, now: float, longest: float) -> float:
         """No zero is missed before this time, by the server's clock."""
-        if len(self.intervals) < 2 or now > self.heard_at + longest + self.interval:
+        if len(self.intervals) < 2 or now > self.heard_at + longest + 2 * self.interval:
             return math.inf
         return self.heard_at + max(self.rows_through - self.time, 0.0) + self.interval

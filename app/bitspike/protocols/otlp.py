@@ -169,14 +169,16 @@ def _histogram(point: Any, bounds: list[float], counts: list[int]) -> Histogram 
     """`counts` has a last bucket, above every bound, unless there are no buckets at all."""
     if not are_increasing(bounds) or ((bounds or counts) and len(counts) != len(bounds) + 1):
         return None
-    total = point.sum if point.HasField("sum") else math.nan
-    return Histogram(float(point.count), total, bounds, [*map(float, accumulate(counts[:-1]))])
+    total = point.sum or (0.0 if point.HasField("sum") else math.nan)
+    below = list(accumulate(counts, initial=0.0))[1:-1]
+    return Histogram(float(point.count), total, bounds, below)
 
 
 def _explicit(point: metrics_pb2.HistogramDataPoint) -> Histogram | None:
-    if max(len(point.bucket_counts), len(point.explicit_bounds)) > MAX_BUCKETS:
+    bounds, counts = point.explicit_bounds, point.bucket_counts
+    if max(len(counts), len(bounds)) > MAX_BUCKETS:
         return None
-    return _histogram(point, list(point.explicit_bounds), list(point.bucket_counts))
+    return _histogram(point, bounds[:], counts[:])
 
 
 def _exponential(point: metrics_pb2.ExponentialHistogramDataPoint) -> Histogram | None:

@@ -105,7 +105,7 @@ class Plan:
             assembly = assemblies.get(route.id)
             if assembly is None:
                 assembly = assemblies[route.id] = Assembly(route, self._terms)
-            began = sorted(set(starts[start:stop])) if starts else ()
+            began = sorted(set(starts[start:stop])) if starts and route.kind not in DELTAS else ()
             assembly.arrivals.append((route, items[first:last], began))
             assembly.size += stop - start
         self._mark_ended(rows, indices, points["value"][rows])

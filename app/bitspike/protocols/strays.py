@@ -1,17 +1,17 @@
 """Keeping a wrongly dated sample from carrying a derived stream's clock away with it."""
 
+import math
 from bisect import bisect_left
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from bitspike.protocols.carry import Aside, Carry
 from bitspike.protocols.routing import Arrival, Route, count_samples
 from bitspike.protocols.samples import Delta, Reason
-from bitspike.service.timeline import _CLOCK_SLACK as CLOCK_SLACK
-from bitspike.service.timeline import are_leaps
+from bitspike_core.table.samples import CLOCK_SLACK, is_leap
 
 _time_of = itemgetter(0)
 
@@ -36,7 +36,7 @@ def believed(
 
     if _is_astray(carry, arrivals, clock, now):
         skipped += ["set_aside"] * _start_again(carry)
-        clock = -np.inf
+        clock = -math.inf
     if carry.aside:
         arrivals = _with_aside(carry, arrivals, clock, skipped)
     cut = _first_doubted(carry, arrivals, clock, now)
@@ -99,18 +99,21 @@ def _with_aside(
 
 def _first_doubted(carry: Carry, arrivals: list[Arrival], clock: float, now: float) -> float:
     """The time from which nothing is believed yet."""
-    times = np.unique([item[0] for _, items, _ in arrivals for item in items if item[0] > clock])
-    before = np.concatenate(([clock if clock > -np.inf else np.nan], times))[:-1]
-    usual = max([each.interval for each in carry.members.values()], default=0.0)
-    intervals = np.fmax(np.concatenate(([usual], times - before))[:-1], usual)
-    leaps = are_leaps(times, before, intervals, now)
-    into_future = times[leaps & (before <= now + CLOCK_SLACK) & (times > now)]
-    cut = into_future.item(0) if len(into_future) else np.inf
-    for leap in reversed(times[leaps & (times < cut)].tolist()):
+    times = sorted({item[0] for _, items, _ in arrivals for item in items if item[0] > clock})
+    usual = step = max([each.interval for each in carry.members.values()], default=0.0)
+    cut, leaps = math.inf, []
+    for before, time in pairwise([clock, *times] if clock > -math.inf else times):
+        interval, step = max(usual, step), time - before
+        if step > CLOCK_SLACK and is_leap(time, before, interval, now):
+            if time > now + CLOCK_SLACK >= before:
+                cut = time
+                break
+            leaps.append(time)
+    for leap in reversed(leaps):
         if _is_borne_out(arrivals, leap, cut):
             break
         cut = leap
-    return float(cut)
+    return cut
 
 
 def _is_borne_out(arrivals: list[Arrival], leap: float, cut: float) -> bool:

@@ -76,11 +76,10 @@ class Tending:
                 due = now + QUIET_SECONDS
                 if now > waiting.since:
                     trials.append(Held(source.name, carry.trial, now - waiting.since))
-            elif zeros.times(carry):
-                idle.append(zeros)
-                due = now + _PAUSE
             elif carry.idle:
                 due = carry.idle.next_due(now, self._settings.zeros_for + 2 * self._settings.wait)
+                if due <= now and zeros.times(carry):
+                    idle.append(zeros)
             self._waiting[zeros.id] = waiting._replace(due=due)
         if idle:
             await self._service.ingest(derived_alone(idle))

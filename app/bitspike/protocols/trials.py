@@ -74,10 +74,6 @@ class Suspect(msgspec.Struct, array_like=True):
             self.requests[part] = self.requests.get(part, 0) + 1
         self.is_whole = is_first or (self.is_whole and not brought)
 
-    def pieces(self) -> list[Piece]:
-        ordered = ((time, sorted(scrape)) for time, scrape in sorted(self.scrapes.items()))
-        return [(at, parts, [self.scrapes[at][part] for part in parts]) for at, parts in ordered]
-
     def points(self, part: float) -> list[Point]:
         return [(time, each[part]) for time, each in sorted(self.scrapes.items()) if part in each]
 
@@ -180,6 +176,11 @@ class Trial(msgspec.Struct, array_like=True):
                     suspect.scrapes[time] = left
             if not suspect.scrapes:
                 del self.suspects[key]
+
+
+def pieces_of(scrapes: dict[float, dict[float, float]]) -> list[Piece]:
+    ordered = ((time, sorted(scrape)) for time, scrape in sorted(scrapes.items()))
+    return [(time, parts, [scrapes[time][part] for part in parts]) for time, parts in ordered]
 
 
 def is_dip(before: float, after: float) -> bool:

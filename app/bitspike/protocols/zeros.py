@@ -8,6 +8,7 @@ from bitspike.protocols.routing import aggregate_of
 from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.samples import Point
 from bitspike.service.arrivals import Assembled, Source
+from bitspike.service.names import no_such_stream
 
 
 class Zeros:
@@ -29,9 +30,11 @@ class Zeros:
         return carry.idle.missed(self._now, self._up_since, self._settings.zeros_for, grace)
 
     def assemble(self, stored: bytes | None) -> Assembled:
+        if stored is None:  # It was deleted meanwhile, and must not be made again.
+            raise no_such_stream(self.source.name)
         carry = read_carry(stored)
         if not (times := self.times(carry)):
-            return Assembled([], {}, stored or b"")
+            return Assembled([], {}, stored)
         assert carry.idle is not None
         members = carry.members
         is_histogram = any(each.kind == "delta_histogram" for each in members.values())
