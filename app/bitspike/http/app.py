@@ -34,8 +34,10 @@ from bitspike.http.routes import (
 from bitspike.http.shortcut import Shortcut
 from bitspike.http.warm_up import warm_up
 from bitspike.notify.background import notifying
+from bitspike.notify.duties import keep_duty
 from bitspike.protocols.ingestion import Ingestor
 from bitspike.protocols.tally import Tally
+from bitspike.protocols.tending import Tending
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
@@ -70,17 +72,20 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
         async with running_service(settings, warm_up) as service:
             tally = Tally(service.store)
             app.state.service, app.state.probe = service, health.Probe(service.store)
-            app.state.monitoring = Monitoring(
-                config, tally, Ingestor(service, config.ingest, tally)
-            )
+            ingestor = Ingestor(service, config.ingest, tally)
+            app.state.monitoring = Monitoring(config, tally, ingestor)
             async with notifying(service, config.notify, config.ingest.idle_after, tally):
-                task = companion and asyncio.create_task(companion(service))
+                tending = Tending(service, config.ingest, ingestor)
+                tasks = [asyncio.create_task(keep_duty(service, "derived", tending.run))]
+                if companion:
+                    tasks.append(asyncio.create_task(companion(service)))
                 _logger.info("Serving on %s", settings.url)
                 try:
                     yield
                 finally:
-                    if task:
+                    for task in tasks:
                         task.cancel()
+                    await asyncio.wait(tasks)
 
     app = FastAPI(
         title="bitspike",

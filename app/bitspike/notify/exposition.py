@@ -12,7 +12,7 @@ from prometheus_client import Metric
 from bitspike.model.incidents import SEVERITIES
 from bitspike.notify.courier import ATTEMPTS
 from bitspike.notify.events import prometheus_labels
-from bitspike.protocols.ingestion import ACCEPTED, SKIPPED
+from bitspike.protocols.accounts import ACCEPTED, SKIPPED
 from bitspike.protocols.tally import Key
 from bitspike.service.service import Service
 from bitspike.service.summary import Summary

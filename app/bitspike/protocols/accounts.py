@@ -9,16 +9,12 @@ import numpy as np
 from bitspike.protocols.assembly import Assembly
 from bitspike.protocols.samples import Samples
 from bitspike.protocols.tally import Tally
-from bitspike.service.arrivals import Ingested
+from bitspike.service.arrivals import Ingested, late_problem
 from bitspike.service.names import id_of
 
 ACCEPTED, SKIPPED = "samples_accepted", "samples_skipped"
 """In the tally, followed by the protocol and, for skipped samples, the reason."""
 
-_LATE = (
-    "{name}: {count:,} of its samples are earlier than what it has learned, and were not taken. "
-    "To backfill a series, DELETE its stream and send its samples oldest first"
-)
 _UNSHOWN = ("invalid", "refused", "unsupported")
 """Reasons that no stream shows."""
 
@@ -53,7 +49,7 @@ class Outcome:
                 self.skipped.update(each.skipped)
                 self.late += each.rejected
                 if each.rejected and not self.problem:
-                    self.problem = _LATE.format(name=each.source.name, count=each.rejected)
+                    self.problem = late_problem(each.source.name, each.rejected)
         return refused
 
     def count_written(self, samples: Samples) -> None:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 from bitspike.errors import TooLarge, Unavailable
-from bitspike.protocols.accounts import ACCEPTED, SKIPPED, Accounts, Outcome
+from bitspike.protocols.accounts import Accounts, Outcome
 from bitspike.protocols.assembly import Assembly, Terms
 from bitspike.protocols.metadata import METRIC_TYPE_DOCUMENTS
 from bitspike.protocols.plan import Plan, derived_alone
@@ -24,8 +24,6 @@ from bitspike.protocols.warm_up import warm_up_decoders
 from bitspike.service.arrivals import Arrivals
 from bitspike.service.names import id_of
 from bitspike.service.service import Service
-
-__all__ = ["ACCEPTED", "SKIPPED", "Ingestor"]
 
 # Work that is smaller than these takes a few milliseconds, and is not worth handing to a thread.
 _QUICK_SCAN_BYTES = 2**20

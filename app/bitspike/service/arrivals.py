@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -111,3 +112,14 @@ class Ingested:
         self.first_skips += other.first_skips
         self.rejected += other.rejected
         self.problem = self.problem or other.problem
+
+
+def late_problem(name: str, count: int, latest: float | None = None) -> str:
+    """What the sender of late samples is told."""
+    at = ""
+    if latest is not None:
+        at = f", at {datetime.fromtimestamp(latest, UTC).isoformat(timespec='seconds')},"
+    return (
+        f"{name}: {count:,} of its samples are earlier than its latest{at} and were not learned. "
+        "To backfill a series, DELETE its stream and send its samples oldest first"
+    )

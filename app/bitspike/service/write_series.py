@@ -2,14 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 
 from bitspike.errors import BitspikeError, Conflict
 from bitspike.model.batch import Batch, Column
 from bitspike.model.inputs import LONE_FIELD
-from bitspike.service.arrivals import Basis, Derived, Ingested, Source
+from bitspike.service.arrivals import Basis, Derived, Ingested, Source, late_problem
 from bitspike.service.commands import BASE_WEIGHT, Command, EndSeries, first_retained_row
 from bitspike.service.draft import Draft
 from bitspike.service.history import History, RetainedRows
@@ -27,11 +26,6 @@ from bitspike_core.arrays import Floats
 from bitspike_core.table.figures import INTERVAL, LAST_VALUE, ROWS, TIMESTAMP
 from bitspike_core.table.moves import is_counter, note_moves
 from bitspike_core.table.samples import are_in_turn
-
-_LATE = (
-    "{name}: {count:,} of its samples are earlier than its latest, at {latest}, and were not "
-    "learned. To backfill a series, DELETE its stream and send its samples oldest first"
-)
 
 
 @dataclass(slots=True)
@@ -130,9 +124,8 @@ class WriteSeries(Command):
         ingested.accepted = len(times)
         ingested.skipped += Counter(not_finite=int(np.isinf(self.values).sum()))
         if late := ingested.skipped["late"]:
-            at = datetime.fromtimestamp(latest, UTC).isoformat(timespec="seconds")
             ingested.rejected = late
-            ingested.problem = _LATE.format(name=self.name, count=late, latest=at)
+            ingested.problem = late_problem(self.name, late, latest)
         shown = ingested.skipped.copy()
         shown["set_aside"] -= confirmed
         _show_skipped(draft, ingested, shown)

@@ -1,14 +1,11 @@
 """The metric protocols. Each answers in the way that its senders expect."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from email.message import Message
 from functools import lru_cache, partial
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
     ExportMetricsServiceResponse,
 )
@@ -19,26 +16,11 @@ from bitspike.http.bodies import body_of
 from bitspike.http.gate import refusal
 from bitspike.http.monitoring import MonitoringOf
 from bitspike.http.replies import JsonReply
-from bitspike.notify.duties import keep_duty
 from bitspike.protocols import influx, otlp, remote_write
 from bitspike.protocols.accounts import ACCEPTED, SKIPPED, Outcome
 from bitspike.protocols.error_replies import JSON, PROTOBUF, media_type_of, otlp_reply
-from bitspike.protocols.tending import Tending
 
-
-@asynccontextmanager
-async def _tending(app: FastAPI) -> AsyncIterator[None]:
-    service, monitoring = app.state.service, app.state.monitoring
-    tending = Tending(service, monitoring.config.ingest, monitoring.ingestor)
-    task = asyncio.create_task(keep_duty(service, "derived", tending.run))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-router = APIRouter(tags=["metric protocols"], lifespan=_tending)
+router = APIRouter(tags=["metric protocols"])
 
 _INFLUX_ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"description": "As InfluxDB gives errors", "content": {JSON: {}}}
