@@ -28,7 +28,7 @@ spec:
       containers:
         - name: bitspike
           # Built from the Dockerfile. Put your registry's name for it here.
-          image: bitspike:0.1.0
+          image: bitspike:0.2.0
           args: [serve, --cache-mb, "1024"]
           env:
             - name: BITSPIKE_API_KEY

@@ -6,10 +6,10 @@ data:
   redis.conf: |
     appendonly yes
     appendfsync always
-    auto-aof-rewrite-percentage 400
-    rdbcompression no
     save ""
     maxmemory-policy noeviction
+    auto-aof-rewrite-percentage 400
+    rdbcompression no
 ---
 apiVersion: apps/v1
 kind: StatefulSet

@@ -217,3 +217,20 @@ async def test_a_damaged_series_is_refused_and_its_neighbours_go_on(service):
     for time in (16_500, 16_515):
         ingested = await service.ingest(arrivals(*((twin.source, [time]) for twin in twins)))
         assert (ingested.accepted, [name for name, _ in ingested.refused]) == (1, ["s0"])
+
+
+async def test_models_survive_the_growth_of_their_table_under_load(service):
+    times, values = np.arange(40.0), np.random.default_rng(0).normal(size=40)
+
+    async def send(lane):
+        for row in range(40):
+            names = [f"{lane}-{number}" for number in range(1 + 20 * row)]
+            sample = times[row : row + 1], values[row : row + 1]
+            await service.ingest(arrivals(*((source(name), *sample) for name in names)))
+
+    await asyncio.gather(*map(send, range(3)))
+    for lane in range(3):
+        for first in (0, 5, 25):
+            expected = Stream().observe(values[first:], timestamps=times[first:])
+            summary = await service.describe(f"{lane}-{20 * first}")
+            assert summary["total_bits"] == pytest.approx(expected.bits.sum(), rel=1e-12)

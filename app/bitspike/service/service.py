@@ -155,8 +155,10 @@ class Service:
         stream, weight = id_of(command.name), command.weight
         claims = Claims(stream, stream + STORAGE) if command.may_erase else Claims(stream)
         is_slow = weight * self._resources.objects.pace(stream) > INLINE_SECONDS
-        job = Job(StreamRound, command, claims, is_slow or isinstance(command, commands.Delete))
-        return await self._submit(shard_of(stream, self.store.shards), job, weight)
+        is_apart = is_slow or isinstance(command, commands.Delete)
+        shard = shard_of(stream, self.store.shards)
+        # Only `_submit` may keep the job: see its last line.
+        return await self._submit(shard, Job(StreamRound, command, claims, is_apart), weight)
 
     async def run_all(self, all_commands: Sequence[Command]) -> list[Any]:
         """Each one's result, or the error that refused it. Unavailable is raised."""

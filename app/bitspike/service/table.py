@@ -27,15 +27,14 @@ _IDLE_SECONDS = 600
 class Table:
     def __init__(self, budget: int) -> None:
         self._limit = budget // SERIES.itemsize
-        # Memory that is never written is never resident.
         capacity = self._limit + _PLACES_IN_ROUNDS
-        self.models = np.zeros((capacity, SERIES.itemsize), np.uint8)
+        self.models = np.zeros((TABLE_FIELDS, SERIES.itemsize), np.uint8)
         self.counters = np.zeros((capacity, COUNTER_SIZE))
         self.tenants = np.zeros(capacity, TENANT)
         self.unreadable: set[int] = set()
         """Epochs whose snapshot or entries are damaged."""
         self.evictions = 0
-        self._touched = self._promised = 0
+        self._touched = self._promised = self._needed = 0
         self._released = asyncio.Event()
 
     @property
@@ -47,10 +46,32 @@ class Table:
         return int(np.count_nonzero(self.tenants["owner"][: self._touched]))
 
     async def reserve(self, places: int) -> None:
-        while self._promised + places > _PLACES_IN_ROUNDS:
-            self._released.clear()
-            await self._released.wait()
-        self._promised += places
+        """Returns once `take` has room for this many. The models move only between rounds."""
+        while True:
+            in_rounds = min(self._promised + places, _PLACES_IN_ROUNDS)
+            self._needed = max(self._needed, min(self._touched + in_rounds, len(self.tenants)))
+            is_small = self._needed > len(self.models)
+            if is_small and not self._promised:
+                await self._grow()
+            elif is_small or self._promised + places > _PLACES_IN_ROUNDS:
+                self._released.clear()
+                await self._released.wait()
+            else:
+                self._promised += places
+                return
+
+    async def _grow(self) -> None:
+        """Fourfold, so that the copy stays within the budget. What is unwritten is not resident."""
+        capacity = len(self.tenants)
+        while capacity // 4 >= self._needed:
+            capacity //= 4
+        larger, used = np.zeros((capacity, SERIES.itemsize), np.uint8), slice(self._touched)
+        self._promised += _PLACES_IN_ROUNDS
+        try:
+            await asyncio.to_thread(np.copyto, larger[used], self.models[used])
+            self.models = larger
+        finally:
+            self.release(_PLACES_IN_ROUNDS)
 
     def release(self, places: int) -> None:
         self._promised -= places
