@@ -12,6 +12,7 @@ from bitspike_core.alerts.incidents import (
     WATCH_SIZE,
     watch_rows,
 )
+from bitspike_core.trace import LONE_LINES
 
 
 def forest_scores(rows, blame=None, seed=0):
@@ -75,7 +76,8 @@ def opening_rows(flagged, times=()):
     watch = np.zeros(WATCH_SIZE)
     watch[WARNING_AT], watch[CRITICAL_AT] = 1, np.inf
     totals, marks = np.array([flagged, flagged], float), np.empty((2, len(flagged)), np.uint8)
-    watch_rows(watch, totals, np.array(times, float), False, marks)
+    traces = np.zeros((1, LONE_LINES, len(flagged)))
+    watch_rows(watch, traces, totals, np.array(times, float), 0, False, marks)
     return np.flatnonzero(marks[CHANGE] == OPENED)
 
 

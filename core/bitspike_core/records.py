@@ -72,3 +72,9 @@ def copy_bytes(source: Bytes, target: Bytes) -> None:
 def clip(value: float, limit: float) -> float:
     """Keep a value within what a member can hold, or should be moved by."""
     return min(max(value, -limit), limit)
+
+
+@inlined
+def agreed(first: float, second: float) -> float:
+    """The smaller of two deviations, or 0 if they differ in sign."""
+    return max(min(first, second), 0.0) + min(max(first, second), 0.0)

@@ -10,19 +10,23 @@ SCORE = 1
 VIEW = 2
 """Which of the field's views gave that score."""
 OBSERVED = 3
-"""The number that was modelled (a counter's rate, say). NaN, like the next four, for labels."""
+"""The number that was modelled (a counter's rate, say). NaN, like the next five, for labels."""
 EXPECTED = 4
 LOW = 5
 HIGH = 6
 USUAL = 7
 """What that view compared the value with. A slow shift moves EXPECTED along, but not this."""
-LONE_LINES = 8
+STANDING = 8
+"""Where a number is against its baseline from before an incident: one of the four below."""
+HOME, AWAY, ACCEPTED, MOVED = range(4)
+"""ACCEPTED marks the row at which a change becomes the new normal, and MOVED the next few."""
+LONE_LINES = 9
 """A stream of one field has only the lines above."""
 
-RANK = 8
+RANK = 9
 """The randomised probability integral transform, in (0, 1), under the field's own predictive."""
-CELL = 9
+CELL = 10
 """The value's cell at the depth of the paper's pair measure. NaN while the cells are not fixed."""
-CELL_BITS = 10
+CELL_BITS = 11
 """The cost of the value given that cell."""
-RELATED_LINES = 11
+RELATED_LINES = 12

@@ -9,6 +9,7 @@ SOURCES = {
     "sparse Poisson": lambda random, n: random.poisson(0.1, n).astype(float),
     "AR(0.95)": lambda random, n: lfilter([1], [1, -0.95], random.normal(size=n)),
     "seasonal": lambda random, n: 5 * np.sin(np.arange(n) * np.pi / 144) + random.normal(size=n),
+    "random walk": lambda random, n: random.normal(size=n).cumsum(),
     "log-normal": lambda random, n: random.lognormal(size=n),
     "Cauchy": lambda random, n: random.standard_cauchy(n),
 }

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from bitspike import Stream
+from bitspike_core.alerts.state import CODE_LENGTH
+from bitspike_core.trace import VIEW
 from tests.alerts.sources import noise
 
 
@@ -23,7 +25,11 @@ def test_later_results_are_those_of_the_series_without_it(model, wild, places):
     stream = Stream(config)
     scores = stream.observe(np.insert(values, places, wild), np.insert(times, places, 0))
     later = slice(8 - len(values), None)
-    np.testing.assert_equal(scores.score[later], reference.score[later])
+    # The paper's measure counts every value, so its code lengths remember the wild ones.
+    views = np.array([one.traces["value"][VIEW, later] for one in (scores, reference)])
+    same = (views != CODE_LENGTH).all(axis=0) | (model == "adaptive")
+    np.testing.assert_equal(scores.score[later][same], reference.score[later][same])
+    assert same.mean() > 0.5
     np.testing.assert_equal(np.array(scores.band())[:, later], np.array(reference.band())[:, later])
     assert [incident.opened_row - len(places) for incident in scores.incidents] == [2000]
     assert stream.summary()["fields"]["value"]["n"] == stream.n

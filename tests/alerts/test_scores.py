@@ -27,7 +27,7 @@ def test_a_spike_in_a_short_constant_series_has_the_most_bits_and_the_highest_sc
 
 @both_models
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("row", [100, 1000])
+@pytest.mark.parametrize("row", [60, 1000])
 def test_a_ten_sigma_spike_alerts_on_its_own_row(model, seed, row):
     values = noise(row + 100, seed)
     values[row] = 10 * (-1) ** seed
@@ -36,11 +36,12 @@ def test_a_ten_sigma_spike_alerts_on_its_own_row(model, seed, row):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_three_sigma_shift_alerts_within_twenty_rows_and_becomes_normal(seed):
-    values = noise(1500, seed)
+    values = noise(4000, seed)
     values[1000:] += 3 * (-1) ** seed
     (incident,) = Stream().observe(values).incidents
     assert 1000 <= incident.opened_row < 1020
-    assert incident.resolved_row < 1300
+    assert incident.resolution == "new_normal"
+    assert incident.resolved_row == pytest.approx(1000 + DAY / 60, abs=30)
 
 
 @both_models

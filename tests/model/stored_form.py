@@ -7,6 +7,7 @@ import json
 
 import numpy as np
 
+from bitspike import Stream
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.snapshot import load_state
 from bitspike.packing import describe
@@ -35,6 +36,9 @@ def stored_form():
         for _, kind, learned in state["fields"].pop("fields"):
             lines.update(_lines(learned, "number" if "counter" in learned else kind))
         lines.update(_lines(state, "stream"))
+    wide = Stream({"pairs": False})
+    wide.observe(dict.fromkeys("abcdefgh", 1.0))
+    lines.update(_lines(load_state(wide.snapshot())["fields"]["crowd"], "stream.fields.crowd"))
     defaults = {"stream": StreamConfig().model_dump(), "field": FieldConfig().model_dump()}
     return {"defaults": defaults, "layout": sorted(lines)}
 

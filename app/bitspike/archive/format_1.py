@@ -158,7 +158,7 @@ def _saved_model(checkpoint: _Checkpoint) -> tuple[Stream, Watch]:
     stream = Stream(
         state["config"] if state else msgspec.json.decode(checkpoint.config), retain=False
     )
-    stream.share_watch(watch := Watch(stream.config.sensitivity))
+    stream.share_watch(watch := Watch(stream.config))
     if state is not None:
         stream.resume(state)
         watch.restore(state["watch"])

@@ -1,10 +1,13 @@
 """A stream's configuration."""
 
 from collections.abc import Callable, Mapping
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -15,16 +18,32 @@ from pydantic.json_schema import SkipJsonSchema
 
 from bitspike.errors import InvalidConfig
 from bitspike.model.limits import MAX_FIELDS, MAX_HISTORY_ROWS, MAX_LABEL_LENGTH, MAX_NAME_LENGTH
+from bitspike.model.zones import check_holiday, check_timezone
 
 FieldType = Literal["real", "integer", "counter", "category", "vector", "geo", "text"]
 Direction = Literal["both", "up", "down"]
 FieldName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH)]
 Label = Annotated[str, StringConstraints(max_length=MAX_LABEL_LENGTH)] | bool | int | float
 Positive = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(ge=0)]
+Deviation = (
+    Annotated[float, Field(ge=0)]
+    | Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})? ?%$")]
+)
+Sensitivity = Literal["low", "normal", "high"] | Annotated[float, Field(gt=10, le=100)]
+Holiday = Annotated[
+    str,
+    BeforeValidator(lambda day: day.isoformat() if isinstance(day, date) else day),
+    AfterValidator(check_holiday),
+]
 
-_FIELD_ALERT_OPTIONS = {"direction", "min_deviation"}
+_FIELD_ALERT_OPTIONS = {"direction", "min_deviation", "min_duration"}
 _LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
     "sensitivity",
+    "max_bits",
+    "new_normal_after",
+    "timezone",
+    "holidays",
     "silence_after",
     "alpha",
     "prior_independent",
@@ -42,6 +61,11 @@ _OPTIONS_OF_TYPE = {
     "vector": _POINT_OPTIONS | {"metric"},
     "geo": _POINT_OPTIONS,
     "text": _POINT_OPTIONS | {"metric"},
+}
+
+_CHOICES = {
+    "sensitivity": "should be 'low', 'normal', 'high', or a score above 10 and up to 100",
+    "min_deviation": "should be a number that is not negative, or a share such as '20%'",
 }
 
 
@@ -89,7 +113,9 @@ class FieldConfig(_Settings):
     """How many points are kept."""
     direction: Direction | None = None
     """Replaces the stream's setting for this field."""
-    min_deviation: float | None = Field(None, ge=0)
+    min_deviation: Deviation | None = None
+    """Replaces the stream's setting for this field."""
+    min_duration: Seconds | None = None
     """Replaces the stream's setting for this field."""
 
     @model_validator(mode="after")
@@ -138,12 +164,22 @@ class StreamConfig(_Settings):
     """The prior chance that two fields are independent."""
     alpha: float = Field(0.05, gt=0, lt=1)
     """The false discovery rate among pairs called dependent."""
-    sensitivity: Literal["low", "normal", "high"] = "normal"
-    """How rare a row must be to open an incident."""
+    sensitivity: Sensitivity = "normal"
+    """How rare a row must be to open an incident. A number is the least score: `normal` is 14."""
+    max_bits: Positive | None = None
+    """A row that costs more bits than this is a warning, whatever its score."""
     direction: Direction = "both"
     """Which side of the expected value can alert."""
-    min_deviation: float = Field(0, ge=0)
-    """A number nearer than this to its expected value cannot alert."""
+    min_deviation: Deviation = 0.0
+    """A number nearer than this to its usual value cannot alert. "20%" is a share of that value."""
+    min_duration: Seconds = 0.0
+    """Seconds for which a number must stay away from its baseline before it alerts."""
+    new_normal_after: Positive | None = None
+    """Seconds until a lasting change is accepted; by default 500 rows, within 1 to 14 days."""
+    timezone: Annotated[str, AfterValidator(check_timezone)] = "UTC"
+    """An IANA name, such as Europe/Berlin, for the stream's days, weeks and month ends."""
+    holidays: list[Holiday] = Field([], max_length=1000)
+    """Local days that may be like a Sunday: 2027-03-29 for one, or 12-25 for every year's."""
     silence_after: Positive | None = None
     """Seconds without a row after which a server opens an incident."""
     history: int = Field(4096, ge=1, le=MAX_HISTORY_ROWS)
@@ -170,6 +206,9 @@ def parse_config(config: StreamConfig | Mapping[str, Any] | None) -> StreamConfi
     except ValidationError as error:
         first = error.errors()[0]
         path = [str(step) for step in first["loc"]]
+        if unions := _CHOICES.keys() & set(path[-2:-1]):
+            path.pop()
+            first["msg"] = _CHOICES[unions.pop()]
         field = path[1] if len(path) > 1 and path[0] == "fields" else None
         reason = first["msg"].removeprefix("Value error, ")
         raise InvalidConfig(f"{'.'.join(path) or 'config'}: {reason}", field=field) from error

@@ -7,7 +7,7 @@ import numpy as np
 
 from bitspike.errors import Conflict, InvalidConfig, InvalidInput
 from bitspike.model.batch import Batch, Column
-from bitspike.model.blame import blame
+from bitspike.model.blame import Witness
 from bitspike.model.config import StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike.model.fields.choice import field_config, infer_type, make_field
@@ -19,8 +19,10 @@ from bitspike.model.limits import (
     RELATED_TYPES,
 )
 from bitspike.model.relations import Relations
-from bitspike_core.alerts.incidents import combine_fields
+from bitspike_core.alerts.crowd import FEWEST_FIELDS, judge_crowd, new_crowd
+from bitspike_core.alerts.rows import combine_fields
 from bitspike_core.arrays import Floats, State
+from bitspike_core.records import Records
 from bitspike_core.trace import LONE_LINES, RELATED_LINES, SCORE
 
 _TOO_MANY_FIELDS = f"a stream has at most {MAX_FIELDS} fields; ignore some"
@@ -44,6 +46,7 @@ class FieldSet:
         self.relations: Relations | None = None
         self._related: list[Field] = []
         self._unrelated: list[Field] = []
+        self._crowd: Records | None = None
         self._ready = False
         for name, declared in config.fields.items():
             self.add(make_field(name, declared.type, config))
@@ -87,14 +90,15 @@ class FieldSet:
 
     def observe(
         self, columns: dict[str, Column], size: int, times: Floats, first_row: int, muted: bool
-    ) -> tuple[dict[str, Floats], Floats]:
-        """Each field's trace, and the totals of whole rows."""
+    ) -> tuple[dict[str, Floats], Floats, Floats]:
+        """Each field's trace by name, the same in one array, and the totals of whole rows."""
         if len(self.by_name) == 1 == len(columns) and not muted:
             ((name, values),) = columns.items()
             if name in self.by_name:
-                trace = np.empty((LONE_LINES, size))
+                traces = np.empty((1, LONE_LINES, size))
+                trace = traces[0]
                 self.by_name[name].observe(values, times, first_row, trace)
-                return {name: trace}, trace
+                return {name: trace}, traces, trace
         fields = self._related + self._unrelated
         relations = None if muted else self.relations
         traces = np.empty((len(fields), RELATED_LINES if relations else LONE_LINES, size))
@@ -110,15 +114,18 @@ class FieldSet:
         if relations is not None:
             totals[_RELATION:] = relations.observe(traces[: len(self._related)])
         combine_fields(traces, totals[_RELATION], totals)
+        if len(fields) >= FEWEST_FIELDS:
+            self._crowd = new_crowd() if self._crowd is None else self._crowd
+            judge_crowd(self._crowd, traces, totals, not muted)
         named = {field.name: trace for field, trace in zip(fields, traces, strict=True)}
-        return {name: named[name] for name in self.by_name}, totals
+        return {name: named[name] for name in self.by_name}, traces, totals
 
-    def blamer(
+    def witnesses(
         self, columns: dict[str, Column], traces: dict[str, Floats], totals: Floats
-    ) -> Callable[[int], dict[str, Any]]:
-        """A function that says what made a row of this batch rare."""
+    ) -> Callable[[int], Witness]:
+        """For the rows of this batch."""
 
-        def blame_row(row: int) -> dict[str, Any]:
+        def witness(row: int) -> Witness:
             fields = [field for name, field in self.by_name.items() if name in columns]
             relation = None
             if self.relations is not None and totals[_RELATION, row] > 0:
@@ -126,9 +133,9 @@ class FieldSet:
                 relation = (bits, self._related[int(x)].name, self._related[int(y)].name)
             values = [columns[field.name][row] for field in fields]
             lines = np.array([traces[field.name][:, row] for field in fields])
-            return blame(fields, values, lines, relation)
+            return Witness(fields, values, lines, relation)
 
-        return blame_row
+        return witness
 
     def warm_up(self) -> float:
         """A stream is ready once any of its fields can alert."""
@@ -188,11 +195,12 @@ class FieldSet:
 
     def state(self) -> State:
         fields = [[name, field.config.type, field.state()] for name, field in self.by_name.items()]
-        return {"fields": fields, "relations": self.relations and self.relations.state()}
+        state = {"fields": fields, "relations": self.relations and self.relations.state()}
+        return state if self._crowd is None else state | {"crowd": self._crowd}
 
     def restore(self, state: State) -> None:
         self.by_name, self.relations, self._related, self._unrelated = {}, None, [], []
-        self._ready = False
+        self._ready, self._crowd = False, state.get("crowd")
         for name, kind, learned in state["fields"]:
             field = make_field(name, kind, self.config)
             field.restore(learned)

@@ -31,7 +31,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     resolved_row: int | None = None
     resolved_at: float | None = None
     resolution: str | None = None
-    """`recovered`, unless the incident was closed from outside."""
+    """`recovered`, `new_normal`, `superseded`, or why it was closed from outside."""
     score: float = 0.0
     field: str | None = None
     observed: float | str | None = None
@@ -39,6 +39,10 @@ class Incident(Struct, frozen=True, kw_only=True):
     low: float | None = None
     high: float | None = None
     causes: tuple[Cause, ...] = ()
+    row: int | None = None
+    """The row that the explanation and figures are of."""
+    at: float | None = None
+    """Its timestamp, if it had one."""
 
 
 class Event(Struct, frozen=True):

@@ -7,6 +7,7 @@ import numpy as np
 from bitspike.errors import DamagedState
 from bitspike.packing import describe
 from bitspike_core.adaptive.series import SERIES
+from bitspike_core.alerts.crowd import CROWD
 from bitspike_core.alerts.order_free import ORDER_FREE
 from bitspike_core.arrays import State
 from bitspike_core.dependence.bets import PAIR
@@ -21,15 +22,16 @@ LAYOUTS = {
     "memory": MEMORY,
     "pairs": PAIR,
     "edges": EDGE,
+    "crowd": CROWD,
 }
-"""By the key that a field's state, or a part of the relations', keeps them under."""
+"""By the key that the fields, one of them, or a part of the relations keeps them under."""
 
 
 def record_places(state: State) -> Iterator[tuple[State, str]]:
     """Each part of a stream's state that holds records, with their key."""
     fields = state["fields"]
     parts = [learned for _, _, learned in fields["fields"]]
-    for part in (*parts, *(fields["relations"] or {}).values()):
+    for part in (fields, *parts, *(fields["relations"] or {}).values()):
         yield from ((part, key) for key in part if key in LAYOUTS and part[key] is not None)
 
 

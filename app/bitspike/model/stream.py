@@ -37,7 +37,7 @@ class Stream:
         self.config = parse_config(config)
         self.n = 0
         self._fields = FieldSet(self.config)
-        self._watch = Watch(self.config.sensitivity)
+        self._watch = Watch(self.config)
         self._retained = RetainedRows() if retain else None
 
     def observe(self, data: Any, timestamps: Any = None) -> Scores:
@@ -109,12 +109,12 @@ class Stream:
         events = []
         if watch.silent and size:
             events = watch.close(first_row, time_of(times, 0), "recovered")
-        traces, totals = fields.observe(columns, size, times, first_row, muted)
+        traces, stacked, totals = fields.observe(columns, size, times, first_row, muted)
         marks = np.empty((2, size), np.uint8)
         before = watch.levels.item(TOTAL_BITS)
-        if watch_rows(watch.levels, totals, times, muted, marks):
+        if watch_rows(watch.levels, stacked, totals, times, first_row, muted, marks):
             events += watch.follow(
-                marks, totals, times, first_row, fields.blamer(columns, traces, totals)
+                marks, totals, times, first_row, fields.witnesses(columns, traces, totals)
             )
         self.n = n = first_row + size
         total = watch.levels.item(TOTAL_BITS)
@@ -198,7 +198,7 @@ class Stream:
         config = parse_config(config)
         self._fields.configure(config)
         self.config = config
-        self._watch.set_sensitivity(config.sensitivity)
+        self._watch.configure(config)
 
     def share_watch(self, watch: Watch) -> None:
         """From now on, keep the total and the incident there."""

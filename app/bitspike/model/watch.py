@@ -8,18 +8,23 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from bitspike.model.blame import Witness
+from bitspike.model.config import StreamConfig
 from bitspike.model.incidents import SEVERITIES, Event, Incident
 from bitspike_core.alerts.incidents import (
     CHANGE,
     CRITICAL_AT,
     ESCALATED,
+    MAX_BITS,
+    OPEN_FIELDS,
     OPEN_SEVERITY,
+    OPENED,
     RESOLVED,
     SEVERITY,
-    THRESHOLDS,
     WARNING_AT,
     WATCH_SIZE,
 )
+from bitspike_core.alerts.severity import thresholds
 from bitspike_core.arrays import Bytes, Floats, State
 from bitspike_core.trace import SCORE
 
@@ -31,12 +36,12 @@ def time_of(times: Floats, row: int) -> float | None:
 class Watch:
     """`levels` is the kernel's state; this class keeps the words that go with it."""
 
-    def __init__(self, sensitivity: str) -> None:
+    def __init__(self, config: StreamConfig) -> None:
         self.levels = np.zeros(WATCH_SIZE)
         self.incident: Incident | None = None
         self.opened = 0
         self.silent = False
-        self.set_sensitivity(sensitivity)
+        self.configure(config)
 
     @classmethod
     def resumed(cls, levels: Floats, incident: Incident | None, opened: int, silent: bool) -> Self:
@@ -45,8 +50,9 @@ class Watch:
         watch.levels, watch.incident, watch.opened, watch.silent = levels, incident, opened, silent
         return watch
 
-    def set_sensitivity(self, sensitivity: str) -> None:
-        self.levels[WARNING_AT], self.levels[CRITICAL_AT] = THRESHOLDS[sensitivity]
+    def configure(self, config: StreamConfig) -> None:
+        self.levels[WARNING_AT], self.levels[CRITICAL_AT] = thresholds(config.sensitivity)
+        self.levels[MAX_BITS] = config.max_bits or 0
 
     def follow(
         self,
@@ -54,21 +60,29 @@ class Watch:
         totals: Floats,
         times: Floats,
         first_row: int,
-        blame_row: Callable[[int], dict[str, Any]],
+        witness: Callable[[int], Witness],
     ) -> list[Event]:
         """The events of the rows that the kernel has just marked."""
         events = []
         for row in np.flatnonzero(marks[CHANGE]).tolist():
+            number, at, seen = first_row + row, time_of(times, row), witness(row)
             if marks[CHANGE, row] == RESOLVED:
-                events += self._resolve(first_row + row, time_of(times, row), "recovered")
+                has_moved = seen.has_moved(self.incident and self.incident.field)
+                events += self._resolve(number, at, "new_normal" if has_moved else "recovered")
                 continue
-            said = blame_row(row)
-            said.update(severity=SEVERITIES[marks[SEVERITY, row]], score=float(totals[SCORE, row]))
+            score = float(totals[SCORE, row])
+            if score < self.levels[WARNING_AT]:
+                said = seen.blame_bits(self.levels.item(MAX_BITS))
+            else:
+                first = self.incident if marks[CHANGE, row] == OPENED else None
+                reported = [cause.field for cause in first.causes] if first else []
+                said = seen.blame(score, reported, self.levels.item(CRITICAL_AT))
+            said.update(severity=SEVERITIES[marks[SEVERITY, row]], score=score, row=number, at=at)
             if marks[CHANGE, row] == ESCALATED and self.incident is not None:
                 self.incident = replace(self.incident, **said)
                 events.append(Event("escalated", self.incident))
             else:
-                events += self._open(first_row + row, time_of(times, row), said)
+                events += self._resolve(number, at, "superseded") + self._open(number, at, said)
         return events
 
     def _open(self, row: int, at: float | None, said: dict[str, Any]) -> list[Event]:
@@ -86,7 +100,7 @@ class Watch:
         return [Event("resolved", ended)]
 
     def close(self, row: int, at: float | None, reason: str) -> list[Event]:
-        self.levels[OPEN_SEVERITY], self.silent = 0, False
+        self.levels[[OPEN_SEVERITY, OPEN_FIELDS]], self.silent = 0, False
         return self._resolve(row, at, reason)
 
     def open_silence(self, row: int, at: float, seconds: float) -> list[Event]:

@@ -97,7 +97,7 @@ class Draft:
         if not self.write.erased:
             self.resources.check_room()
         head = Head(self.id, self.name, labels, self.now, new_token(), config_text(config), source)
-        self.adopt(head, first_figures(Watch(config.sensitivity).levels))
+        self.adopt(head, first_figures(Watch(config).levels))
         self.stream, self.is_new, self._is_changed = stream, True, True
         self.resources.promised += 1
 
@@ -139,7 +139,7 @@ class Draft:
         """Go on with a model that has learned nothing. The rows, total and incidents stay."""
         stream, n = Stream(config, retain=False), int(self.figures[ROWS])
         self.record_events(self.watch.close(n, self.now, "reset"))
-        self.watch.set_sensitivity(config.sensitivity)
+        self.watch.configure(config)
         self.stream, stream.n, self.figures[WARM_UP] = stream, n, 0
         self.open_head().last_row = b""
         self._begin_epoch(config)

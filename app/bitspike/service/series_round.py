@@ -203,7 +203,7 @@ class SeriesRound(Round[Arrivals]):
                 rows[:, ROW_BITS:].T,
                 rows[:, TIME],
                 int(figures[ROWS]) - len(rows),
-                shape.blamer(values_in(rows, len(shape.names)), traces[own]),
+                shape.witnesses(values_in(rows, len(shape.names)), traces[own]),
             )
             record = report(write, head.name, head.labels, head.incident, events, self.now)
             change.alarms.append(Alarm(head.id, record, watch.opened))

@@ -1,12 +1,11 @@
 """The kinds of stream that the table can hold: up to three numbers, adaptive, with no pairs."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from bitspike.errors import InvalidInput
-from bitspike.model.blame import blame
+from bitspike.model.blame import Witness
 from bitspike.model.fields.adaptive import AdaptiveField
 from bitspike.model.fields.choice import make_field
 from bitspike.model.inputs import LONE_FIELD
@@ -28,9 +27,10 @@ class Shape:
         self.fields: Fields = tuple((field.name, field.config.type) for field in fields)
         self.names = [field.name for field in fields]
         self.blanks = [field.series.memory for field in fields]
+        self.calendar = (config_of(config).timezone, tuple(config_of(config).holidays))
         counters = [field.state()["counter"] for field in fields]
         self.counters = [NO_COUNTER if counter is None else counter for counter in counters]
-        self.first_figures = first_figures(Watch(config_of(config).sensitivity).levels).tobytes()
+        self.first_figures = first_figures(Watch(config_of(config)).levels).tobytes()
         self.is_bounded = any(
             field.config.type == "integer" or (field.config.min, field.config.max) != (None, None)
             for field in fields
@@ -46,9 +46,9 @@ class Shape:
             return False
         return True
 
-    def blamer(self, values: Floats, traces: Floats) -> Callable[[int], dict[str, Any]]:
+    def witnesses(self, values: Floats, traces: Floats) -> Callable[[int], Witness]:
         """For rows with these values and traces, as `Watch.follow` takes it."""
-        return lambda row: blame(self._fields, values[row].tolist(), traces[row], None)
+        return lambda row: Witness(self._fields, values[row].tolist(), traces[row])
 
 
 class Shapes:

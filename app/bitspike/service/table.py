@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitspike.model.snapshot import save_state
+from bitspike.model.zones import zone_of
 from bitspike.service.shapes import Shape
 from bitspike.shards.catalogue import TABLE_FIELDS
 from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import Floats, Ints, State
+from bitspike_core.calendar.wall import UTC
 from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, MARKS, TIME, row_size
 from bitspike_core.table.scoring import COUNTER_SIZE, NO_COUNTER, score_streams
 from bitspike_core.trace import LONE_LINES
@@ -32,6 +34,10 @@ class Table:
         capacity = self._limit + TABLE_FIELDS * ROUND_STREAMS
         self.models = np.zeros((capacity, SERIES.itemsize), np.uint8)
         self.counters = np.zeros((capacity, COUNTER_SIZE))
+        self._zones = np.empty((0, UTC.shape[1]))
+        """Every zone that a shape has brought, end to end."""
+        self._spans: dict[object, tuple[int, int]] = {}
+        self._zone_spans = np.zeros((capacity, 2), np.int64)
         self.owners = np.zeros(capacity, np.int64)
         """The stream's epoch plus the field's number; 0 for a free place."""
         self.learned = np.zeros(capacity, np.int64)
@@ -83,6 +89,11 @@ class Table:
 
     def restore(self, places: list[int], shape: Shape, state: State | None) -> None:
         """A field that the state lacks has learned nothing."""
+        if shape.calendar not in self._spans:
+            start = len(self._zones)
+            self._zones = np.vstack([self._zones, zone_of(*shape.calendar)])
+            self._spans[shape.calendar] = start, len(self._zones)
+        self._zone_spans[places] = self._spans[shape.calendar]
         learned = {name: each for name, _, each in state["fields"]["fields"]} if state else {}
         for index, (place, name) in enumerate(zip(places, shape.names, strict=True)):
             if (field := learned.get(name)) is None:
@@ -106,7 +117,8 @@ class Table:
     def score(self, places: Ints, figures: Floats, counts: Ints, rows: Floats) -> Floats:
         """Returns the traces of the rows that changed an incident."""
         alarms = np.empty((len(rows), places.shape[1], LONE_LINES))
-        score_streams(self.models, self.counters, places, figures, counts, rows, alarms)
+        zones = self._zones, self._zone_spans
+        score_streams(self.models, self.counters, *zones, places, figures, counts, rows, alarms)
         return alarms
 
 

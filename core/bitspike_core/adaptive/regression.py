@@ -13,12 +13,17 @@ INPUTS = 8
 REGRESSION = layout(
     inputs=(SCRATCH, INPUTS),
     coefficients=("f8", INPUTS),
-    products=("f8", (INPUTS, INPUTS)),  # symmetric, so only the lower triangle is kept
+    products=("f8", INPUTS * (INPUTS + 1) // 2),  # the lower triangle of a symmetric matrix
     targets=("f8", INPUTS),
 )
 
 _KEPT_AT_REFIT = 0.97
 _RIDGE = 2.0
+
+
+@inlined
+def _place(row: int, column: int) -> int:
+    return row * (row + 1) // 2 + column
 
 
 @inlined
@@ -41,7 +46,7 @@ def accumulate(regression: Record, target: float, error: float, scale: float) ->
         weighted = weight * regression.inputs[first]
         regression.targets[first] += weighted * target
         for second in range(first + 1):
-            regression.products[first, second] += weighted * regression.inputs[second]
+            regression.products[_place(first, second)] += weighted * regression.inputs[second]
 
 
 @kernel
@@ -51,7 +56,7 @@ def refit(regression: Record) -> None:
     solution = regression.coefficients
     for row in range(INPUTS):
         for column in range(row + 1):
-            rest = regression.products[row, column]
+            rest = regression.products[_place(row, column)]
             if row == column:
                 rest = rest * (1.0 + 1e-6) + _RIDGE
             for inner in range(column):
@@ -71,5 +76,5 @@ def refit(regression: Record) -> None:
         solution[row] = rest * factor[row, row]
     for row in range(INPUTS):
         regression.targets[row] *= _KEPT_AT_REFIT
-        for column in range(INPUTS):
-            regression.products[row, column] *= _KEPT_AT_REFIT
+        for column in range(row + 1):
+            regression.products[_place(row, column)] *= _KEPT_AT_REFIT

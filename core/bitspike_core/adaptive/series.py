@@ -12,9 +12,11 @@ from bitspike_core.adaptive.forecast import (
     EXPERT_NAMES,
     EXPERTS,
     FORECAST,
+    NO_SEASON,
     ORDER_FREE_EXPERTS,
     REGRESSED,
     learn,
+    loudness,
     prepare,
 )
 from bitspike_core.adaptive.mixture import (
@@ -25,11 +27,15 @@ from bitspike_core.adaptive.mixture import (
     mix,
     mixture_cdf,
 )
-from bitspike_core.alerts.detector import judge
+from bitspike_core.adaptive.recent import NEWEST_ROWS
+from bitspike_core.alerts.detector import Row, Verdict, judge_alone, judge_in_order
+from bitspike_core.alerts.excursion import Surroundings, noise_before, told_standing
 from bitspike_core.alerts.opening import OPENING_ROWS, close_opening, keep_value
-from bitspike_core.alerts.state import DETECTOR, copy_settings, start_detector
-from bitspike_core.alerts.views import doubt_forecasts, read_in_order
+from bitspike_core.alerts.state import DETECTOR, copy_settings, legal, start_detector
+from bitspike_core.alerts.views import Expectation
 from bitspike_core.arrays import Bytes, Floats, Record
+from bitspike_core.calendar.profiles import DAY, WEEK
+from bitspike_core.calendar.wall import UTC, wall_time
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.draws import uniform_draw
 from bitspike_core.prefetch import CACHE_LINE, prefetch
@@ -50,6 +56,7 @@ from bitspike_core.trace import (
     OBSERVED,
     RANK,
     SCORE,
+    STANDING,
     USUAL,
     VIEW,
 )
@@ -63,22 +70,27 @@ SERIES = padded(
         constant_bits="f8",  # what the constant expert alone would have paid so far
         constant_probability="f8",  # the part of that which is not yet in bits
         time="f8",  # of the last value
-        interval="f8",
+        stretch="f8",  # by which the band is widened, since values have been leaving it
         grid=GRID,
         mixture=MIXTURE,
         detector=DETECTOR,
     ),
     CACHE_LINE,
 )
-_BUSY_START = offset_of(SERIES, "forecast", "recent", "newest")
-_BUSY_STOP = offset_of(SERIES, "detector", "schedule")
+_BUSY_START = offset_of(SERIES, "forecast", "calendar", "this_hour")
+_BUSY_STOP = offset_of(SERIES, "detector", "excursion")
+_NEWEST_START = offset_of(SERIES, "forecast", "recent", "newest")
+_BAND_MISSES = 0.012
+_STRETCH_PER_MISS = 0.15
+_STRONG_SEASON = 0.5
 
 
 def _blank(ordered: bool) -> Bytes:
     records = np.zeros(1, SERIES)
     series = records[0]
     series["ordered"], series["constant_probability"], series["grid"]["seen"] = ordered, 1, 1
-    visits, mixture = series["forecast"]["visits"], series["mixture"]
+    calendar, mixture = series["forecast"]["calendar"], series["mixture"]
+    visits, calendar["leaps"]["jitter"], series["stretch"] = calendar["visits"], 1, 1
     series["time"], visits["typical"], visits["slot"] = np.nan, np.nan, -1
     mixture["size"] = size = EXPERTS if ordered else ORDER_FREE_EXPERTS
     mixture["weights"][:size] = 1 / size
@@ -100,16 +112,46 @@ def _rounded(value: float, step: float) -> float:
 
 @inlined
 def _band(series: Record) -> tuple[float, float, float]:
-    step = series.grid.step
+    step, detector, gain = series.grid.step, series.detector, series.forecast.gain
     low, expected, high = expected_band(series.mixture, series.forecast, step)
     # An expert whose scale has just jumped would draw a band that no value ever needed.
-    reach = 1.5 * series.detector.stride + step
-    low, high = (
-        _rounded(max(low, expected - reach), step),
-        _rounded(min(high, expected + reach), step),
-    )
+    reach, stretch = 1.5 * detector.stride + step, series.stretch * series.forecast.doubt
+    low = _rounded(gain * (expected - stretch * min(expected - low, reach)), step)
+    high = _rounded(gain * (expected + stretch * min(high - expected, reach)), step)
+    low, high = legal(detector, low), legal(detector, high)
     # On a decimal grid, a history of expected values compresses as well as the values do.
-    return low, min(max(_rounded(expected, step / 10.0), low), high), high
+    return low, min(max(_rounded(gain * expected, step / 10.0), low), high), high
+
+
+@inlined
+def _judge(series: Record, row: Row) -> Verdict:
+    forecast = series.forecast
+    if not series.ordered:
+        return judge_alone(series.detector, row)
+    season, errors, calendar = forecast.season, forecast.baseline_error, forecast.calendar
+    baseline, is_strong = (
+        forecast.baseline[season],
+        errors[season] < _STRONG_SEASON * errors[NO_SEASON],
+    )
+    average = baseline + forecast.offset if is_strong else forecast.location[AVERAGE]
+    regressed, shift = forecast.location[REGRESSED], baseline - forecast.last_baseline
+    if not forecast.count:
+        regressed = average = baseline = row.value
+    level = baseline if is_strong else forecast.level
+    follows = min(errors[DAY], errors[WEEK]) < _STRONG_SEASON * errors[NO_SEASON]
+    low, high = forecast.origin + calendar.low, forecast.origin + calendar.high
+    usual = Surroundings(
+        average, level, low, high, errors[season], forecast.noise, is_strong, follows
+    )
+    ahead = Expectation(
+        regressed,
+        baseline,
+        shift,
+        loudness(forecast) if is_strong else 1.0,
+        forecast.interval,
+        forecast.doubt,
+    )
+    return judge_in_order(series.detector, calendar, row, usual, ahead)
 
 
 @inlined
@@ -122,7 +164,13 @@ def _pay_constant(series: Record, probability: float) -> None:
 
 @kernel
 def _observe_rows(
-    memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats, start: np.int64
+    memory: Bytes,
+    values: Floats,
+    times: Floats,
+    zone: Floats,
+    first_row: int,
+    trace: Floats,
+    start: np.int64,
 ) -> int:
     """Stops early after the row that fills the opening. Returns the next row, or 0 at the end."""
     series = memory.view(SERIES)[0]
@@ -135,13 +183,15 @@ def _observe_rows(
                 trace[line, row] = 0.0 if line <= SCORE else math.nan
             continue
         value = clip(values[row], LARGEST_VALUE)
-        time = times[row] if ordered and len(times) else math.nan
-        if time > series.time:
-            series.interval = time - series.time
-        series.time = time
+        time = times[row] if len(times) else math.nan
+        wall, is_holiday = wall_time(zone, time if ordered else math.nan)
+        elapsed, series.time = time - series.time if ordered else math.nan, time
         if forecast.count < OPENING_ROWS:
             keep_value(detector.opening, int(forecast.count), value, time)
-        prepare(forecast, time)
+        prepare(
+            forecast, wall, is_holiday, elapsed, grid.step, detector.stride, noise_before(detector)
+        )
+        gain, coded = forecast.gain, math.nan
         draw = uniform_draw(series.seed, first_row + row) if ranked else 0.0
         if forecast.count == 0.0:
             bits = series.constant_bits = first_value_bits(grid, value)
@@ -149,28 +199,34 @@ def _observe_rows(
             rank = draw
         else:
             low, expected, high = _band(series)
+            is_outside = value < low - 0.5 * grid.step or value > high + 0.5 * grid.step
+            stretch = series.stretch * (1.0 + _STRETCH_PER_MISS * (is_outside - _BAND_MISSES))
+            series.stretch = min(max(stretch, 1.0), 4.0)
+            step = grid.step
             paid = choose_step(grid, value, forecast.count)
-            cell = _rounded(value, grid.step)
-            edge = cell - 0.5 * grid.step
-            rank = mixture_cdf(mixture, forecast, edge, grid.step, 0.01) if ranked else 0.0
-            probability = mix(mixture, forecast, cell, grid.step)
+            cell, width = _rounded(value, grid.step) / gain, grid.step / gain
+            rank = (
+                mixture_cdf(mixture, forecast, cell - 0.5 * width, width, 0.01) if ranked else 0.0
+            )
+            probability = mix(mixture, forecast, cell, width)
             rank += draw * probability
             paid *= value == values[row]
             bits = code_length(paid * probability)
+            if grid.step != step:
+                detector.code_lengths.centre += math.log2(step / grid.step)
+            elif paid > 0.5:
+                coded = bits
             _pay_constant(series, paid * mixture.shares[CONSTANT])
         trace[BITS, row], trace[OBSERVED, row] = bits, values[row]
         trace[LOW, row], trace[EXPECTED, row], trace[HIGH, row] = low, expected, high
         if ranked:
             trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
-        if ordered:
-            regressed, average = forecast.location[REGRESSED], forecast.location[AVERAGE]
-            baseline, noise = forecast.baseline[forecast.season], forecast.noise
-            read_in_order(detector, value, regressed, average, baseline, noise, grid.step)
-            if forecast.count < forecast.unsettled_until:
-                doubt_forecasts(detector)
-        trace[SCORE, row], trace[VIEW, row], usual = judge(detector, value, time, grid.step)
-        trace[USUAL, row] = usual if abs(usual) > 0.5 * grid.step else 0.0
-        learn(forecast, value, grid.step, ordered, detector.opening)
+        is_settled = forecast.count >= forecast.unsettled_until
+        score, view, usual = _judge(series, Row(value / gain, time, grid.step, coded, is_settled))
+        trace[SCORE, row], trace[VIEW, row] = score, view
+        trace[USUAL, row] = gain * usual if abs(usual) > 0.5 * grid.step else 0.0
+        trace[STANDING, row] = told_standing(detector)
+        learn(forecast, value / gain, grid.step, ordered, detector.opening)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:
             maintain(mixture)
@@ -182,7 +238,7 @@ def _observe_rows(
 
 
 @kernel
-def _leave_out_wild_values(memory: Bytes) -> None:
+def _leave_out_wild_values(memory: Bytes, zone: Floats) -> None:
     series = memory.view(SERIES)[0]
     values, times = close_opening(series.detector.opening)
     if len(values) < OPENING_ROWS:
@@ -191,7 +247,9 @@ def _leave_out_wild_values(memory: Bytes) -> None:
         again.seed, again.grid.declared = series.seed, series.grid.declared
         copy_settings(series.detector, again.detector)
         first = np.int64(0)
-        _observe_rows(fresh, values, times, int(first), np.empty((LONE_LINES, len(values))), first)
+        _observe_rows(
+            fresh, values, times, zone, int(first), np.empty((LONE_LINES, len(values))), first
+        )
         again.constant_bits = series.constant_bits
         again.constant_probability = series.constant_probability
         copy_bytes(fresh, memory)
@@ -199,39 +257,52 @@ def _leave_out_wild_values(memory: Bytes) -> None:
 
 @kernel
 def observe_series(
-    memory: Bytes, values: Floats, times: Floats, first_row: int, trace: Floats
+    memory: Bytes, values: Floats, times: Floats, zone: Floats, first_row: int, trace: Floats
 ) -> None:
     """Score, then learn. `memory` holds one SERIES, and `times` may be empty."""
     row = 0
     while row < len(values):
-        row = _observe_rows(memory, values, times, first_row, trace, np.int64(row))
+        row = _observe_rows(memory, values, times, zone, first_row, trace, np.int64(row))
         if not row:
             break
-        _leave_out_wild_values(memory)
+        _leave_out_wild_values(memory, zone)
 
 
 @kernel
-def score_series(memory: Bytes, values: Floats, times: Floats, trace: Floats) -> None:
+def score_series(memory: Bytes, values: Floats, times: Floats, zone: Floats, trace: Floats) -> None:
     """Score each value as the next one, and learn none of them."""
     twin = np.empty_like(memory)
     for row in range(len(values)):
         copy_bytes(memory, twin)
-        _observe_rows(twin, values[: row + 1], times, row, trace, np.int64(row))
+        _observe_rows(twin, values[: row + 1], times, zone, row, trace, np.int64(row))
 
 
 @inlined
 def prefetch_series(memory: Bytes) -> None:
     """Start loading what every row touches, so that it arrives while another series is scored."""
+    prefetch(memory, _NEWEST_START, _NEWEST_START + 4 * NEWEST_ROWS)
     prefetch(memory, _BUSY_START, _BUSY_STOP)
 
 
 @kernel
-def _next_cdf(memory: Bytes, values: Floats, below: Floats) -> None:
+def _next_cdf(memory: Bytes, zone: Floats, values: Floats, below: Floats) -> None:
     series = memory.view(SERIES)[0]
-    prepare(series.forecast, series.time + series.interval)
+    forecast, step = series.forecast, series.grid.step
+    wall, is_holiday = wall_time(
+        zone, series.time + forecast.interval if series.ordered else math.nan
+    )
+    prepare(
+        forecast,
+        wall,
+        is_holiday,
+        forecast.interval,
+        step,
+        series.detector.stride,
+        noise_before(series.detector),
+    )
     for index in range(len(values)):
-        step = series.grid.step
-        below[index] = mixture_cdf(series.mixture, series.forecast, values[index], step, 0.0)
+        value, width = values[index] / forecast.gain, step / forecast.gain
+        below[index] = mixture_cdf(series.mixture, forecast, value, width, 0.0)
 
 
 class AdaptiveSeries:
@@ -239,6 +310,7 @@ class AdaptiveSeries:
 
     def __init__(self, seed: int, *, ordered: bool = True, resolution: float | None = None) -> None:
         self.memory: Bytes = _BLANKS[int(ordered)].copy()
+        self.zone: Floats = UTC
         record = self.record
         record["seed"], record["grid"]["declared"] = seed, resolution or 0
 
@@ -249,15 +321,15 @@ class AdaptiveSeries:
 
     def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
-        observe_series(self.memory, values, times, first_row, trace)
+        observe_series(self.memory, values, times, self.zone, first_row, trace)
 
     def score(self, values: Floats, times: Floats, trace: Floats) -> None:
-        score_series(self.memory, values, times, trace)
+        score_series(self.memory, values, times, self.zone, trace)
 
     def cdf(self, values: Floats) -> Floats:
         """The law of the next value, supposing that it comes at the usual interval."""
         below = np.empty(len(values))
-        _next_cdf(self.memory.copy(), np.array(values, float), below)
+        _next_cdf(self.memory.copy(), self.zone, np.array(values, float), below)
         return below
 
     def quantiles(self, shares: Floats) -> Floats:
@@ -278,7 +350,7 @@ class AdaptiveSeries:
     @property
     def period(self) -> int | None:
         """In rows, if one has been found."""
-        return int(self.record["forecast"]["visits"]["period"]) or None
+        return int(self.record["forecast"]["calendar"]["visits"]["period"]) or None
 
     @property
     def resolution(self) -> float:

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from bitspike_core.alerts.cells import place_cells
+from bitspike_core.alerts.code_length import learn_code_peak
 from bitspike_core.alerts.limits import set_limits
 from bitspike_core.alerts.peaks import WINDOW_BLOCKS, add_to_records, add_to_window, window_quantile
-from bitspike_core.alerts.state import VALUE, VOLATILITY
+from bitspike_core.alerts.state import CALENDAR, VALUE, VOLATILITY
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.precision import coarsened
@@ -19,6 +21,12 @@ _BRISK_SECONDS, _SLOW_SECONDS = 300.0, 3600.0
 @inlined
 def _learn_peaks(detector: Record, block: int) -> None:
     for view in range(detector.size):
+        if view == CALENDAR:
+            if detector.views[view].sides[0].peaks[1] == -math.inf:
+                continue
+            block = detector.calendar_blocks
+            detector.calendar_blocks += 1
+            detector.calendar_rows += detector.block_rows
         for side in range(2):
             peaks = detector.views[view].sides[side].peaks
             if view == VALUE:
@@ -52,12 +60,18 @@ def _end_block(detector: Record, time: float) -> None:
         # The paper's measure is so quick that a mature series' limits would be a tenth of its time.
         if detector.size > 1 or block < 2 * WINDOW_BLOCKS or block % 4 == 0:
             set_limits(detector)
+            place_cells(detector.cells, detector.low, detector.high)
+        margin = detector.tuning.code_margin + detector.tuning.code_youth * math.sqrt(
+            24.0 / detector.count
+        )
+        learn_code_peak(detector.code_lengths, detector.code_peaks, margin)
     for index in range(detector.size):
         for which in range(2):
             view = detector.views[index]
             peaks, centre = view.sides[which].peaks, -view.centre if which else view.centre
             # Limits need few digits of a peak's distance from its centre, unless that can move far.
-            precision = 0.0 if index == VALUE else _SHARE_OF_PEAK_KEPT * abs(peaks[0] - centre)
+            is_exact = index == VALUE or peaks[0] == -math.inf
+            precision = 0.0 if is_exact else _SHARE_OF_PEAK_KEPT * abs(peaks[0] - centre)
             peaks[0], peaks[1], peaks[2] = -math.inf, coarsened(peaks[0], precision), peaks[1]
     detector.sums[0] = detector.sums[1] = detector.block_filled = 0.0
     # Blocks grow with the series, so that even a short one has enough of them.
@@ -79,8 +93,10 @@ def _learn_crest(detector: Record, deviation: float) -> None:
 def learn_readings(detector: Record, deviation: float, time: float) -> None:
     for index in range(detector.size):
         view = detector.views[index]
-        view.sides[0].peaks[0] = max(view.sides[0].peaks[0], view.reading)
-        view.sides[1].peaks[0] = max(view.sides[1].peaks[0], -view.reading)
+        above, below = view.sides[0].peaks, view.sides[1].peaks
+        # Written so that a reading of NaN changes nothing.
+        above[0] = view.reading if view.reading > above[0] else above[0]
+        below[0] = -view.reading if -view.reading > below[0] else below[0]
     detector.sums[0] += detector.views[VALUE].reading
     detector.sums[1] += detector.views[VOLATILITY].reading
     detector.count += 1.0

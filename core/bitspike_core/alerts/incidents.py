@@ -5,86 +5,127 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from bitspike_core.alerts.state import DURATION, WARM_UP_ROWS
 from bitspike_core.arrays import Floats
 from bitspike_core.compiled import inlined, kernel
-from bitspike_core.trace import BITS, SCORE
+from bitspike_core.trace import ACCEPTED, AWAY, BITS, SCORE, STANDING, VIEW
 
 # The members of a watch: the array of floats that is a stream's alert state.
-WATCH_NAMES = ("total_bits", "warning_at", "critical_at", "open_severity", "quiet_rows", "alarm_at")
+WATCH_NAMES = (
+    *("total_bits", "warning_at", "critical_at", "open_severity", "quiet_rows", "alarm_at"),
+    "max_bits",  # 0 for no limit
+    "open_rows",
+    "open_score",  # the incident's highest
+    "is_second",  # 1 if the incident took over from another
+    "open_fields",  # a bit for each field that has been rare in it
+)
 TOTAL_BITS, WARNING_AT, CRITICAL_AT, OPEN_SEVERITY, QUIET_ROWS, LAST_ALARM_TIME = range(6)
+MAX_BITS, OPEN_ROWS, OPEN_SCORE, IS_SECOND, OPEN_FIELDS = range(6, 11)
 WATCH_SIZE = len(WATCH_NAMES)
 
 # The lines of the marks that `watch_rows` fills.
 SEVERITY, CHANGE = range(2)
 OPENED, ESCALATED, RESOLVED = 1, 2, 3
-
-THRESHOLDS = {"low": (18.0, 30.0), "normal": (14.0, 24.0), "high": (11.0, 20.0)}
-"""The scores at which a row is a warning, and critical, at each sensitivity."""
-
-_NOTABLE = 10.0
+"""OPENED while an incident is open reports a second fault, whose incident takes over."""
 
 # An incident resolves after this many ordinary rows, or this long if a few have come.
 _QUIET_ROWS = 60
 _QUIET_SECONDS = 5 * 3600.0
 _FEWEST_QUIET_ROWS = 6
 
+_SPREADING_ROWS = 5
+_PASSED_ROWS = 10
+_CLEARLY = 4.0
+_FIELD_BITS = 52
+
 
 @inlined
-def _chance_of_picking(fields: int, rare_fields: int) -> float:
-    """In bits: the rarest of n things is n times less rare than it looks (Simes's correction).
-
-    Past 8, each doubling costs more, since among many real metrics one is always misbehaving.
-    """
-    bits = math.log2(fields / rare_fields)
-    return bits + 1.5 * max(bits - 3.0, 0.0)
+def _bit(field: int) -> int:
+    return 1 << field % _FIELD_BITS
 
 
-@kernel
-def combine_fields(traces: Floats, relation_scores: Floats, totals: Floats) -> None:
-    """Fill each row's BITS with its fields' sum, and its SCORE with the rarest thing in it."""
-    for row in range(traces.shape[2]):
-        bits, highest, present = 0.0, 0.0, 0
-        scores = traces[:, SCORE, row]
-        for field in range(len(scores)):
-            bits += traces[field, BITS, row]
-            highest = max(highest, scores[field])
-            present += traces[field, BITS, row] != 0.0 or scores[field] != 0.0
-        # The relations have paid for their own number, and pay one bit for being a second test.
-        score = max(relation_scores[row] - 1.0, 0.0)
-        for candidate in scores:
-            if candidate > score and candidate >= min(highest, _NOTABLE):
-                as_rare = 0
-                for other in scores:
-                    as_rare += other >= candidate
-                score = max(score, candidate - _chance_of_picking(present, as_rare))
-        totals[BITS, row], totals[SCORE, row] = bits, score
+@inlined
+def _alarm(
+    watch: Floats, traces: Floats, row: int, score: float, severity: int, is_quiet: bool
+) -> tuple[int, int]:
+    """The severity and change of a row that is rare. `is_quiet` says that none has been lately."""
+    known, open_severity = int(watch[OPEN_FIELDS]), int(watch[OPEN_SEVERITY])
+    rarest = rare = 0
+    elsewhere, lasts = 0.0, is_quiet
+    for field in range(len(traces)):
+        own = traces[field, SCORE, row]
+        rarest = field if own > traces[rarest, SCORE, row] else rarest
+        rare |= _bit(field) if own >= watch[WARNING_AT] else 0
+        elsewhere = elsewhere if known & _bit(field) else max(elsewhere, own)
+    # Another field must be the rarest, or else critical by itself.
+    leading = min(max(traces[rarest, SCORE, row], watch[WARNING_AT]), watch[CRITICAL_AT])
+    is_elsewhere = elsewhere >= leading and watch[OPEN_ROWS] >= _SPREADING_ROWS
+    for field in range(len(traces) if is_elsewhere else 0):
+        lasts |= bool(known & _bit(field)) and traces[field, STANDING, row] == AWAY
+    # A fault that keeps coming back is reported twice, and then only when it is clearly worse.
+    needed = min(watch[OPEN_SCORE], watch[CRITICAL_AT] - _CLEARLY)
+    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] else needed
+    is_again = is_quiet or (watch[QUIET_ROWS] >= _PASSED_ROWS and score >= needed)
+    is_second = is_elsewhere or (is_again and traces[rarest, VIEW, row] != DURATION)
+    change = 0
+    if not open_severity or is_second:
+        severity = max(severity, open_severity * lasts)
+        change, watch[IS_SECOND] = OPENED, open_severity > 0
+        watch[OPEN_ROWS] = watch[OPEN_SCORE] = 0.0
+    elif severity > open_severity:
+        change = ESCALATED
+    watch[OPEN_SEVERITY] = severity if change else open_severity
+    watch[OPEN_SCORE], watch[OPEN_FIELDS] = max(watch[OPEN_SCORE], score), known | rare
+    return severity, change
+
+
+@inlined
+def _is_over(watch: Floats, traces: Floats, row: int, needed: int) -> bool:
+    """For an ordinary row. One with no values says nothing."""
+    has_values = is_away = is_accepted = False
+    for field in range(len(traces)):
+        standing = traces[field, STANDING, row]
+        has_values |= traces[field, VIEW, row] >= 0.0
+        is_away |= standing == AWAY
+        is_accepted |= standing == ACCEPTED
+    watch[QUIET_ROWS] += has_values
+    return has_values and not is_away and bool(is_accepted or watch[QUIET_ROWS] >= needed)
 
 
 @kernel
 def watch_rows(
-    watch: Floats, totals: Floats, times: Floats, muted: bool, marks: NDArray[np.uint8]
+    watch: Floats,
+    traces: Floats,
+    totals: Floats,
+    times: Floats,
+    first_row: int,
+    muted: bool,
+    marks: NDArray[np.uint8],
 ) -> int:
-    """Add up BITS and mark each row by its SCORE. Returns how many rows had any mark."""
+    """Add up BITS and mark each row by its SCORE. Returns how many rows had any mark.
+
+    `traces` has shape (fields, lines, rows).
+    """
     marked = 0
     total = watch[TOTAL_BITS]
     for row in range(totals.shape[1]):
         total += totals[BITS, row]
         score = totals[SCORE, row]
         severity = int(score >= watch[WARNING_AT]) + int(score >= watch[CRITICAL_AT])
+        if 0.0 < watch[MAX_BITS] < totals[BITS, row] and first_row + row >= WARM_UP_ROWS:
+            severity = max(severity, 1)
         change = 0
-        if severity and not muted:
-            if severity > watch[OPEN_SEVERITY]:
-                change = ESCALATED if watch[OPEN_SEVERITY] else OPENED
-                watch[OPEN_SEVERITY] = severity
-            watch[QUIET_ROWS] = 0.0
-            watch[LAST_ALARM_TIME] = times[row] if len(times) else math.nan
-        elif watch[OPEN_SEVERITY] and not muted:
-            watch[QUIET_ROWS] += 1.0
-            quiet_seconds = times[row] - watch[LAST_ALARM_TIME] if len(times) else 0.0
-            needed = _FEWEST_QUIET_ROWS if quiet_seconds >= _QUIET_SECONDS else _QUIET_ROWS
-            if watch[QUIET_ROWS] >= needed:
-                change = RESOLVED
-                watch[OPEN_SEVERITY] = 0.0
+        if (severity or watch[OPEN_SEVERITY]) and not muted:
+            time = times[row] if len(times) else math.nan
+            is_long = time - watch[LAST_ALARM_TIME] >= _QUIET_SECONDS
+            needed = _FEWEST_QUIET_ROWS if is_long else _QUIET_ROWS
+            watch[OPEN_ROWS] += 1.0
+            if severity:
+                is_quiet = watch[QUIET_ROWS] >= needed
+                severity, change = _alarm(watch, traces, row, score, severity, is_quiet)
+                watch[QUIET_ROWS], watch[LAST_ALARM_TIME] = 0.0, time
+            elif _is_over(watch, traces, row, needed):
+                change, watch[OPEN_SEVERITY], watch[OPEN_FIELDS] = RESOLVED, 0.0, 0.0
         marks[SEVERITY, row], marks[CHANGE, row] = severity, change
         marked += (severity | change) != 0
     watch[TOTAL_BITS] = total

@@ -10,29 +10,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitspike_core.alerts.peaks import RECORD_COUNT
+from bitspike_core.alerts.peaks import RECORD_COUNT, USUAL_SHARE
 from bitspike_core.alerts.state import (
+    CALENDAR,
     DRIFT,
     FORECAST,
     RELATIVE,
     STEP,
     VALUE,
     VOLATILITY,
+    blocks_of,
     peak_quantile,
 )
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
 
 # The least that means anything in each view, as a share of the resolution; averages see finer.
-_GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25])
+_GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25, 1.0])
 _RELATIVE_GRAIN = 0.2
-_USUAL_SHARE = 0.85
-_OTHER_SIDE_SHARE = 0.35
-_RARE_SHARE = 0.15
+_LEAST_DISTANCE = 2.7
+"""In median peaks, so that nothing narrows a limit into the noise."""
+_OTHER_SIDE_SHARE = 0.42
+_RARE_SHARE = 0.19
 _STILL_SHARE = 0.15
 _ROWS_TO_KNOW_LOWS = 256
-_RECORD_LEAP = 4.5
+_SPARSE = 0.5
+"""A series this spiky is still whenever its spikes pause."""
+_RECORD_LEAP = 5.5
 _GAUSSIAN_CREST = 1.15
+_LARGEST_GRAIN = 0.25
+_CALENDAR_BLOCKS = 4
 _NO_RULE = np.inf
 
 
@@ -58,6 +65,8 @@ def _margins(tuning: Record, view: int) -> tuple[float, float]:
         return _NO_RULE, tuning.forecast_distance
     if view == STEP:
         return _NO_RULE, tuning.step_distance
+    if view == CALENDAR:
+        return _NO_RULE, tuning.calendar_distance
     if view == RELATIVE:
         return tuning.relative_novelty, _NO_RULE
     return (tuning.drift_novelty if view == DRIFT else tuning.volatility_novelty), _NO_RULE
@@ -68,7 +77,7 @@ def _novelty_limit(detector: Record, past: _Past, margin: float) -> float:
     # Records fall often in a young series, and one that moves slowly stays young for longer.
     fresh_rows = detector.count * max(detector.freshness, 0.4) ** 2
     youth = math.log(1000.0 / fresh_rows) if fresh_rows < 1000.0 else 0.0
-    margin += detector.tuning.novelty_youth * (2.6 * past.infancy + youth) + 2.2 * past.spikiness
+    margin += detector.tuning.novelty_youth * (2.6 * past.infancy + youth) + 2.7 * past.spikiness
     margin -= detector.tuning.record_discount * math.log(past.fourth / past.usual)
     return past.record * math.exp(margin)
 
@@ -76,11 +85,19 @@ def _novelty_limit(detector: Record, past: _Past, margin: float) -> float:
 @inlined
 def _distance_limit(detector: Record, past: _Past, margin: float) -> float:
     margin += detector.tuning.distance_youth * past.infancy + 3.2 * past.spikiness
+    # Slow rows give fewer chances of a false alert in a day.
+    margin -= detector.tuning.slow_discount * detector.slowness
     # A short series of slow rows spans weeks, so its highest peaks may well be incidents.
     trust = detector.tuning.slow_trust * detector.slowness * (1.0 - detector.count / 2000.0)
+    # A series with a long record of bursts will have more.
+    margin += (
+        detector.tuning.burst_margin
+        * math.log(past.fourth / past.usual)
+        * min(detector.count / 4000.0, 1.0)
+    )
     if trust > 0.0:
         margin -= trust * math.log(past.fourth / past.median)
-    return past.usual * math.exp(margin)
+    return max(past.usual * math.exp(margin), _LEAST_DISTANCE * past.median)
 
 
 @kernel
@@ -91,25 +108,38 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     # A side that has hardly moved yet borrows some width from the other.
     opposite = max(peak_quantile(detector, index, 1 - which, 0.5) + centre, 0.0)
     floor = grain + _OTHER_SIDE_SHARE * opposite
-    infancy = math.sqrt(24.0 / detector.count)
+    infancy = math.sqrt(24.0 / (detector.calendar_rows if index == CALENDAR else detector.count))
+    if index == CALENDAR:
+        # Most values lie within the calendar's range, so its own peaks understate the noise.
+        floor += max(peak_quantile(detector, FORECAST, which, 0.5), 0.0)
     median = max(peak_quantile(detector, index, which, 0.5) - centre, 0.0) + floor
     upper = max(peak_quantile(detector, index, which, 0.75) - centre, 0.0) + floor
-    usual = max(peak_quantile(detector, index, which, _USUAL_SHARE) - centre, infancy * opposite)
+    usual = max(peak_quantile(detector, index, which, USUAL_SHARE) - centre, infancy * opposite)
     records = detector.records[index, which].values
     fourth = max(records[RECORD_COUNT - 1] - centre + floor, upper)
     # A record far above the next is a glitch, which must not blind the view.
     second = min(max(records[1] - centre + floor, fourth), _RECORD_LEAP * fourth)
     first = min(max(records[0] - centre + floor, second), _RECORD_LEAP * second)
+    spikiness = max(detector.crest - _GAUSSIAN_CREST, 0.0)
+    if index == CALENDAR:
+        # The spikes may be the very jobs that the calendar knows.
+        spikiness = min(spikiness, math.log(upper / median))
     past = _Past(
         median,
         # Where nearly every value is the same, the rare others are the only scale there is.
         max(usual + floor, _RARE_SHARE * fourth),
         fourth,
         second * math.sqrt(first / second),
-        max(detector.crest - _GAUSSIAN_CREST, 0.0),
+        spikiness,
         infancy,
     )
     novelty, distance = _margins(detector.tuning, index)
+    distance += detector.tuning.fall_margin * which
+    if index in (VALUE, DRIFT, CALENDAR):
+        # A series that wanders is always somewhere new.
+        wander = math.log(0.5 / min(max(detector.freshness, 0.01), 0.5))
+        novelty += detector.tuning.wander_margin * wander
+        distance += detector.tuning.wander_margin * wander
     limit = _novelty_limit(detector, past, novelty) if novelty < _NO_RULE else math.inf
     if distance < _NO_RULE:
         limit = min(limit, _distance_limit(detector, past, distance))
@@ -119,7 +149,7 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     if index == VOLATILITY and which:
         # Volatility cannot fall below 0, so its limit is a share of its rare lows.
         rare_low = min(max(-records[RECORD_COUNT - 1], 0.0), view.centre)
-        rare_low *= detector.count >= _ROWS_TO_KNOW_LOWS
+        rare_low *= detector.count >= _ROWS_TO_KNOW_LOWS and spikiness < _SPARSE
         limit = view.centre - _STILL_SHARE * rare_low + grain
     side.per_limit = 1.0 / limit
     side.tail_index = 0.08 + 0.25 * math.log(upper / median)
@@ -128,8 +158,8 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
 
 @inlined
 def _usual_peaks(detector: Record, view: int) -> tuple[float, float]:
-    low = -peak_quantile(detector, view, 1, _USUAL_SHARE)
-    return low, peak_quantile(detector, view, 0, _USUAL_SHARE)
+    low = -peak_quantile(detector, view, 1, USUAL_SHARE)
+    return low, peak_quantile(detector, view, 0, USUAL_SHARE)
 
 
 @kernel
@@ -140,8 +170,13 @@ def set_limits(detector: Record) -> None:
         fall, rise = _usual_peaks(detector, STEP)
         detector.stride = max(rise, -fall, 0.0)
         detector.freshness = min((rise - fall + detector.grain) / (high - low + detector.grain), 1)
+    # A step of the grid may be only rounding, but not when it is most of the value.
+    step = min(detector.grain, _LARGEST_GRAIN * abs(value.centre) or math.inf)
+    step = step if low == high else detector.grain
     for index in range(detector.size):
-        grain = _RELATIVE_GRAIN if index == RELATIVE else detector.grain * _GRAINS[index]
+        if blocks_of(detector, index) < (_CALENDAR_BLOCKS if index == CALENDAR else 0):
+            continue
+        grain = _RELATIVE_GRAIN if index == RELATIVE else step * _GRAINS[index]
         grain += 1e-12 * abs(value.centre) * _GRAINS[index]  # what rounding loses
         for which in range(2):
             _set_side(detector, index, which, grain)

@@ -8,16 +8,21 @@ from bitspike_core.precision import bits_of, float_of
 from bitspike_core.records import layout
 
 WINDOW_BLOCKS = 64
+USUAL_SHARE = 0.85
+"""The quantile of a window's peaks that counts as usual."""
 
 # A window's values rise, and each has a turn: its block's number, modulo the window's length.
 # A wide one holds a double's bits. A narrow one holds their top half: any size, to six digits.
+# A coarse one holds their top quarter, which is five significant bits.
 WIDE_WINDOW = layout(values=("i8", WINDOW_BLOCKS), turns=("u1", WINDOW_BLOCKS))
 NARROW_WINDOW = layout(values=("i4", WINDOW_BLOCKS), turns=("u1", WINDOW_BLOCKS))
+COARSE_WINDOW = layout(values=("i2", WINDOW_BLOCKS), turns=("u1", WINDOW_BLOCKS))
+LONG_WINDOW = layout(values=("i4", 256), turns=("u1", 256))
 
 RECORD_COUNT = 4
 RECORDS = layout(
-    rows=("f8", RECORD_COUNT),
     values=("f8", RECORD_COUNT),  # in falling order, from separate episodes; -inf for none
+    rows=("f4", RECORD_COUNT),
 )
 
 _RECORD_LIFE = 16_000.0
@@ -37,13 +42,13 @@ def _value_at(window: Record, place: int) -> float:
 @kernel
 def add_to_window(window: Record, block: int, value: float) -> None:
     """Blocks count from 0. Once the window is full, each takes the place of the oldest."""
-    dropped = _dropped_bits(window)
+    dropped, size = _dropped_bits(window), len(window.turns)
     kept = (bits_of(value) + (1 << dropped >> 1)) >> dropped
     value = float_of(kept << dropped)
-    turn = block % WINDOW_BLOCKS
-    last = min(block, WINDOW_BLOCKS - 1)
+    turn = block % size
+    last = min(block, size - 1)
     place = 0
-    if block < WINDOW_BLOCKS:
+    if block < size:
         place = block
     else:
         while window.turns[place] != turn:
@@ -65,7 +70,7 @@ def add_to_window(window: Record, block: int, value: float) -> None:
 
 @inlined
 def window_quantile(window: Record, blocks: int, share: float) -> float:
-    last = min(blocks, WINDOW_BLOCKS) - 1
+    last = min(blocks, len(window.turns)) - 1
     below = int(share * last)
     lower, upper = _value_at(window, below), _value_at(window, min(below + 1, last))
     return lower + (share * last - below) * (upper - lower)

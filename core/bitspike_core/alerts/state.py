@@ -2,37 +2,69 @@
 
 import numpy as np
 
+from bitspike_core.alerts.cells import CELLS
+from bitspike_core.alerts.code_length import CODE_LENGTHS
+from bitspike_core.alerts.floor import FLOOR
 from bitspike_core.alerts.opening import OPENING
-from bitspike_core.alerts.peaks import NARROW_WINDOW, RECORDS, WIDE_WINDOW, window_quantile
-from bitspike_core.alerts.schedule import SCHEDULE
+from bitspike_core.alerts.peaks import (
+    COARSE_WINDOW,
+    NARROW_WINDOW,
+    RECORDS,
+    WIDE_WINDOW,
+    window_quantile,
+)
+from bitspike_core.alerts.severity import THRESHOLDS
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.records import SCRATCH, layout
 
-VIEW_NAMES = ("value", "forecast", "step", "relative", "drift", "volatility", "stillness")
-VALUE, FORECAST, STEP, RELATIVE, DRIFT, VOLATILITY, STILLNESS = range(7)
-VIEWS = 6
-"""Stillness is only a name for the low side of volatility."""
+VALUE, FORECAST, STEP, RELATIVE, DRIFT, VOLATILITY, CALENDAR = range(7)
+VIEWS = 7
+"""These have peaks and limits. Stillness is the low side of volatility; the rest have own rules."""
+STILLNESS, CODE_LENGTH, EMPTY_CELL, ABSENCE, RISING_FLOOR, DURATION = range(7, 13)
+VIEW_NAMES = (
+    *("value", "forecast", "step", "relative", "drift", "volatility", "calendar"),
+    *("stillness", "code length", "empty cell", "absence", "floor", "duration"),
+)
 
 WARM_UP_ROWS = 24
 
 FITTED = {
-    "value_novelty": 0.23,
-    "relative_novelty": 0.4,
-    "drift_novelty": 0.38,
-    "volatility_novelty": 0.66,
-    "value_distance": 0.91,
-    "forecast_distance": 0.74,
-    "step_distance": 0.94,
-    "novelty_youth": 0.35,
-    "distance_youth": 0.98,
-    "record_discount": 0.5,
-    "slow_trust": 0.39,
+    "value_novelty": 0.24,
+    "relative_novelty": 0.6,
+    "drift_novelty": 0.4,
+    "volatility_novelty": 1.0,
+    "value_distance": 0.95,
+    "forecast_distance": 0.57,
+    "step_distance": 1.15,
+    "calendar_distance": 0.75,
+    "novelty_youth": 0.32,
+    "distance_youth": 1.2,
+    "record_discount": 0.6,
+    "burst_margin": 0.14,
+    "fall_margin": 0.17,
+    "wander_margin": 0.15,
+    "slow_discount": 0.15,
+    "slow_trust": 0.4,
+    "code_margin": 7.3,
+    "least_errors": 5.0,
+    "code_youth": 4.0,
 }
 """The margins of the limits, as natural logarithms of factors, and what widens or narrows them.
 
 Each detector keeps its own copy, so a stored one goes on as it began.
 """
+
+SETTINGS = layout(
+    least="f8",  # the field's bounds
+    greatest="f8",
+    direction="f8",  # 1 if only rises can alert, -1 if only falls, 0 for both
+    min_deviation="f8",
+    min_share="f8",  # the same, as a share of the usual value
+    min_duration="f8",
+    warning_at="f8",
+    new_normal_after="f8",  # 0 for the default
+)
 
 SIDE = layout(
     per_limit="f8",  # 1 / the distance from the view's centre that is a warning
@@ -48,11 +80,35 @@ VIEW = layout(
     sides=(SIDE, 2),  # above, then below with every reading negated
 )
 
+EXCURSION = layout(
+    rows="f8",  # since it began
+    began_at="f8",
+    rows_away="f8",
+    rows_home="f8",  # in a row
+    side="f8",  # 1 if the values left upwards, or else -1
+    first="f8",  # the value that left, or NaN once another has come
+    peak="f8",  # the highest score so far
+    size="f8",  # an average of the distance from home
+    home="f8",  # the level before it, less the calendar's range if it `follows` that
+    low="f8",  # the usual peaks before it
+    high="f8",
+    tolerance="f8",
+    noise="f8",
+    swing="f8",
+    former=("f8", 2),  # the range of home before a new normal was accepted
+    former_reach="f8",  # how near to that is a return
+    rows_back="f8",  # in a row
+    follows="i1",
+    is_seasonal="i1",
+    is_swinging="i1",
+    is_floor="i1",
+    is_told="i1",  # whether a row of it has scored a warning
+    was_constant="i1",
+)
+
 DETECTOR = layout(
     count="f8",
     size="i8",  # how many views are in use
-    direction="f8",  # 1 if only rises can alert, -1 if only falls, 0 for both
-    min_deviation="f8",
     grain="f8",  # the values' resolution
     blocks="i8",  # how many have been learned
     block_rows="f8",
@@ -66,14 +122,24 @@ DETECTOR = layout(
     low="f8",  # the usual peaks of the value
     high="f8",
     stride="f8",  # the usual peak of the steps between values
-    home="f8",  # the average before the latest leap, to which a return is no news
-    away_until="f8",
     last="f8",
     last_tamed="f8",
+    # Over about two days: the mean value, the mean distance from it, and from the calendar's range.
+    long_means=("f8", 3),
+    recovering_until="f8",  # the count up to which the forecasts may be misled by a fault
+    mindful_until="f8",  # the count up to which a return home is no news
+    former_until="f8",  # and a return to the former normal
+    standing="i1",
+    has_varied="i1",
+    was_negative="i1",
     sums=("f8", 2),  # of the value and the volatility, over the present block
+    settings=SETTINGS,
     views=(VIEW, VIEWS),
-    schedule=SCHEDULE,  # a row touches little from here on
-    tuning=layout(**dict.fromkeys(FITTED, "f8")),
+    code_lengths=CODE_LENGTHS,
+    floor=FLOOR,
+    cells=CELLS,
+    excursion=EXCURSION,  # a row touches little from here on
+    tuning=layout(**dict.fromkeys(FITTED, "f4")),
     records=(RECORDS, (VIEWS, 2)),
     # Windows of each side's peaks, and of two views' means. Only the value can be far from zero
     # for its spread, as 1e9 plus noise is, so only its windows need every digit.
@@ -81,6 +147,9 @@ DETECTOR = layout(
     value_means=WIDE_WINDOW,
     other_peaks=(NARROW_WINDOW, (VIEWS - 1, 2)),
     volatility_means=NARROW_WINDOW,
+    code_peaks=COARSE_WINDOW,
+    calendar_blocks="i8",  # in which the calendar knew what to expect
+    calendar_rows="f8",
     opening=OPENING,
 )
 
@@ -90,6 +159,9 @@ def start_detector(detector: Record, ordered: bool) -> None:
     detector["size"] = VIEWS if ordered else 1
     detector["block_rows"], detector["crest"], detector["freshness"] = 4, 1, 1
     detector["low"], detector["high"], detector["stride"] = -np.inf, np.inf, np.inf
+    settings = detector["settings"]
+    settings["least"], settings["greatest"] = -np.inf, np.inf
+    settings["warning_at"] = THRESHOLDS["normal"][0]
     detector["tuning"] = tuple(FITTED.values())
     detector["views"]["sides"]["peaks"] = -np.inf
     detector["records"]["values"] = detector["records"]["rows"] = -np.inf
@@ -98,12 +170,24 @@ def start_detector(detector: Record, ordered: bool) -> None:
 @kernel
 def copy_settings(source: Record, target: Record) -> None:
     """What a detector keeps when its series starts again."""
-    target.direction, target.min_deviation = source.direction, source.min_deviation
-    target.tuning, target.opening.left_out = source.tuning, source.opening.left_out
+    target.settings, target.tuning = source.settings, source.tuning
+    target.opening.left_out = source.opening.left_out
+
+
+@inlined
+def blocks_of(detector: Record, view: int) -> int:
+    return int(detector.calendar_blocks if view == CALENDAR else detector.blocks)
 
 
 @inlined
 def peak_quantile(detector: Record, view: int, side: int, share: float) -> float:
     if view == VALUE:
         return window_quantile(detector.value_peaks[side], detector.blocks, share)
-    return window_quantile(detector.other_peaks[view - 1, side], detector.blocks, share)
+    return window_quantile(detector.other_peaks[view - 1, side], blocks_of(detector, view), share)
+
+
+@inlined
+def legal(detector: Record, value: float) -> float:
+    """Within the field's bounds, and not negative if the series never was."""
+    least = detector.settings.least if detector.was_negative else max(detector.settings.least, 0.0)
+    return float(min(max(value, least), detector.settings.greatest))

@@ -1,25 +1,44 @@
 """The readings of a series in which a value can be rare."""
 
 import math
+from typing import NamedTuple
 
-from bitspike_core.alerts.state import DRIFT, FORECAST, RELATIVE, STEP, VALUE, VOLATILITY
+from bitspike_core.alerts.excursion import Surroundings, is_recovering
+from bitspike_core.alerts.state import CALENDAR, DRIFT, FORECAST, RELATIVE, STEP, VALUE, VOLATILITY
 from bitspike_core.arrays import Record
+from bitspike_core.calendar.wall import DAY_SECONDS
 from bitspike_core.compiled import inlined
-from bitspike_core.records import clip
+from bitspike_core.records import agreed, clip
 
-_EXCURSION_ROWS = 256
+_CALENDAR_SKILL = 0.6
 
 
-@inlined
-def _agreed(first: float, second: float) -> float:
-    """The smaller of two deviations, or 0 if they differ in sign."""
-    return max(min(first, second), 0.0) + min(max(first, second), 0.0)
+class Expectation(NamedTuple):
+    """What the forecasts and the calendar made of a row beforehand."""
+
+    forecast: float
+    baseline: float
+    """The best season's value, or else the level."""
+    shift: float
+    """How far that has moved since the last row."""
+    loudness: float
+    """Above 1 at a time when the series is noisier than usual."""
+    interval: float
+    """The usual one between rows."""
+    doubt: float
+    """Above 1 after a gap, over which the series may have wandered this many times as far."""
 
 
 @inlined
 def _read(view: Record, reading: float, borne_out: float, usual: float) -> None:
     view.reading, view.usual = reading, usual
-    view.shown = _agreed(reading - view.centre, borne_out)
+    view.shown = agreed(reading - view.centre, borne_out)
+
+
+@inlined
+def _within(deviation: float, from_home: float) -> float:
+    """A move towards home is no anomaly."""
+    return agreed(deviation, from_home) if from_home == from_home else deviation
 
 
 @inlined
@@ -29,51 +48,71 @@ def share_of_limit(view: Record, distance: float) -> float:
 
 
 @inlined
-def read_value(detector: Record, value: float) -> None:
+def read_value(detector: Record, value: float, from_home: float) -> None:
     view = detector.views[VALUE]
-    view.reading, view.usual, view.shown = value, view.centre, value - view.centre
+    _read(view, value, _within(value - view.centre, 2.0 * from_home), view.centre)
+
+
+@inlined
+def _read_calendar(
+    detector: Record, value: float, usual: Surroundings, ahead: Expectation, from_home: float
+) -> None:
+    view, means = detector.views[CALENDAR], detector.long_means
+    if usual.low != usual.low:
+        view.reading, view.shown, means[0] = math.nan, 0.0, usual.level
+        return
+    edge = min(max(value, usual.low), usual.high)
+    beyond = (value - edge) / ahead.loudness
+    is_misled = is_recovering(detector) and from_home == from_home
+    # A series that wanders is never where it was yesterday.
+    is_reliable = means[2] <= max(_CALENDAR_SKILL * means[1], 2.0 * usual.noise + detector.grain)
+    _read(view, beyond, is_reliable * (agreed(beyond, from_home) if is_misled else beyond), edge)
+    rate = min(ahead.interval / DAY_SECONDS, 1.0 / 8.0)
+    means[0] += rate * (value - means[0])
+    means[1] += 0.5 * rate * (abs(value - means[0]) - means[1])
+    means[2] += (
+        0.5 * rate * (min(abs(value - 0.5 * (usual.low + usual.high)), 4.0 * means[1]) - means[2])
+    )
 
 
 @inlined
 def read_in_order(
-    detector: Record,
-    value: float,
-    forecast: float,
-    average: float,
-    baseline: float,
-    noise: float,
-    grain: float,
+    detector: Record, value: float, usual: Surroundings, ahead: Expectation, from_home: float
 ) -> None:
-    """The views that depend on row order. `noise` is the forecast's typical error."""
-    views = detector.views
-    if detector.count == 0.0:
-        detector.last = detector.last_tamed = forecast = average = baseline = value
+    """The views that depend on row order."""
+    views, grain, baseline = detector.views, detector.grain, ahead.baseline
+    per_noise = 1.0 / (ahead.doubt * ahead.loudness)
     # A return to the average is no anomaly, however large the step or the forecast's error.
-    away, from_home = value - average, value - baseline
-    error = _agreed(value - forecast, away)
-    if detector.count < detector.away_until:
-        from_home = value - detector.home
-        away = _agreed(away, from_home)
-    elif share_of_limit(views[FORECAST], error) >= 1.0:
-        detector.home, detector.away_until = average, detector.count + _EXCURSION_ROWS
+    error = agreed(value - ahead.forecast, value - usual.average) * per_noise
+    away = _within(value - usual.average, from_home)
     _read(views[FORECAST], error, away, value - error)
-    _read(views[STEP], value - detector.last, 2.0 * away, detector.last)
+    step = agreed(value - detector.last, value - detector.last - ahead.shift) * per_noise
+    _read(views[STEP], step, 2.0 * away, detector.last)
     # An error of one step of the grid may be only rounding, however calm the series has been.
-    beyond_rounding = _agreed(away, 4.0 * (error - clip(error, grain)))
-    unit = noise + grain
+    beyond_rounding = agreed(away, 4.0 * (error - clip(error, grain)))
+    unit = usual.noise + grain
     _read(views[RELATIVE], error / unit, beyond_rounding / unit, value - error)
+
+    _read_calendar(detector, value, usual, ahead, from_home)
 
     # Averages take in only so much of a spike, so that they speak of what lasts.
     centre = views[VALUE].centre
-    tamed = min(max(value, 3.0 * detector.low - 2.0 * centre), 3.0 * detector.high - 2.0 * centre)
+    lowest, highest = min(centre, baseline), max(centre, baseline)
+    tamed = min(
+        max(value, lowest + 3.0 * (detector.low - centre)), highest + 3.0 * (detector.high - centre)
+    )
     drift, volatility = views[DRIFT], views[VOLATILITY]
-    offset = drift.reading + (tamed - baseline - drift.reading) / 8.0
-    residual = _agreed(_agreed(tamed - baseline, value - baseline), from_home)
-    _read(drift, offset, 2.0 * residual, baseline)
+    offset = drift.reading + ((tamed - baseline) / ahead.loudness - drift.reading) / 8.0
+    residual = _within(agreed(tamed - baseline, value - baseline), from_home)
+    # The averages may have followed a fault, so that a series which is back seems to move.
+    is_back = is_recovering(detector) and abs(from_home) <= 2.0 * detector.excursion.tolerance
+    _read(drift, offset, 0.0 if is_back else 2.0 * residual, baseline)
     rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
-    swing = volatility.reading + rate * (abs(tamed - detector.last_tamed) - volatility.reading)
-    _read(volatility, swing, 2.0 * abs(away) if swing > volatility.centre else -math.inf, average)
-    detector.last, detector.last_tamed = value, tamed
+    stride = min(abs(tamed - detector.last_tamed), abs(step))
+    swing = volatility.reading + rate * (stride - volatility.reading)
+    borne_out = 2.0 * abs(away) if swing > volatility.centre else -math.inf
+    _read(volatility, swing, 0.0 if is_back else borne_out, usual.average)
+    detector.last_tamed = tamed
 
 
 @inlined

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bitspike_core.adaptive.series import SERIES, observe_series, prefetch_series, score_series
-from bitspike_core.alerts.incidents import CHANGE, SEVERITY, combine_fields, watch_rows
+from bitspike_core.alerts.incidents import CHANGE, SEVERITY, watch_rows
+from bitspike_core.alerts.rows import combine_fields
 from bitspike_core.alerts.state import WARM_UP_ROWS
 from bitspike_core.arrays import Bytes, Floats, Ints
 from bitspike_core.compiled import inlined, kernel
@@ -31,6 +32,8 @@ NO_COUNTER = np.zeros(COUNTER_SIZE)
 
 
 class _Batch(NamedTuple):
+    zones: Floats
+    zone_spans: Ints
     places: Ints
     figures: Floats
     counts: Ints
@@ -50,7 +53,7 @@ class _Scratch(NamedTuple):
 
 @inlined
 def _score_all(models: Bytes, counters: Floats, batch: _Batch, scratch: _Scratch) -> None:
-    places, figures, counts, rows, alarms = batch
+    zones, zone_spans, places, figures, counts, rows, alarms = batch
     traces, totals, marks, numbers = scratch
     time, value, rate, unrelated = numbers[0], numbers[1], numbers[2], numbers[3]
     first, width = 0, places.shape[1]
@@ -65,16 +68,19 @@ def _score_all(models: Bytes, counters: Floats, batch: _Batch, scratch: _Scratch
                 value[0] = rate[0] = rows[row, start]
                 if counters[place, -1]:
                     counter_rates(counters[place], value, time, rate)
+                zone = zones[zone_spans[place, 0] : zone_spans[place, 1]]
                 if muted:
-                    score_series(models[place], rate, time, traces[field])
+                    score_series(models[place], rate, time, zone, traces[field])
                 else:
-                    observe_series(models[place], rate, time, int(own[ROWS]), traces[field])
-                for part in range(len(TRACE_LINES)):
-                    rows[row, start + 1 + part] = traces[field, TRACE_LINES[part], 0]
+                    observe_series(models[place], rate, time, zone, int(own[ROWS]), traces[field])
                 learned = max(learned, models[place].view(SERIES)[0].detector.count)
             if width > 1:
                 combine_fields(traces, unrelated, totals)
-            watch_rows(own[WATCH:], totals, time, muted, marks)
+            for field in range(width):
+                start = FIRST_FIELD + FIELD_SIZE * field + 1
+                for part in range(len(TRACE_LINES)):
+                    rows[row, start + part] = traces[field, TRACE_LINES[part], 0]
+            watch_rows(own[WATCH:], traces, totals, time, int(own[ROWS]), muted, marks)
             rows[row, ROW_BITS], rows[row, ROW_SCORE] = totals[BITS, 0], totals[SCORE, 0]
             rows[row, MARKS] = marks[SEVERITY, 0] + CHANGE_UNIT * marks[CHANGE, 0] + MUTED * muted
             for field in range(width if marks[CHANGE, 0] else 0):
@@ -90,6 +96,8 @@ def _score_all(models: Bytes, counters: Floats, batch: _Batch, scratch: _Scratch
 def score_streams(
     models: Bytes,
     counters: Floats,
+    zones: Floats,
+    zone_spans: Ints,
     places: Ints,
     figures: Floats,
     counts: Ints,
@@ -99,9 +107,12 @@ def score_streams(
     """Complete `rows`, which come with their times, values and whether they are muted.
 
     Stream s has the next `counts[s]` rows, `figures[s]`, and for its field f the model and counter
-    at `places[s, f]`. A row that changes an incident leaves its fields' traces in `alarms`.
+    at `places[s, f]`. A place's zone is the rows of `zones` that `zone_spans` has for it.
+    A row that changes an incident leaves its fields' traces in `alarms`.
     """
     traces = np.empty((places.shape[1], LONE_LINES, 1))
     totals = traces[0] if len(traces) == 1 else np.empty((2, 1))
     scratch = _Scratch(traces, totals, np.empty((2, 1), np.uint8), np.zeros((4, 1)))
-    _score_all(models, counters, _Batch(places, figures, counts, rows, alarms), scratch)
+    _score_all(
+        models, counters, _Batch(zones, zone_spans, places, figures, counts, rows, alarms), scratch
+    )

@@ -16,6 +16,10 @@ class AdaptiveField(NumberField):
         self.series = self._new_series()
         self.configure(config, stream)
 
+    def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
+        super().configure(config, stream)
+        self.series.zone = self.zone
+
     @property
     def _detector(self) -> Record:
         return self.series.detector

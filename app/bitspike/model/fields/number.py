@@ -11,7 +11,9 @@ from bitspike.model.batch import Column
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike.model.fields.wording import explain_number
+from bitspike.model.zones import zone_of
 from bitspike_core.adaptive.series import AdaptiveSeries
+from bitspike_core.alerts.severity import thresholds
 from bitspike_core.alerts.state import VIEW_NAMES, WARM_UP_ROWS
 from bitspike_core.arrays import Floats, Record, State
 from bitspike_core.draws import seed_of
@@ -71,9 +73,20 @@ class NumberField(Field):
 
     def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
         super().configure(config, stream)
-        least = stream.min_deviation if config.min_deviation is None else config.min_deviation
-        self._detector["direction"] = _DIRECTIONS[config.direction or stream.direction]
-        self._detector["min_deviation"] = least
+        deviation = stream.min_deviation if config.min_deviation is None else config.min_deviation
+        duration = stream.min_duration if config.min_duration is None else config.min_duration
+        settings = self._detector["settings"]
+        settings["least"], settings["greatest"] = config.least, config.greatest
+        settings["direction"] = _DIRECTIONS[config.direction or stream.direction]
+        settings["min_deviation"], settings["min_share"] = (
+            (0, float(deviation[:-1]) / 100) if isinstance(deviation, str) else (deviation, 0)
+        )
+        settings["min_duration"], settings["new_normal_after"] = (
+            duration,
+            stream.new_normal_after or 0,
+        )
+        settings["warning_at"], _ = thresholds(stream.sensitivity)
+        self.zone = zone_of(stream.timezone, tuple(stream.holidays))
         if not stream.pairs:
             self._pair_cells = None
 

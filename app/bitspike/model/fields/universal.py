@@ -32,17 +32,18 @@ class UniversalField(NumberField):
 
     def _code(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         self.measure.observe(values, trace[BITS])
-        self._alerts.observe(values, trace)
+        self._alerts.observe(values, times, trace)
         if len(trace) > LONE_LINES:
             # Ranks under a law that assumes no trend would make any two trends look dependent.
             self._ranker = self._ranker or self._new_series()
+            self._ranker.zone = self.zone
             adaptive = np.empty_like(trace)
             self._ranker.observe(values, times, first_row, adaptive)
             trace[RANK] = adaptive[RANK]
 
     def _score(self, values: Floats, times: Floats, trace: Floats) -> None:
         self.measure.score(values, trace[BITS])
-        self._alerts.score(values, trace)
+        self._alerts.score(values, times, trace)
 
     def _cdf(self, values: Floats) -> Floats:
         return self.measure.cdf(values)

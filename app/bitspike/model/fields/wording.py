@@ -2,27 +2,31 @@
 
 import math
 
-from bitspike_core.alerts.state import (
-    DRIFT,
-    FORECAST,
-    RELATIVE,
-    STEP,
-    STILLNESS,
-    VALUE,
-    VOLATILITY,
-)
+from bitspike_core.alerts import state as view
 from bitspike_core.arrays import Floats
-from bitspike_core.trace import OBSERVED, USUAL, VIEW
+from bitspike_core.trace import BITS, EXPECTED, OBSERVED, USUAL, VIEW
 
 _SENTENCES = {
-    VALUE: "{subject} was {observed}, far {side} its usual {usual}",
-    FORECAST: "{subject} was {observed}, far {side} the {usual} that was expected",
-    STEP: "{subject} jumped from {usual} to {observed}",
-    RELATIVE: "{subject} was {observed}, far {side} the {usual} expected after so calm a spell",
-    DRIFT: "{subject} has been staying {side} its usual {usual}, and is now {observed}",
-    VOLATILITY: "{subject} is swinging much more than usual around {usual}, and is now {observed}",
-    STILLNESS: "{subject} has become much steadier than usual, at {observed}",
+    view.VALUE: "was {observed}, far {side} its usual {expected}",
+    view.FORECAST: "was {observed}, far {side} the {expected} that was expected",
+    view.STEP: "jumped to {observed}, where {expected} was expected",
+    view.RELATIVE: "was {observed}, far {side} the {expected} expected after so calm a spell",
+    view.DRIFT: "has been staying {side} its usual {expected}, and is now {observed}",
+    view.VOLATILITY: "is swinging much more than usual, and is now {observed}",
+    view.CALENDAR: "was {observed}, far {side} the {expected} that is usual at this time",
+    view.STILLNESS: "has become much steadier than usual, at {observed}",
+    view.CODE_LENGTH: "was {observed}, where {expected} was expected, and cost {bits:.0f} bits",
+    view.EMPTY_CELL: "was {observed}, in a gap between the values that it usually takes",
+    view.ABSENCE: "was {observed}, and has not risen by {distance} as it does at about this time",
+    view.RISING_FLOOR: "fell back only to {observed}: its floor has risen by {distance}",
+    view.DURATION: "has stayed {distance} {side} its earlier level, and is now {observed}",
 }
+_FOLLOWED_SENTENCES = {
+    view.VALUE: "was {observed}, which is {distance} {side} its usual level",
+    view.DRIFT: "has been staying {side} its usual level, and is now {observed}",
+    view.CALENDAR: "was {observed}, which is {distance} {side} what is usual at this time",
+}
+"""For a change that the forecast has followed. No sentence quotes a second expected value."""
 
 
 def _tell_apart(first: float, second: float) -> tuple[str, str]:
@@ -39,8 +43,18 @@ def _tell_apart(first: float, second: float) -> tuple[str, str]:
 
 
 def explain_number(subject: str, row_trace: Floats) -> str:
-    observed, usual = _tell_apart(float(row_trace[OBSERVED]), float(row_trace[USUAL]))
-    side = "above" if row_trace[OBSERVED] > row_trace[USUAL] else "below"
-    return _SENTENCES[int(row_trace[VIEW])].format(
-        subject=subject, observed=observed, usual=usual, side=side
+    observed, expected, usual = row_trace[[OBSERVED, EXPECTED, USUAL]].tolist()
+    seen_in = int(row_trace[VIEW])
+    if seen_in in _FOLLOWED_SENTENCES and not abs(expected - usual) < 0.3 * abs(observed - usual):
+        sentence = _FOLLOWED_SENTENCES[seen_in]
+    else:
+        sentence = _SENTENCES[seen_in]
+    compared = expected if "{expected}" in sentence else usual
+    written = _tell_apart(observed, compared)
+    return f"{subject} " + sentence.format(
+        observed=written[0],
+        expected=written[1],
+        distance=_tell_apart(abs(observed - usual), 0)[0],
+        side="above" if observed > compared else "below",
+        bits=row_trace[BITS],
     )

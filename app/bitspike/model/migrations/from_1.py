@@ -1,4 +1,4 @@
-"""Version 2 names the members of records, and keeps a numeric series in less memory."""
+"""Version 2 names the members of records, keeps a series in less memory, and has a calendar."""
 
 import struct
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitspike.model.layouts import record_places
+from bitspike.model.migrations import from_1_alerts
 from bitspike.model.migrations.layouts_1 import LAYOUTS
 from bitspike_core.arrays import State
 from bitspike_core.records import Members, members_of, records_of
@@ -16,6 +17,8 @@ _SINGLE, _WORD = struct.Struct("f"), struct.Struct("I")
 
 
 def migrate(state: State) -> None:
+    if "watch" in state:
+        from_1_alerts.migrate_watch(state["watch"])
     for part, key in record_places(state):
         part[key] = np.frombuffer(part[key], LAYOUTS[key])
         if key in ("series", "ranker", "detector"):
@@ -24,6 +27,8 @@ def migrate(state: State) -> None:
             if key != "detector":
                 _migrate_mixture(members)
                 _migrate_forecast(members)
+                from_1_alerts.migrate_calendar(members)
+            from_1_alerts.migrate_detector(members)
             part[key] = records_of({path: np.array([one]) for path, one in members.items()})
 
 
@@ -58,6 +63,7 @@ def _migrate_detector(members: Members) -> None:
 
 def _migrate_mixture(members: Members) -> None:
     del members["mixture.shares"], members["mixture.experts.shares"]
+    members["mixture.band"] = members["mixture.band"].astype("f4")
     weights, heap = members.pop("mixture.experts.weights"), members.pop("mixture.experts.counts")
     counts = np.hstack([heap[:, 1:2], heap[:, 2::2]])
     members["mixture.constant.weights"], members["mixture.others.weights"] = weights[0], weights[1:]
@@ -68,19 +74,14 @@ def _migrate_mixture(members: Members) -> None:
 def _migrate_forecast(members: Members) -> None:
     for name in ("baseline", "daily", "regression.inputs"):
         del members[f"forecast.{name}"]
-    members["forecast.regression.products"] = np.tril(members["forecast.regression.products"])
+    products = members["forecast.regression.products"]
+    members["forecast.regression.products"] = products[np.tril_indices(len(products))]
     count, first_values = int(members["forecast.count"]), members.pop("forecast.scratch")[0]
     if count < _OPENING_ROWS:
         members["detector.opening.values"] = first_values
-    for name in ("period", "phase", "slot", "visit_sum", "visit_rows"):
-        visit = members.pop(f"forecast.profiles.{name}")
-        members[f"forecast.visits.{name.removeprefix('visit_')}"] = visit
     typical, visits = members["forecast.profiles.typical"], members.pop("forecast.profiles.visits")
     differences = (_top_bits(members["forecast.profiles.latest"] - typical, "u2") + 7) & 0xFFF8
     members["forecast.profiles.latest"] = (differences + visits) * (visits > 0)
-    slots = members["forecast.visits.slot"]
-    is_known = (slots >= 0) & (visits[slots] > 0)
-    members["forecast.visits.typical"] = np.where(is_known, typical[slots].astype("f8"), np.nan)
     _migrate_recent(members, max(count - _OPENING_ROWS, 0))
 
 
