@@ -25,7 +25,7 @@ from tests.programs import free_port, require, running, wait_until
 from tests.servers import serving, store_arguments
 
 CONNECTIONS = 5
-FILLING = [16] * 34 + [1] * 8
+FILLING = [16] * 66 + [1] * 8
 """Samples for each series in each request, before the clock starts."""
 
 
@@ -85,7 +85,8 @@ def start_prometheus(stack, folder):
     (folder / "empty.yml").touch()
     port, log = free_port(), stack.enter_context((folder / "log").open("wb"))
     command = [require("prometheus"), "--web.enable-remote-write-receiver"]
-    command += ["--config.file=empty.yml", f"--web.listen-address=127.0.0.1:{port}"]
+    command += ["--config.file=empty.yml", "--storage.tsdb.path=data"]
+    command += [f"--web.listen-address=127.0.0.1:{port}"]
     stack.enter_context(running(command, port, cwd=folder, stderr=log))
     wait_until(lambda: b"ready to receive" in (folder / "log").read_bytes())
     return port

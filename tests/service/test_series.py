@@ -76,11 +76,11 @@ async def test_a_source_that_asks_for_another_model_erases_nothing(service, othe
     for time in range(301, 305):
         await other.ingest(arrivals((source(**change), [time], [time**2])))
     after, described = await service.history("s"), await service.describe("s")
-    assert (described["n"], described["labels"], described["ready"]) == (305, {"job": "api"}, False)
+    assert (described["n"], described["labels"], described["ready"]) == (305, {"job": "api"}, True)
     assert after.bits[:301].tolist() == before.bits.tolist()
-    fresh = Stream(change).observe([time**2 for time in range(301, 305)], range(301, 305))
-    assert after.bits[301:].tolist() == fresh.bits.tolist()
-    assert [record.incident.resolution for record in await service.incidents("s")] == ["reset"]
+    library = Stream(change).observe([*values, *(time**2 for time in range(301, 305))], range(305))
+    assert after.bits[301:].tolist() == library.bits[301:].tolist()
+    assert (await service.incidents("s"))[-1].incident.resolution == "reset"
 
 
 async def test_a_stale_series_closes_its_incident_and_makes_no_stream(service):
@@ -204,16 +204,16 @@ async def test_what_is_stored_of_a_series_stops_growing(service):
         await pack(service)
         [kept] = await service.store.read(0, [Wanted(id_of("s0"), 0, True)])
         sizes.append(len(kept.entries))
-    assert max(sizes) <= 512 // 32 + 1
+    assert max(sizes) <= (1024 + 128) // 32
     assert len((await service.store.follow(0, None)).records) <= 2
 
 
 async def test_a_damaged_series_is_refused_and_its_neighbours_go_on(service):
     twins = [Twin(0), Twin(10)]
-    await send(service, twins, 600)
+    await send(service, twins, 1100)
     stored = await service.run(TakeOut("s0"))
     stored.snapshot = stored.snapshot[:-9]
     await service.run(PutIn("s0", stored, True))
-    for time in (1e6, 1e6 + 1):
+    for time in (16_500, 16_515):
         ingested = await service.ingest(arrivals(*((twin.source, [time]) for twin in twins)))
         assert (ingested.accepted, [name for name, _ in ingested.refused]) == (1, ["s0"])

@@ -37,7 +37,7 @@ Holiday = Annotated[
     AfterValidator(check_holiday),
 ]
 
-_FIELD_ALERT_OPTIONS = {"direction", "min_deviation", "min_duration"}
+_FIELD_ALERT_OPTIONS = {"direction", "min_deviation", "min_duration", "unit"}
 _LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
     "sensitivity",
     "max_bits",
@@ -117,6 +117,8 @@ class FieldConfig(_Settings):
     """Replaces the stream's setting for this field."""
     min_duration: Seconds | None = None
     """Replaces the stream's setting for this field."""
+    unit: str | None = Field(None, min_length=1, max_length=16)
+    """The only unit that a file may give these numbers. The first upload with a unit sets it."""
 
     @model_validator(mode="after")
     def _check_options_agree(self) -> Self:

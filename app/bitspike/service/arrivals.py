@@ -1,7 +1,10 @@
 """What a metric protocol hands to the service: samples of many streams, as columns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,6 +13,19 @@ from numpy.typing import NDArray
 from bitspike.errors import BitspikeError
 from bitspike.service.names import id_of
 from bitspike_core.arrays import Floats, Ints
+from bitspike_core.table import moves
+
+
+class Basis(IntEnum):
+    """What says whether a series is a counter or a gauge, from the least sure to the surest."""
+
+    HINT = moves.HINT
+    """Its name, where the protocol has no convention for names."""
+    NAME = moves.NAME
+    """Its name, or metadata that other metadata contradicts."""
+    METADATA = moves.METADATA
+    RULE = moves.RULE
+    """The operator, or the nature of a derived stream. Its behaviour cannot overrule this."""
 
 
 class Source(NamedTuple):
@@ -18,7 +34,8 @@ class Source(NamedTuple):
     name: str
     labels: dict[str, str]
     config: str
-    """As JSON, without the defaults."""
+    """As JSON, without the defaults. It declares a counter if the series seems to be one."""
+    basis: Basis = Basis.RULE
 
     @property
     def id(self) -> int:
@@ -27,7 +44,7 @@ class Source(NamedTuple):
     @property
     def stamp(self) -> int:
         """Within one process, equal for equal sources, so that arrays can compare them."""
-        return hash((self.name, self.config, *self.labels.items()))
+        return hash((self.name, self.config, self.basis, *self.labels.items()))
 
 
 class Assembled(NamedTuple):
@@ -35,6 +52,8 @@ class Assembled(NamedTuple):
     columns: dict[str, list[float]]
     """Each as long as `times`, with NaN for missing."""
     carry: bytes
+    skipped: Sequence[str] = ()
+    """The reason for each sample that is no resend, and yet will be in no row."""
 
 
 class Derived(Protocol):
@@ -62,7 +81,7 @@ class Arrivals:
     stamps: Ints
     times: Floats
     values: Floats
-    """Finite, or NaN where the series ends."""
+    """NaN where the series ends, and infinite where the sample was no finite number."""
     derived: Sequence[Derived] = ()
     """At most one for each stream."""
 
@@ -76,7 +95,31 @@ class Ingested:
     accepted: int = 0
     resent: int = 0
     refused: list[tuple[str, BitspikeError]] = field(default_factory=list)
+    """Streams that took none of their samples."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By reason, the plain samples of other streams that are neither rows nor resends."""
+    rejected: int = 0
+    """How many of those the sender must be told of."""
+    problem: str | None = None
+    """Why the first of them was not taken."""
+    first_skips: list[tuple[str, str]] = field(default_factory=list, compare=False)
+    """Each stream that skipped a sample for a reason that is new to it, and the reason."""
 
     def add(self, other: "Ingested") -> None:
         self.accepted += other.accepted
         self.resent += other.resent
+        self.skipped.update(other.skipped)
+        self.first_skips += other.first_skips
+        self.rejected += other.rejected
+        self.problem = self.problem or other.problem
+
+
+def late_problem(name: str, count: int, latest: float | None = None) -> str:
+    """What the sender of late samples is told."""
+    at = ""
+    if latest is not None:
+        at = f", at {datetime.fromtimestamp(latest, UTC).isoformat(timespec='seconds')},"
+    return (
+        f"{name}: {count:,} of its samples are earlier than its latest{at} and were not learned. "
+        "To backfill a series, DELETE its stream and send its samples oldest first"
+    )

@@ -1,11 +1,12 @@
 """Changes to one stream, made to a private copy and gathered into one write."""
 
 import struct
+from contextlib import suppress
 
 import numpy as np
 from msgspec.structs import replace
 
-from bitspike.errors import Conflict, DamagedState
+from bitspike.errors import Conflict, DamagedState, InvalidInput
 from bitspike.model.batch import Batch
 from bitspike.model.config import StreamConfig
 from bitspike.model.incidents import Event
@@ -14,18 +15,19 @@ from bitspike.model.snapshot import save_state
 from bitspike.model.stream import Stream
 from bitspike.model.watch import Watch
 from bitspike.packing import pack
+from bitspike.service.history import History
 from bitspike.service.limits import check_size
 from bitspike.service.names import check_name, no_such_stream
 from bitspike.service.resources import Resources
 from bitspike.service.retention import is_snapshot_due, spans_to_keep, with_entry
 from bitspike.shards.catalogue import View
-from bitspike.shards.changes import Change
+from bitspike.shards.changes import ChangeWrite
 from bitspike.shards.entries import Mask, Rows
 from bitspike.shards.head import Head, Span, config_text
 from bitspike.shards.incidents import report
 from bitspike.shards.journal import STORAGE, new_token
 from bitspike.shards.records import seal
-from bitspike.store.contract import RECEIPT_SECONDS, Kept, Recalled, Receipt, Write
+from bitspike.store.contract import RECEIPT_SECONDS, Kept, Recalled, Receipt
 from bitspike_core.alerts.incidents import TOTAL_BITS
 from bitspike_core.arrays import Floats
 from bitspike_core.table.figures import (
@@ -38,8 +40,10 @@ from bitspike_core.table.figures import (
     first_figures,
     note_rows,
 )
+from bitspike_core.table.rows import ARRIVED
 
 _ROWS_WORTH_A_SNAPSHOT = 4096
+_CLAIM = struct.Struct("q")
 _NO_TIMES = np.empty(0)
 
 
@@ -61,7 +65,7 @@ class Draft:
         self.receipts: list[Receipt] = []
         self.damage: str | None = None
         self.is_new = False
-        self.write = Write(b"", b"")
+        self.write = ChangeWrite()
         self._is_changed = self._needs_snapshot = False
         self._unpacked: list[Rows] = []
         if view is not None:
@@ -91,12 +95,15 @@ class Draft:
     def view(self) -> View:
         return View(self.open_head(), self.figures, [])
 
-    def create(self, config: StreamConfig, labels: dict[str, str], source: str | None) -> None:
+    def create(
+        self, config: StreamConfig, labels: dict[str, str], source: str | None, basis: int
+    ) -> None:
         check_name(self.name)
         stream = Stream(config, retain=False)
         if not self.write.erased:
             self.resources.check_room()
         head = Head(self.id, self.name, labels, self.now, new_token(), config_text(config), source)
+        head.basis = basis
         self.adopt(head, first_figures(Watch(config).levels))
         self.stream, self.is_new, self._is_changed = stream, True, True
         self.resources.promised += 1
@@ -119,7 +126,7 @@ class Draft:
         self._is_changed = True
 
     def _erase(self) -> None:
-        self.write = Write(b"", b"", erased=[(self.id, self.name)], events=self.write.events)
+        self.write = ChangeWrite(erased=[(self.id, self.name)], events=self.write.events)
         self.resources.promised -= self.is_new
         self.head = self.stream = self.damage = None
         self.kept, self.recent, self.recalled, self._unpacked = Kept(None, []), [], {}, []
@@ -135,14 +142,30 @@ class Draft:
                 head.last_row = last.whole_last_row(list(stream.fields))
             self._begin_epoch(config)
 
-    def remodel(self, config: StreamConfig) -> None:
-        """Go on with a model that has learned nothing. The rows, total and incidents stay."""
-        stream, n = Stream(config, retain=False), int(self.figures[ROWS])
+    def remodel(self, config: StreamConfig, history: History) -> None:
+        """Go on with a model that has learned only the history. Rows and incidents stay."""
+        stream, n = Stream(config, retain=False), history.n
+        stream.n = n - history.batch.size
+        with suppress(InvalidInput):  # The new fields refuse those rows, and so start afresh.
+            stream.observe_batch(history.batch, history.muted, pairs=False)
         self.record_events(self.watch.close(n, self.now, "reset"))
         self.watch.configure(config)
-        self.stream, stream.n, self.figures[WARM_UP] = stream, n, 0
+        self.stream, stream.n, self.figures[WARM_UP] = stream, n, stream.warm_up
         self.open_head().last_row = b""
         self._begin_epoch(config)
+
+    def rescore(self, config: StreamConfig, history: History) -> None:
+        """As if the stream had had this config from the start. The history must be all its rows."""
+        before, is_new = self.open_head(), self.is_new
+        if is_new:
+            self.cancel_creation()
+        else:
+            self._erase()
+        self.create(config, before.labels, before.source, before.basis)
+        head = self.open_head()
+        head.created_at, head.aside = before.created_at, before.aside
+        head.skipped, head.skipped_at = before.skipped, before.skipped_at
+        self.learn(history.batch, pairs=False, arrived=history.arrived)
 
     def _begin_epoch(self, config: StreamConfig) -> None:
         head = self.open_head()
@@ -168,63 +191,70 @@ class Draft:
         return muted, stream.observe_batch(batch, muted, pairs)
 
     def learn(
-        self, batch: Batch, pairs: bool, key: str | None = None, digest: bytes = b""
+        self,
+        batch: Batch,
+        pairs: bool,
+        key: str | None = None,
+        digest: bytes = b"",
+        arrived: Floats | None = None,
     ) -> Scores:
         """With a `key`, the reply is kept for a request that comes again."""
-        stream, head = self.open(), self.open_head()
-        muted, scores = self.score(stream, batch, pairs)
-        self.record_events(scores.events)
+        muted, scores = self.score(self.open(), batch, pairs)
+        if scores.events:
+            self.record_events(scores.events)
         reply, entry = b"" if key is None else pack(scores.to_dict()), None
         if batch.size:
-            times = (
-                _NO_TIMES
-                if batch.timestamps is None
-                else np.require(batch.timestamps, None, ["C", "W"])
-            )
-            note_rows(self.figures, times, scores.score, self.now)
-            self.figures[WARM_UP] = scores.warm_up
-            # A row that no history will show need not be stored, if a snapshot makes up for it.
-            history = stream.config.history
-            skipped = (
-                batch.size - history if batch.size > max(history, _ROWS_WORTH_A_SNAPSHOT) else 0
-            )
-            self._needs_snapshot |= skipped > 0
-            rows = Rows.scored(batch, muted, scores, self.now, skipped)
-            entry = seal(rows.to_entry(reply))
-            self.recent.append(rows)
-            self.write.entries.append((self.id, rows.end, entry))
-            head.spans = with_entry(head.spans, len(entry), bool(reply))
-            head.last_row = rows.whole_last_row(list(stream.fields))
-            self._is_changed = True
+            entry = self._append(batch, muted, scores, reply, arrived)
         if key is not None:
             expires_at, alone = int(self.now) + RECEIPT_SECONDS + 1, b"" if entry else reply
             self.write.receipts.append(Receipt(self.id, key, digest, scores.n, expires_at, alone))
             self.recalled[key], self._is_changed = Recalled(digest, alone, entry), True
         return scores
 
-    def finish(self) -> Write | None:
-        """The write, unless nothing has changed."""
+    def _append(
+        self, batch: Batch, muted: Mask | None, scores: Scores, reply: bytes, arrived: Floats | None
+    ) -> bytes:
+        """Returns the entry."""
+        head, stream = self.head, self.stream
+        assert head is not None and stream is not None
+        times = _NO_TIMES if batch.timestamps is None else batch.timestamps.copy()
+        note_rows(self.figures, times, scores.score, self.now)
+        self.figures[WARM_UP], skipped = scores.warm_up, 0
+        # A row that no history will show need not be stored, if a snapshot makes up for it.
+        if batch.size > max(stream.config.history, _ROWS_WORTH_A_SNAPSHOT):
+            skipped, self._needs_snapshot = batch.size - stream.config.history, True
+        rows = Rows.scored(batch, times, muted, scores, self.now, skipped)
+        if arrived is not None:
+            rows.matrix[:, ARRIVED] = arrived[skipped:]
+        entry = seal(rows.to_entry(reply))
+        self.recent.append(rows)
+        self.write.entries.append((self.id, scores.n, entry))
+        head.spans = with_entry(head.spans, len(entry), bool(reply))
+        head.last_row, self._is_changed = rows.whole_last_row(list(stream.fields)), True
+        return entry
+
+    def finish(self) -> ChangeWrite | None:
+        """The write, yet to be closed, unless nothing has changed."""
         head, write = self.head, self.write
-        change = Change(deleted=[self.id] if write.erased else [])
         if head is not None and self._is_changed:
-            figures, n = self.figures, int(self.figures[ROWS])
-            write.entries[:0] = [
-                (self.id, each.end, seal(each.to_entry())) for each in self._unpacked
-            ]
-            figures[PACKED], figures[PACKED_BITS] = n, figures[WATCH + TOTAL_BITS]
+            figures, n = self.figures, int(self.figures.item(ROWS))
+            for rows in self._unpacked:
+                write.entries.insert(0, (self.id, rows.end, seal(rows.to_entry())))
+            figures[PACKED], figures[PACKED_BITS] = n, figures.item(WATCH + TOTAL_BITS)
             if (stream := self.stream) is not None:
-                head.fields = tuple(
-                    [(name, each.config.type) for name, each in stream.fields.items()]
-                )
-                if self._needs_snapshot or is_snapshot_due(head, n - int(figures[SAVED])):
+                fields = [(name, each.config.type) for name, each in stream.fields.items()]
+                head.fields = tuple(fields)
+                if self._needs_snapshot or is_snapshot_due(head, n - int(figures.item(SAVED))):
                     self._save(head, stream)
             head.opened, head.silent = self.watch.opened, self.watch.silent
             head.figures = figures.tobytes()
-            change.heads.append(head)
+            write.change.heads.append(head)
         elif not write.erased:
             return None
-        claims = (self.id, self.id + STORAGE) if write.erased else (self.id,)
-        write.claims, write.record = struct.pack(f"{len(claims)}q", *claims), seal(change)
+        write.claims = _CLAIM.pack(self.id)
+        if write.erased:
+            write.change.deleted.append(self.id)
+            write.claims += _CLAIM.pack(self.id + STORAGE)
         return write
 
     def _save(self, head: Head, stream: Stream) -> None:

@@ -10,9 +10,9 @@ from bitspike.model.fields.adaptive import AdaptiveField
 from bitspike.model.fields.choice import make_field
 from bitspike.model.inputs import LONE_FIELD
 from bitspike.model.watch import Watch
-from bitspike.shards.catalogue import TABLE_FIELDS
 from bitspike.shards.head import Fields, config_of
 from bitspike_core.arrays import Floats
+from bitspike_core.table.facts import TABLE_FIELDS
 from bitspike_core.table.figures import first_figures
 from bitspike_core.table.scoring import NO_COUNTER
 
@@ -26,6 +26,8 @@ class Shape:
         self.config = config
         self.fields: Fields = tuple((field.name, field.config.type) for field in fields)
         self.names = [field.name for field in fields]
+        self.name_set = frozenset(self.names)
+        self.is_counter = self.fields == ((LONE_FIELD, "counter"),)
         self.blanks = [field.series.memory for field in fields]
         self.calendar = (config_of(config).timezone, tuple(config_of(config).holidays))
         counters = [field.state()["counter"] for field in fields]
@@ -54,9 +56,8 @@ class Shape:
 class Shapes:
     def __init__(self) -> None:
         self.by_number: list[Shape] = []
-        self.bounded: list[int] = []
-        self.is_lone = np.zeros(_MOST_SHAPES, bool)
-        """By number: whether its only field is the one that plain samples go to."""
+        self.kinds = np.full(_MOST_SHAPES, -1, np.int8)
+        """By number, as `check_samples` takes them."""
         self._known: dict[tuple[str, Fields, tuple[str, ...]], Shape | None] = {}
 
     def find(self, config: str, fields: Fields, joining: tuple[str, ...] = ()) -> Shape | None:
@@ -78,7 +79,6 @@ class Shapes:
             return None
         shape = Shape(len(self.by_number), text, numbers)
         self.by_number.append(shape)
-        self.is_lone[shape.number] = shape.names == [LONE_FIELD]
-        if shape.is_bounded:
-            self.bounded.append(shape.number)
+        if shape.names == [LONE_FIELD] and not shape.is_bounded:
+            self.kinds[shape.number] = shape.is_counter
         return shape

@@ -6,46 +6,25 @@ Each stream has a *slot*, its index in the arrays, so that many can be searched 
 import logging
 import sys
 from bisect import bisect
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from bitspike.model.incidents import SEVERITIES
 from bitspike.shards.changes import Change, Packed, Scored
 from bitspike.shards.entries import Rows
 from bitspike.shards.head import Head, config_of
 from bitspike_core.arrays import Floats, Ints
-from bitspike_core.records import layout
+from bitspike_core.table.facts import FACTS, Facts, note_scored
 from bitspike_core.table.figures import FIGURES, PACKED, PACKED_BITS, ROWS
+from bitspike_core.table.index import Index
 from bitspike_core.table.tails import CURSOR_SIZE, HELD, SIZE, Tails
 
-TABLE_FIELDS = 3
-"""The most that a stream in the table has."""
-
-FACTS = layout(
-    id="i8",
-    listed="?",  # false for a free slot, and for a head that cannot be read
-    epoch="i8",
-    created_at="f8",
-    history="i8",
-    silence_after="f8",  # or NaN
-    is_series="?",
-    silent="?",
-    severity="u1",  # of the open incident
-    changed_at="i8",  # the last record that its stored head lacks, or 0
-    backlog="i8",  # how much of the journal is its own, in rows or their worth
-    # What this worker's service has worked out. A new head clears the first three.
-    stamp="i8",
-    shape="i4",
-    mute_group="i8",
-    places=("i4", TABLE_FIELDS),
-)
-
 _ROW_BYTES = 256
-"""Of a head or a carry, this many count as one more row of backlog."""
+"""Of a head, this many count as one more row of backlog."""
+_CARRY_BYTES = 1024
 
 _logger = logging.getLogger(__name__)
 
@@ -63,11 +42,12 @@ class View:
 class Catalogue:
     def __init__(self) -> None:
         self.heads: list[Head] = []
-        self.facts: NDArray[np.void] = np.zeros(0, FACTS)
+        self.facts: Facts = np.zeros(0, FACTS)
         self.figures = np.zeros((0, FIGURES))
         self.cursors = np.zeros((0, CURSOR_SIZE), np.int64)
         self.tails = Tails()
-        self.slot_of: dict[int, int] = {}
+        self._index = Index()
+        self.slot_of: Mapping[int, int] = self._index.slot_of
         self._free: list[int] = []
         self._by_name = np.zeros(0, np.int64)
         self._renamed: set[int] = set()
@@ -75,7 +55,7 @@ class Catalogue:
 
     def slots(self, ids: Ints) -> Ints:
         """-1 for a stream that is absent, which is a slot that stays free."""
-        return np.fromiter(map(self.slot_of.get, ids.tolist(), repeat(-1)), np.int64, len(ids))
+        return self._index.slots(ids)
 
     def view(self, slot: int) -> View:
         head, figures = self.heads[slot], self.figures[slot].copy()
@@ -117,8 +97,8 @@ class Catalogue:
                 head = replace(self.heads[slot], incident=alarm.incident, opened=alarm.opened)
                 self.heads[slot], self.facts["severity"][slot] = head, _severity(head)
                 self._note_change(slot, position, 0)
-        if change.carries:
-            self._replace_carries(change.carries, position)
+        if change.skips or change.carries:
+            self._amend_heads(change, position)
         if change.packed is not None:
             self._note_packed(change.packed)
 
@@ -127,13 +107,13 @@ class Catalogue:
         if (slot := self.slot_of.get(head.id)) is None:
             if not self._free:
                 self._grow()
-            slot = self.slot_of[head.id] = self._free.pop()
+            self._index.put(head.id, slot := self._free.pop())
         before, facts = self.heads[slot], self.facts[slot]
         if head.name != before.name:
             self._renamed.add(slot)
         self.figures[slot] = np.frombuffer(head.figures) if head.figures else 0
         head.figures, self.cursors[slot, HELD] = b"", 0
-        if (head.epoch, head.labels, head.name) == (before.epoch, before.labels, before.name):
+        if (head.epoch, head.labels, head.id) == (before.epoch, before.labels, before.id):
             head.labels, head.config = before.labels, before.config
         else:
             _share_texts(head)
@@ -145,8 +125,10 @@ class Catalogue:
             facts["epoch"], facts["created_at"] = head.epoch, head.created_at
             facts["listed"], facts["is_series"] = bool(head.name), head.source is not None
             facts["mute_group"] = 0
-        facts["id"], facts["stamp"] = head.id, 0
-        facts["silent"], facts["severity"] = head.silent, _severity(head)
+            facts["id"] = head.id
+        facts["stamp"] = 0
+        if head.incident is not before.incident or head.silent != before.silent:
+            facts["silent"], facts["severity"] = head.silent, _severity(head)
         self.heads[slot] = head
         return slot
 
@@ -163,33 +145,31 @@ class Catalogue:
         facts["backlog"] += 1 + size // _ROW_BYTES
 
     def _remove(self, stream: int) -> None:
-        if (slot := self.slot_of.pop(stream, None)) is not None:
+        if (slot := self._index.pop(stream)) is not None:
             self.heads[slot], self.facts[slot] = _NO_HEAD, np.zeros((), FACTS)
             self.figures[slot], self.cursors[slot] = 0, 0
             self._free.append(slot)
             self._renamed.add(slot)
 
     def _append(self, scored: Scored, position: int) -> None:
-        ids, counts, figures, rows = scored.unpack()
-        slots = self.slots(ids)
-        cursors = self.cursors[slots]
+        ids, counted, rows = scored.unpacked
+        slots, counts = self.slots(ids), counted[:, 0].astype(np.int64)
         # While a catalogue is being loaded, a stored head may be ahead of the record.
-        fits = (slots >= 0) & (self.figures[slots, ROWS] + counts == figures[:, 0])
-        fits &= (cursors[:, HELD] == 0) | (cursors[:, SIZE] == scored.size)
-        self.tails.append(self.cursors, np.where(fits, slots, -1), counts, rows)
-        if not fits.all():
-            slots, counts, figures = slots[fits], counts[fits], figures[fits]
-        self.figures[slots, ROWS:] = figures
-        self.facts["changed_at"][slots] = position
-        self.facts["backlog"][slots] += counts
+        note_scored(self.facts, self.figures, self.cursors, slots, counted, scored.size, position)
+        self.tails.append(self.cursors, slots, counts, rows)
 
-    def _replace_carries(self, carries: dict[int, bytes], position: int) -> None:
-        slots, sizes = [], []
-        for stream, carry in carries.items():
-            if (slot := self.slot_of.get(stream)) is not None:
-                self.heads[slot] = replace(self.heads[slot], carry=carry)
+    def _amend_heads(self, change: Change, position: int) -> None:
+        heads, slots, sizes = self.heads, [], []
+        for skips in change.skips:
+            if (slot := self.slot_of.get(skips.id)) is not None:
+                heads[slot] = replace(heads[slot], skipped=skips.skipped, skipped_at=skips.at)
                 slots.append(slot)
-                sizes.append(len(carry) // _ROW_BYTES)
+                sizes.append(1)
+        for stream, carry in change.carries.items():
+            if (slot := self.slot_of.get(stream)) is not None:
+                heads[slot] = replace(heads[slot], carry=carry)
+                slots.append(slot)
+                sizes.append(len(carry) // _CARRY_BYTES)
         self.facts["changed_at"][slots] = position
         self.facts["backlog"][slots] += np.array(sizes, np.int64)
 

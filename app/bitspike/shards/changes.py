@@ -1,17 +1,20 @@
 """What a record of the journal says."""
 
+from functools import cached_property
+
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bitspike.shards.head import Head
 from bitspike.shards.incidents import IncidentRecord
-from bitspike.shards.records import Unsealer
+from bitspike.shards.records import Unsealer, seal
+from bitspike.store.contract import Write
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.table.codec import pack_block, unpack_blocks
 from bitspike_core.table.figures import FIGURES, ROWS
 
 
-class Scored(Struct, array_like=True, gc=False):
+class Scored(Struct, array_like=True, dict=True):
     """New rows of many streams, all of one size, and those streams' figures after them."""
 
     ids: bytes
@@ -23,14 +26,16 @@ class Scored(Struct, array_like=True, gc=False):
     def of(cls, ids: Ints, counts: Ints, figures: Floats, rows: Floats) -> "Scored":
         # The figures before ROWS are for the packer alone to change.
         counted = np.column_stack([counts, figures[:, ROWS:]])
-        return cls(ids.tobytes(), pack_block(counted), rows.shape[1], pack_block(rows))
+        scored = cls(ids.tobytes(), pack_block(counted), rows.shape[1], pack_block(rows))
+        scored.unpacked = ids, counted, rows
+        return scored
 
-    def unpack(self) -> tuple[Ints, Ints, Floats, Floats]:
-        """The ids, how many rows each has, their figures from ROWS on, and the rows."""
+    @cached_property
+    def unpacked(self) -> tuple[Ints, Floats, Floats]:
+        """The ids; each one's count of rows, and its figures from ROWS on; and the rows."""
         ids = np.frombuffer(self.ids, np.int64)
         counted = unpack_blocks(self.figures, len(ids), 1 + FIGURES - ROWS)
-        counts = counted[:, 0].astype(np.int64)
-        return ids, counts, counted[:, 1:], unpack_blocks(self.rows, counts.sum(), self.size)
+        return ids, counted, unpack_blocks(self.rows, int(counted[:, 0].sum()), self.size)
 
 
 class Alarm(Struct, array_like=True, gc=False):
@@ -39,6 +44,14 @@ class Alarm(Struct, array_like=True, gc=False):
     id: int
     incident: IncidentRecord | None
     opened: int
+
+
+class Skips(Struct, array_like=True, gc=False):
+    """The members of a head that skipped samples changed."""
+
+    id: int
+    skipped: tuple[tuple[str, int], ...]
+    at: float
 
 
 class Packed(Struct, array_like=True, gc=False):
@@ -58,8 +71,28 @@ class Change(Struct, array_like=True, gc=False):
     """Whole, and with all their rows in their entries."""
     scored: list[Scored] = []
     alarms: list[Alarm] = []
+    skips: list[Skips] = []
     carries: dict[int, bytes] = {}
     packed: Packed | None = None
 
 
 unseal_change = Unsealer(Change, "a record of the journal")
+
+
+class ChangeWrite(Write):
+    """It keeps its change, so that its own worker need not read that back from the record."""
+
+    change: Change = field(default_factory=Change)
+
+    def close(self) -> "ChangeWrite":
+        self.record = seal(self.change)
+        return self
+
+    def add(self, other: "ChangeWrite") -> None:
+        """Take in a write of other streams' whole heads, so that the two stand or fall as one."""
+        self.claims += other.claims
+        self.change.deleted += other.change.deleted
+        self.change.heads += other.change.heads
+        for part in ("erased", "snapshots", "entries", "trims", "receipts", "incidents", "events"):
+            if items := getattr(other, part):
+                getattr(self, part).extend(items)

@@ -73,9 +73,9 @@ class StoredIncident(Struct, array_like=True, gc=False):
 class Write(Struct, gc=False):
     """A record for the journal, and what is stored with it, in this order or not at all."""
 
-    claims: bytes
+    claims: bytes = b""
     """Ids, of 8 bytes each."""
-    record: bytes
+    record: bytes = b""
     holder: str = ""
     """Whose lease the write may pass. It ends that lease."""
     erased: list[tuple[int, str]] = []
@@ -139,12 +139,16 @@ class Store(ABC):
         """
 
     @abstractmethod
+    async def publish(self, shard: int) -> None:
+        """Make the incidents and events that were committed readable now, and not just soon."""
+
+    @abstractmethod
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
         """The records after `seen`, or from the oldest. None if none continues from there."""
 
     @abstractmethod
-    async def trim_journal(self, shard: int, through: Version) -> None:
-        """Drop the records before this one, if the journal still has it."""
+    async def trim_journal(self, shard: int, first_kept: int, proof: Version) -> None:
+        """Drop the records before this position, if no failover has undone the one at `proof`."""
 
     @abstractmethod
     async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
@@ -226,7 +230,7 @@ class Store(ABC):
 
 def only_erase(writes: Sequence[Write]) -> bool:
     """Deleting streams is the way out of a full store, so such writes must get through."""
-    return all(write.erased and not write.entries for write in writes)
+    return bool(writes) and all(write.erased and not write.entries for write in writes)
 
 
 def check_layout(found: int, store: str) -> None:

@@ -69,7 +69,7 @@ class RedisStore(Store):
         self._sweeping = asyncio.create_task(self._incidents.sweep_forever(self._shards))
 
     @classmethod
-    async def open(cls, url: str, replicas: int = 0) -> Self:
+    async def open(cls, url: str, replicas: int | None = None) -> Self:
         store = cls(await Link.open(url, replicas))
         try:
             layout = int(await store._link.command("GET", SHARED + "layout") or 0)
@@ -90,24 +90,25 @@ class RedisStore(Store):
         lane = self._idle_lanes.pop() if self._idle_lanes else secrets.token_hex(8)
         plan = CommitPlan(self._shards[shard], lane, writes)
         words: list[Word] = [format_version(seen), token, next(self._calls)]
-        words += (msgspec.json.encode(plan.writes), b"".join(plan.contents))
+        words += (msgspec.json.encode(plan.writes), b"".join(plan.small), *plan.large)
         script = _COMMIT_DELETIONS if only_erase(writes) else _COMMIT
         reply = await self._link.run(script, list(plan.keys), words, durably=True)
         self._idle_lanes.append(lane)
         if reply is None:
             return None
-        if self._shards[shard].outbox in plan.keys:
-            await self._incidents.relay(self._shards[shard])
         outcomes, missed = reply
         return Committed([each == "1" for each in outcomes.decode()], missed and _records(missed))
+
+    async def publish(self, shard: int) -> None:
+        await self._incidents.relay(self._shards[shard])
 
     async def follow(self, shard: int, seen: Version | None) -> Page | None:
         words = (format_version(seen), PAGE_BYTES)
         reply = await self._link.run(_FOLLOW, self._shards[shard].journal_keys, words)
         return None if reply is None else Page(_records(reply[1]), parse_version(reply[0]))
 
-    async def trim_journal(self, shard: int, through: Version) -> None:
-        await self._link.run(_TRIM, self._shards[shard].journal_keys, through)
+    async def trim_journal(self, shard: int, first_kept: int, proof: Version) -> None:
+        await self._link.run(_TRIM, self._shards[shard].journal_keys, (first_kept, *proof))
 
     async def lease_claims(self, shard: int, holder: str, claims: bytes, seconds: float) -> bool:
         keys = self._shards[shard].journal_keys
@@ -135,7 +136,7 @@ class RedisStore(Store):
             hashes += (places.entries(stream), *places.live_receipts(stream))
         words: list[Word] = [time.time(), RECEIPT_HASHES, *(key for _, key in keys)]
         found = await self._link.run(_RECALL, hashes, words)
-        if self._link.replicas and any(found):
+        if self._link.has_replicas and any(found):
             # The first try may have failed for want of a replica, and this one will be a 200.
             found = await self._link.run(_RECALL, hashes, words, durably=True)
         recalled: list[Recalled | None] = [None] * len(keys)

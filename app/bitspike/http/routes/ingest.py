@@ -1,6 +1,6 @@
 """The metric protocols. Each answers in the way that its senders expect."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from email.message import Message
 from functools import lru_cache, partial
 from typing import Any
@@ -17,8 +17,8 @@ from bitspike.http.gate import refusal
 from bitspike.http.monitoring import MonitoringOf
 from bitspike.http.replies import JsonReply
 from bitspike.protocols import influx, otlp, remote_write
+from bitspike.protocols.accounts import ACCEPTED, SKIPPED, Outcome
 from bitspike.protocols.error_replies import JSON, PROTOBUF, media_type_of, otlp_reply
-from bitspike.protocols.ingestion import ACCEPTED, SKIPPED, Outcome
 
 router = APIRouter(tags=["metric protocols"])
 
@@ -40,7 +40,7 @@ def _body(*media_types: str) -> dict[str, Any]:
 async def write_prometheus(request: Request, monitoring: MonitoringOf) -> Response:
     """Prometheus remote-write 1.0 or 2.0. After a 400, the valid samples are still stored."""
     version = _remote_write_version(request.headers.get("content-type", PROTOBUF))
-    outcome = Outcome(Counter(), None)
+    outcome = Outcome()
     try:
         async with body_of(request) as body:
             decode = partial(remote_write.decode, version=version)
@@ -88,7 +88,7 @@ async def write_otlp(request: Request, monitoring: MonitoringOf) -> Response:
         return refusal(request.scope, error)
     response = ExportMetricsServiceResponse()
     if outcome.problem:
-        rejected = outcome.skipped["invalid"] + outcome.skipped["refused"]
+        rejected = outcome.skipped["invalid"] + outcome.skipped["refused"] + outcome.late
         response.partial_success.rejected_data_points = rejected
         response.partial_success.error_message = outcome.problem
     return Response(*otlp_reply(response, 200, media_type))
