@@ -10,9 +10,10 @@ from bitspike import Stream
 
 def bits_per_value(series):
     stream = Stream()
-    stream.observe(series.values, series.times)
+    low, _, high = stream.observe(series.values, series.times).band()
+    outside = np.mean((series.values < low) | (series.values > high))
     field = stream.summary()["fields"]["value"]
-    return stream.total_bits / field["n"], field["constant_expert_bits"] / field["n"]
+    return stream.total_bits / field["n"], field["constant_expert_bits"] / field["n"], outside
 
 
 def main(data):
@@ -20,10 +21,12 @@ def main(data):
         "NAB, real": [one for one in nab(data) if "real" in one.domain],
         "Cloud": cloud(data),
     }
-    print("| Series | Adaptive | Its constant expert | Saving |\n|---|---|---|---|")
+    print("| Series | Adaptive | Its constant expert | Saving | Outside the band |")
+    print("|---|---|---|---|---|")
     for name, corpus in corpora.items():
-        mixed, constant = np.mean([bits_per_value(one) for one in corpus], axis=0)
-        print(f"| {name} ({len(corpus)}) | {mixed:.2f} | {constant:.2f} | {constant - mixed:.2f} |")
+        mixed, constant, outside = np.mean([bits_per_value(one) for one in corpus], axis=0)
+        bits = f"{mixed:.2f} | {constant:.2f} | {constant - mixed:.2f}"
+        print(f"| {name} ({len(corpus)}) | {bits} | {outside:.2%} |")
 
 
 if __name__ == "__main__":

@@ -39,17 +39,36 @@ def nab(data):
     return corpus
 
 
+def _windows(labels):
+    """A labelled row i covers rows i - 2 to i + 10."""
+    windows = []
+    for row in np.flatnonzero(labels == 1).tolist():
+        first, last = max(row - 2, 0), min(row + 10, len(labels) - 1)
+        if windows and first <= windows[-1][1] + 1:
+            first = windows.pop()[0]
+        windows.append((first, last))
+    return windows
+
+
+def servers(data):
+    """The Application Server and Server Machine Datasets, with times at their stated intervals."""
+    corpus = []
+    for domain, interval in (("asd", 300.0), ("smd", 60.0)):
+        for path in sorted(Path(data, domain).glob("*.csv.gz")):
+            table, name = pd.read_csv(path), path.name.removesuffix(".csv.gz")
+            listed = path.with_name(f"{name}.labels.txt")
+            labels = np.loadtxt(listed) if listed.exists() else table.pop("label")
+            times = interval * np.arange(len(table))
+            corpus.append(Series(name, domain, times, table.to_numpy(float), _windows(labels)))
+    return corpus
+
+
 def cloud(data):
-    """Microsoft's Cloud Monitoring Dataset. A labelled row i covers rows i - 2 to i + 10."""
+    """Microsoft's Cloud Monitoring Dataset."""
     corpus = []
     for path in sorted((Path(data) / "cloud/data").glob("*/*.csv")):
         table = pd.read_csv(path)
-        windows = []
-        for row in np.flatnonzero(table["Label"] == 1).tolist():
-            first, last = max(row - 2, 0), min(row + 10, len(table) - 1)
-            if windows and first <= windows[-1][1] + 1:
-                first = windows.pop()[0]
-            windows.append((first, last))
+        windows = _windows(table["Label"])
         values = table["Value"].to_numpy(float, copy=True)
         domain = path.parent.name
         corpus.append(

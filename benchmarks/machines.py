@@ -1,84 +1,79 @@
-"""Incidents and blame on 38 server metrics: python -m benchmarks.machines DATA_FOLDER"""
+"""Alerts and blame on servers with many metrics: python -m benchmarks.machines DATA_FOLDER"""
 
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 
+from benchmarks.accuracy import cell
+from benchmarks.corpora import servers
+from benchmarks.nab_score import tally
 from benchmarks.peers import forest_scores, opening_rows
 from bitspike import Stream
+from bitspike_core.alerts import crowd
+
+MARGINS = np.arange(1.0, 1.8, 0.1)
+"""That each fold of the cross-validation chooses among."""
 
 
-def read_machine(path):
-    """The metrics, and each labelled anomaly's first row, last row and blamed metrics."""
-    stem = str(path).removesuffix(".csv.gz")
-    labels = np.loadtxt(f"{stem}.labels.txt")
-    edges = np.flatnonzero(np.diff(labels, prepend=0, append=0)).reshape(-1, 2)
-    blamed = []
-    for line in Path(f"{stem}.blame.txt").read_text().split():
-        span, metrics = line.split(":")
-        blamed.append((*map(int, span.split("-")), {int(one) - 1 for one in metrics.split(",")}))
-    anomalies = [
-        (
-            start,
-            stop - 1,
-            {m for a, b, metrics in blamed if a <= stop and b >= start for m in metrics},
-        )
-        for start, stop in edges.tolist()
-    ]
-    return np.loadtxt(path, delimiter=",", skiprows=1), anomalies
+def observed(server, margin=crowd.MARGIN, timed=True):
+    columns = {f"{index + 1:02}": column for index, column in enumerate(server.values.T)}
+    with patch.object(crowd, "MARGIN", margin):
+        return Stream().observe(columns, server.times if timed else None)
 
 
-def judge(anomalies, flagged, opened, top_metric):
-    """An anomaly is caught by a flagged row in it. An incident is false if none of its rows is."""
-    labelled = np.zeros(len(flagged), bool)
-    caught = blamed_well = 0
-    for first, last, metrics in anomalies:
-        labelled[first : last + 1] = True
-        rows = first + np.flatnonzero(flagged[first : last + 1])
-        caught += len(rows) > 0
-        blamed_well += len(rows) > 0 and top_metric[rows[0]] in metrics
-    false = sum(not part.any() for part in np.split(flagged & labelled, opened)[1:])
-    return np.array([len(anomalies), caught, false, blamed_well])
-
-
-def own(rows, anomalies, sensitivity):
-    scores = Stream({"sensitivity": sensitivity}).observe(
-        pd.DataFrame(rows).rename(columns="{:02}".format)
+def own(corpus, **settings):
+    return np.array(
+        [tally(one, observed(one, **settings).alert_codes.nonzero()[0]) for one in corpus]
     )
-    top_metric = np.argmax([trace[1] for trace in scores.traces.values()], axis=0)
-    for event in scores.events:
-        if event.kind == "opened":
-            top_metric[event.incident.opened_row] = int(event.incident.field)
-    opened = [incident.opened_row for incident in scores.incidents]
-    return judge(anomalies, scores.severity_codes > 0, opened, top_metric)
+
+
+def held_out(corpus):
+    """Each server is scored with the margin that does best on the others."""
+    options = np.array([own(corpus, margin=margin) for margin in MARGINS])
+    others = options[:, :, 0].sum(1, keepdims=True) - options[:, :, 0]
+    return options[others.argmax(0), np.arange(len(corpus))]
+
+
+def forest(corpus, kinds):
+    """At the threshold that does best on each kind of server's own labels."""
+    tallies = np.empty((len(corpus), 4))
+    for kind in kinds:
+        lines = [(corpus[at], forest_scores(corpus[at].values)) for at in np.flatnonzero(kind)]
+        pooled = np.concatenate([line for _, line in lines])
+        options = [
+            np.array([tally(one, opening_rows(line >= threshold)) for one, line in lines])
+            for threshold in np.quantile(pooled, 1 - np.geomspace(1e-4, 0.1, 40))
+        ]
+        tallies[kind] = max(options, key=lambda option: option[:, 0].sum())
+    return tallies
+
+
+def blame(data, server):
+    """For each labelled anomaly with an alert, whether the first blames a labelled metric."""
+    alerts = [event.incident for event in observed(server).events if event.kind != "resolved"]
+    for line in Path(data, "smd", f"{server.name}.blame.txt").read_text().split():
+        span, metrics = line.split(":")
+        first, last = map(int, span.split("-"))
+        inside = [one for one in alerts if first - 2 <= one.row <= last]
+        yield from (str(int(one.field)) in metrics.split(",") for one in inside[:1])
 
 
 def main(data):
-    machines = [read_machine(path) for path in sorted(Path(data, "smd").glob("*.csv.gz"))]
-    results = {
-        f"bitspike, `{level}`": sum(own(*machine, level) for machine in machines)
-        for level in ("normal", "low")
-    }
-    blames = [np.empty(len(rows), int) for rows, _ in machines]
-    forests = [
-        forest_scores(rows, blame) for (rows, _), blame in zip(machines, blames, strict=True)
-    ]
-    options = [
-        sum(
-            judge(anomalies, line >= threshold, opening_rows(line >= threshold), blame)
-            for (_, anomalies), line, blame in zip(machines, forests, blames, strict=True)
-        )
-        for threshold in np.quantile(np.concatenate(forests), 1 - np.geomspace(1e-3, 0.3, 60))
-    ]
-    for name, (_, _, false, _) in list(results.items()):
-        affordable = [option for option in options if option[2] <= false]
-        best = max(affordable, key=lambda option: (option[1], -option[2]))
-        results[f"Random Cut Forest, best with no more false than {name.split()[1]}"] = best
-    print("| Detector | Caught | False incidents | Top blame is labelled |\n|---|---|---|---|")
-    for name, (total, caught, false, blamed_well) in results.items():
-        print(f"| {name} | {caught} of {total} | {false} | {blamed_well} of {caught} |")
+    corpus = servers(data)
+    kinds = [np.array([one.domain == domain for one in corpus]) for domain in ("asd", "smd")]
+    print("| Detector | ASD | SMD |\n|---|---|---|")
+    for name, measure in {
+        "bitspike, defaults": lambda: own(corpus),
+        "bitspike, each server held out": lambda: held_out(corpus),
+        "bitspike, with no timestamps": lambda: own(corpus, timed=False),
+        "Random Cut Forest": lambda: forest(corpus, kinds),
+    }.items():
+        tallies = measure()
+        print(f"| {name} | {' | '.join(cell(tallies[kind]) for kind in kinds)} |", flush=True)
+    right = [each for one in corpus if one.domain == "smd" for each in blame(data, one)]
+    print(f"\nThe blamed metric is a labelled one in {sum(right)} of {len(right)} SMD anomalies")
 
 
 if __name__ == "__main__":

@@ -15,11 +15,8 @@ from bitspike_core.alerts.incidents import (
 from bitspike_core.trace import LONE_LINES
 
 
-def forest_scores(rows, blame=None, seed=0):
-    """Random Cut Forest (30 trees, 256 samples, shingle 8): score, then update.
-
-    `blame`, if given, is filled with the field to which each score is most attributed.
-    """
+def forest_scores(rows, seed=0):
+    """Random Cut Forest (30 trees, 256 samples, shingle 8): score, then update."""
     from krcf import RandomCutForest
 
     points = np.asarray(rows, dtype=float).reshape(len(rows), -1).tolist()
@@ -35,9 +32,6 @@ def forest_scores(rows, blame=None, seed=0):
     scores = np.empty(len(points))
     for row, point in enumerate(points):
         scores[row] = forest.score(point)
-        if blame is not None:
-            shares = forest.attribution(point)
-            blame[row] = np.add(shares["high"], shares["low"]).reshape(8, -1).sum(axis=0).argmax()
         forest.update(point)
     return scores
 
@@ -78,7 +72,10 @@ def opening_rows(flagged, times=()):
     totals, marks = np.array([flagged, flagged], float), np.empty((2, len(flagged)), np.uint8)
     traces = np.zeros((1, LONE_LINES, len(flagged)))
     watch_rows(watch, traces, totals, np.array(times, float), 0, False, marks)
-    return np.flatnonzero(marks[CHANGE] == OPENED)
+    changes = np.flatnonzero(marks[CHANGE])
+    is_opening = marks[CHANGE, changes] == OPENED
+    # A flag has no size, so it cannot be a second fault.
+    return changes[is_opening & ~np.r_[False, is_opening][:-1]]
 
 
 def best_seconds(work, repeats=3, clock=time.perf_counter):

@@ -13,6 +13,7 @@ from bitspike import Stream
 from bitspike.model.snapshot import save_state
 from bitspike_core.adaptive.series import SERIES, AdaptiveSeries
 from bitspike_core.trace import BITS, LONE_LINES, RANK, RELATED_LINES
+from tests.adaptive import naive
 from tests.alerts.sources import SOURCES, noise
 
 NO_TIMES = np.empty(0)
@@ -41,6 +42,15 @@ def test_the_next_value_has_a_law_that_sums_to_one(past, ordered):
     below = series.cdf(np.arange(-300.5, 301))
     assert inside == pytest.approx(np.diff(below), rel=1e-6)
     assert inside.sum() + below[0] + 1 - below[-1] == pytest.approx(1, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("AR(0.95)", 600), ("log-normal", 600), ("Gaussian", 4500)]
+)
+def test_the_kernels_agree_with_their_plain_twin(name, rows):
+    values = SOURCES[name](np.random.default_rng(0), rows).round(2)
+    computed = trace_of(AdaptiveSeries(0, resolution=0.01), values)[BITS, 1:]
+    assert computed == pytest.approx(naive.code_lengths(values, 0.01), abs=1e-6)
 
 
 def test_escapes_to_a_finer_grid_keep_the_sum_within_one():

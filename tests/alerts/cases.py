@@ -86,7 +86,7 @@ def change_of_interval(random, before, after):
     return not pages(daily_cycle(random, times), times)[times >= MONDAY + 10 * DAY].any()
 
 
-@case(*each("share", 0.5, 0), {"day": 0}, {"week": 12})
+@case(*each("share", 0.5, 0), {"day": 0}, {"week": 19})
 def poor_weekday(random, share=0.5, day=2, week=17):
     times = clock(140, DAY)
     values, row = noisy(random, np.where(is_weekday(times), 1000, 300)), 7 * week + day

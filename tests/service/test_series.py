@@ -217,3 +217,21 @@ async def test_a_damaged_series_is_refused_and_its_neighbours_go_on(service):
     for time in (16_500, 16_515):
         ingested = await service.ingest(arrivals(*((twin.source, [time]) for twin in twins)))
         assert (ingested.accepted, [name for name, _ in ingested.refused]) == (1, ["s0"])
+
+
+async def test_series_in_different_zones_equal_the_library(service, other):
+    configs = {
+        "utc": {},
+        "berlin": {"timezone": "Europe/Berlin"},
+        "sydney": {"timezone": "Australia/Sydney", "holidays": ["04-02"]},
+    }
+    times = 1_710_500_000 + 3600.0 * np.arange(700)
+    values = 100 * (times % 86_400 < 30_000) + np.random.default_rng(0).normal(size=700).round(1)
+    for worker, part in ((service, slice(300)), (other, slice(300, 700))):
+        series = [(source(name, **own), times[part], values[part]) for name, own in configs.items()]
+        await worker.ingest(arrivals(*series))
+    totals = [(await service.model(name)).total_bits for name in configs]
+    assert totals == [
+        Stream(config).observe(values, times).total_bits for config in configs.values()
+    ]
+    assert len(set(totals)) == 3

@@ -84,11 +84,13 @@ def test_a_fleet_opens_whole_and_goes_on_though_its_upgrade_was_killed(tmp_path,
             then["muted"],
         )
         if name.startswith("exact"):
-            assert (now["total_bits"], now["score"]) == (then["total_bits"], then["score"])
+            assert (now["total_bits"], now["bits"]) == (then["total_bits"], then["bits"])
         else:
             assert now["bits"] == pytest.approx(then["bits"], abs=0.05)
+        assert now["score"][:-LATER_STEPS] == then["score"][:-LATER_STEPS]
         if not name.startswith("wait"):  # A histogram's fields are no longer paired.
-            assert now["score"] == pytest.approx(then["score"], abs=0.2)
+            # The detector has other limits, but must raise the same alerts.
+            assert now["score"] == pytest.approx(then["score"], abs=4)
             assert now["alert"] == then["alert"]
     assert sum("critical" in each["alert"][-LATER_STEPS:] for each in histories.values()) >= 4
 

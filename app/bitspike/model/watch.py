@@ -67,7 +67,7 @@ class Watch:
         for row in np.flatnonzero(marks[CHANGE]).tolist():
             number, at, seen = first_row + row, time_of(times, row), witness(row)
             if marks[CHANGE, row] == RESOLVED:
-                has_moved = seen.has_moved(self.incident and self.incident.field)
+                has_moved = seen.has_moved(self.incident.field if self.incident else None)
                 events += self._resolve(number, at, "new_normal" if has_moved else "recovered")
                 continue
             score = float(totals[SCORE, row])

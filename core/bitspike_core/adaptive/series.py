@@ -80,7 +80,7 @@ SERIES = padded(
 _BUSY_START = offset_of(SERIES, "forecast", "calendar", "this_hour")
 _BUSY_STOP = offset_of(SERIES, "detector", "excursion")
 _NEWEST_START = offset_of(SERIES, "forecast", "recent", "newest")
-_BAND_MISSES = 0.012
+_BAND_MISSES = 0.008
 _STRETCH_PER_MISS = 0.15
 _STRONG_SEASON = 0.5
 

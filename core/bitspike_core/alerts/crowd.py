@@ -20,6 +20,7 @@ _MOST_FIELDS = 256
 _JOINT, _RAREST = range(2)
 
 CROWD = layout(
+    margin="f8",
     rows="i8",
     fields="i8",
     excess="f8",  # an average over about three rows
@@ -39,7 +40,9 @@ _TAIL_INDEX = 0.1
 
 
 def new_crowd() -> Records:
-    return np.zeros(1, CROWD)
+    crowds = np.zeros(1, CROWD)
+    crowds["margin"] = MARGIN
+    return crowds
 
 
 @inlined
@@ -80,7 +83,7 @@ def judge_crowd(crowds: Records, traces: Floats, totals: Floats, learns: bool) -
         excess = crowd.excess + (excess - crowd.excess) / 3.0
         joint, rarest = math.sqrt(cubes ** (1.0 / 3.0) * (_BASE_BITS + excess)), totals[SCORE, row]
         if crowd.usual[_JOINT]:
-            share = joint / max(MARGIN * crowd.usual[_JOINT], _LEAST_LIMIT)
+            share = joint / max(crowd.margin * crowd.usual[_JOINT], _LEAST_LIMIT)
             together = min(tail_bits(share, _TAIL_INDEX), max(highest, MINOR_CEILING))
             alone = rarest * WARNING / max(_RAREST_MARGIN * crowd.usual[_RAREST], WARNING)
             totals[SCORE, row] = max(together, alone)

@@ -83,6 +83,8 @@ def from_home(detector: Record, value: float, usual: Surroundings) -> float:
         return 0.0
     if detector.count >= detector.mindful_until:
         return math.nan
+    if detector.excursion.is_seasonal and not detector.standing and not is_recovering(detector):
+        return math.nan  # Such a home is wide, and would hide too much.
     low, high = _home_range(detector.excursion, usual)
     return _beyond(value, low, high)
 
@@ -145,13 +147,13 @@ def _has_lasted(detector: Record, seconds: float) -> bool:
 
 
 @inlined
-def _accept(detector: Record, value: float) -> None:
+def _accept(detector: Record, level: float) -> None:
     excursion = detector.excursion
     excursion.former[0], excursion.former[1] = excursion.low, excursion.high
     if not excursion.is_seasonal:
         excursion.former[0] = excursion.former[1] = excursion.home
     excursion.former_reach, excursion.rows_back = 0.3 * excursion.size, 0.0
-    excursion.home, excursion.follows, excursion.is_seasonal = value, False, False
+    excursion.home, excursion.follows, excursion.is_seasonal = level, False, False
     detector.former_until = detector.count + _FORMER_ROWS
     detector.mindful_until, detector.recovering_until = detector.count + _MINDFUL_ROWS, 0.0
     detector.standing = ACCEPTED
@@ -233,11 +235,13 @@ def follow_excursion(
     elif is_away and abs(distance) > _GRAVE_TOLERANCES * excursion.tolerance:
         detector.recovering_until = max(detector.recovering_until, detector.count + 2 * _LONG_ROWS)
     detector.mindful_until = max(until, detector.recovering_until)
-    patience = 1.0 if excursion.is_floor else min(excursion.rows_away, _RETURN_ROWS)
+    # Noise alone brings a small shift home for a few rows.
+    patience = _RETURN_ROWS * (1.0 if excursion.size > 2.5 * excursion.tolerance else 3.0)
+    patience = 1.0 if excursion.is_floor else min(excursion.rows_away, patience)
     if excursion.rows_home >= patience:
         detector.standing = HOME
     elif is_away and _has_lasted(detector, seconds):
-        _accept(detector, value)
+        _accept(detector, usual.average)
     return score, view, compared
 
 

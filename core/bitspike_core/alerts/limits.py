@@ -34,8 +34,9 @@ _OTHER_SIDE_SHARE = 0.42
 _RARE_SHARE = 0.19
 _STILL_SHARE = 0.15
 _ROWS_TO_KNOW_LOWS = 256
-_SPARSE = 0.5
-"""A series this spiky is still whenever its spikes pause."""
+_SPARSE = 0.1
+"""A series whose rare lows are under this share of its volatility is often still."""
+_MOST_UNREST = 8.0
 _RECORD_LEAP = 5.5
 _GAUSSIAN_CREST = 1.15
 _LARGEST_GRAIN = 0.25
@@ -134,7 +135,8 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
         infancy,
     )
     novelty, distance = _margins(detector.tuning, index)
-    distance += detector.tuning.fall_margin * which
+    unrest = detector.tuning.unrest_margin * min(detector.unrest, _MOST_UNREST)
+    novelty, distance = novelty + unrest, distance + unrest + detector.tuning.fall_margin * which
     if index in (VALUE, DRIFT, CALENDAR):
         # A series that wanders is always somewhere new.
         wander = math.log(0.5 / min(max(detector.freshness, 0.01), 0.5))
@@ -149,7 +151,7 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     if index == VOLATILITY and which:
         # Volatility cannot fall below 0, so its limit is a share of its rare lows.
         rare_low = min(max(-records[RECORD_COUNT - 1], 0.0), view.centre)
-        rare_low *= detector.count >= _ROWS_TO_KNOW_LOWS and spikiness < _SPARSE
+        rare_low *= detector.count >= _ROWS_TO_KNOW_LOWS and rare_low > _SPARSE * view.centre
         limit = view.centre - _STILL_SHARE * rare_low + grain
     side.per_limit = 1.0 / limit
     side.tail_index = 0.08 + 0.25 * math.log(upper / median)

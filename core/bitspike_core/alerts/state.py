@@ -30,25 +30,26 @@ VIEW_NAMES = (
 WARM_UP_ROWS = 24
 
 FITTED = {
-    "value_novelty": 0.24,
-    "relative_novelty": 0.6,
-    "drift_novelty": 0.4,
-    "volatility_novelty": 1.0,
-    "value_distance": 0.95,
-    "forecast_distance": 0.57,
-    "step_distance": 1.15,
-    "calendar_distance": 0.75,
-    "novelty_youth": 0.32,
-    "distance_youth": 1.2,
-    "record_discount": 0.6,
-    "burst_margin": 0.14,
-    "fall_margin": 0.17,
-    "wander_margin": 0.15,
-    "slow_discount": 0.15,
-    "slow_trust": 0.4,
-    "code_margin": 7.3,
-    "least_errors": 5.0,
-    "code_youth": 4.0,
+    "value_novelty": 0.16,
+    "relative_novelty": 0.64,
+    "drift_novelty": 0.36,
+    "volatility_novelty": 0.82,
+    "value_distance": 0.7,
+    "forecast_distance": 0.56,
+    "step_distance": 1.31,
+    "calendar_distance": 0.98,
+    "novelty_youth": 0.25,
+    "distance_youth": 0.93,
+    "record_discount": 0.26,
+    "slow_trust": 0.44,
+    "code_margin": 7.5,
+    "burst_margin": 0.27,
+    "fall_margin": 0.07,
+    "wander_margin": 0.22,
+    "slow_discount": 0.22,
+    "least_errors": 7.48,
+    "code_youth": 7.16,
+    "unrest_margin": 0.03,
 }
 """The margins of the limits, as natural logarithms of factors, and what widens or narrows them.
 
@@ -114,8 +115,8 @@ DETECTOR = layout(
     block_rows="f8",
     block_filled="f8",
     block_time="f8",
-    slowness="f8",  # 0 for rows five minutes apart or less, 1 for an hour or more
-    freshness="f8",  # 1 if each value is independent of the last, near 0 if it hardly moves
+    slowness="f4",  # 0 for rows five minutes apart or less, 1 for an hour or more
+    freshness="f4",  # 1 if each value is independent of the last, near 0 if it hardly moves
     crest="f8",  # the mean of ln(largest / mean) over runs of 16 deviations
     crest_peak="f8",
     crest_sum="f8",
@@ -129,6 +130,8 @@ DETECTOR = layout(
     recovering_until="f8",  # the count up to which the forecasts may be misled by a fault
     mindful_until="f8",  # the count up to which a return home is no news
     former_until="f8",  # and a return to the former normal
+    unrest="f4",  # how many blocks of about the last 500 rows have come near a warning
+    is_restless="i1",  # whether the present one has
     standing="i1",
     has_varied="i1",
     was_negative="i1",

@@ -13,25 +13,26 @@ _DAYS_BEFORE_1970 = 865_565
 _OLD_FIVE_MINUTES, _OLD_HALF_HOURS = 3_333_333_333, 48_000_000
 """What version 1 called the start of 1970, in its profiles and in its schedule."""
 _FITTED = {
-    "value_novelty": 0.24,
-    "relative_novelty": 0.6,
-    "drift_novelty": 0.4,
-    "volatility_novelty": 1.0,
-    "value_distance": 0.95,
-    "forecast_distance": 0.57,
-    "step_distance": 1.15,
-    "calendar_distance": 0.75,
-    "novelty_youth": 0.32,
-    "distance_youth": 1.2,
-    "record_discount": 0.6,
-    "burst_margin": 0.14,
-    "fall_margin": 0.17,
-    "wander_margin": 0.15,
-    "slow_discount": 0.15,
-    "slow_trust": 0.4,
-    "code_margin": 7.3,
-    "least_errors": 5.0,
-    "code_youth": 4.0,
+    "value_novelty": 0.16,
+    "relative_novelty": 0.64,
+    "drift_novelty": 0.36,
+    "volatility_novelty": 0.82,
+    "value_distance": 0.7,
+    "forecast_distance": 0.56,
+    "step_distance": 1.31,
+    "calendar_distance": 0.98,
+    "novelty_youth": 0.25,
+    "distance_youth": 0.93,
+    "record_discount": 0.26,
+    "slow_trust": 0.44,
+    "code_margin": 7.5,
+    "burst_margin": 0.27,
+    "fall_margin": 0.07,
+    "wander_margin": 0.22,
+    "slow_discount": 0.22,
+    "least_errors": 7.48,
+    "code_youth": 7.16,
+    "unrest_margin": 0.03,
 }
 
 
@@ -85,7 +86,7 @@ def _migrate_leaps(members: Members) -> None:
     np.maximum.at(ring, hours % _HOURS, shorts.astype("u2"))
     hour, calendar = hours.max(initial=0), "forecast.calendar."
     last = ring[hour % _HOURS].astype("u4")
-    _put(members, calendar, "u2", **{"leaps.hours": ring})
+    _put(members, calendar + "leaps.", "u2", hours=ring)
     _put(members, calendar + "leaps.", "i8", jitter=1)
     _put(members, calendar + "leaps.", "f8", "due_size")
     _put(members, calendar + "this_hour.", "i8", "due_by", hour=hour)
@@ -133,7 +134,7 @@ def _migrate_excursion(members: Members) -> None:
     """Version 1 knew the level before the latest leap, for 256 rows."""
     home, until = members.pop("detector.home"), members.pop("detector.away_until")
     low, high, last = (members[f"detector.{name}"] for name in ("low", "high", "last"))
-    tolerance = min(high - low, 1e300) / 3
+    tolerance = min(float(high - low), 1e300) / 3
     is_away = members["detector.count"] < until and abs(last - home) > tolerance
     rows = (members["detector.count"] + 256 - until) * is_away
     _put(members, "detector.", "f8", "former_until recovering_until", mindful_until=until)
@@ -141,6 +142,7 @@ def _migrate_excursion(members: Members) -> None:
         members,
         "detector.",
         "i1",
+        "is_restless",
         standing=is_away,
         has_varied=low < high,
         was_negative=min(last, -members["detector.records.values"][0, 1, 0]) < 0,
@@ -174,6 +176,8 @@ def migrate_detector(members: Members) -> None:
     ]:
         del members[path]
     _put(members, "detector.tuning.", "f4", "", **_FITTED)
+    narrowed = {name: members[f"detector.{name}"] for name in ("slowness", "freshness")}
+    _put(members, "detector.", "f4", "unrest", **narrowed)
     _migrate_excursion(members)
     _add_calendar_view(members)
     settings = {name: members.pop(f"detector.{name}") for name in ("direction", "min_deviation")}
