@@ -104,7 +104,7 @@ class Draft:
             self.resources.check_room()
         head = Head(self.id, self.name, labels, self.now, new_token(), config_text(config), source)
         head.basis = basis
-        self.adopt(head, first_figures(Watch(config.sensitivity).levels))
+        self.adopt(head, first_figures(Watch(config).levels))
         self.stream, self.is_new, self._is_changed = stream, True, True
         self.resources.promised += 1
 
@@ -149,7 +149,7 @@ class Draft:
         with suppress(InvalidInput):  # The new fields refuse those rows, and so start afresh.
             stream.observe_batch(history.batch, history.muted, pairs=False)
         self.record_events(self.watch.close(n, self.now, "reset"))
-        self.watch.set_sensitivity(config.sensitivity)
+        self.watch.configure(config)
         self.stream, stream.n, self.figures[WARM_UP] = stream, n, stream.warm_up
         self.open_head().last_row = b""
         self._begin_epoch(config)

@@ -4,14 +4,17 @@ A catalogue remembers a stream's places, and `tenants` tells whether they are st
 """
 
 import asyncio
+import threading
 import time
 
 import numpy as np
 
 from bitspike.model.snapshot import save_state
+from bitspike.model.zones import zone_of
 from bitspike.service.shapes import Shape
 from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import Floats, Ints, State
+from bitspike_core.calendar.wall import UTC
 from bitspike_core.table.facts import TABLE_FIELDS, Facts
 from bitspike_core.table.places import TENANT, UNSURE, hold_places
 from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, MARKS, TIME, row_size
@@ -30,6 +33,11 @@ class Table:
         capacity = self._limit + _PLACES_IN_ROUNDS
         self.models = np.zeros((TABLE_FIELDS, SERIES.itemsize), np.uint8)
         self.counters = np.zeros((capacity, COUNTER_SIZE))
+        self._zones = np.empty((0, UTC.shape[1]))
+        """Every zone that a shape has brought, end to end."""
+        self._zones_lock = threading.Lock()
+        self._spans: dict[object, tuple[int, int]] = {}
+        self._zone_spans = np.zeros((capacity, 2), np.int64)
         self.tenants = np.zeros(capacity, TENANT)
         self.unreadable: set[int] = set()
         """Epochs whose snapshot or entries are damaged."""
@@ -106,8 +114,17 @@ class Table:
         tenants = self.tenants[: self._touched]
         tenants["owner"][~np.isin(tenants["owner"], owners) & (tenants["learned"] != UNSURE)] = 0
 
+    def _span_of(self, shape: Shape) -> tuple[int, int]:
+        with self._zones_lock:
+            if shape.calendar not in self._spans:
+                start = len(self._zones)
+                self._zones = np.vstack([self._zones, zone_of(*shape.calendar)])
+                self._spans[shape.calendar] = start, len(self._zones)
+            return self._spans[shape.calendar]
+
     def restore(self, places: list[int], shape: Shape, state: State | None) -> None:
         """A field that the state lacks has learned nothing."""
+        self._zone_spans[places] = self._span_of(shape)
         learned = {name: each for name, _, each in state["fields"]["fields"]} if state else {}
         for index, (place, name) in enumerate(zip(places, shape.names, strict=True)):
             if (field := learned.get(name)) is None:
@@ -131,7 +148,8 @@ class Table:
     def score(self, places: Ints, figures: Floats, counts: Ints, rows: Floats) -> Floats:
         """Returns the traces of the rows that changed an incident."""
         alarms = np.empty((len(rows), places.shape[1], LONE_LINES))
-        score_streams(self.models, self.counters, places, figures, counts, rows, alarms)
+        zones = self._zones, self._zone_spans
+        score_streams(self.models, self.counters, *zones, places, figures, counts, rows, alarms)
         return alarms
 
 
