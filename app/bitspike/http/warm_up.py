@@ -66,7 +66,7 @@ def _warm_up_table() -> None:
     places, _ = table.hold(catalogue.facts, one, one, 1)
     places[:] = table.take(one)
     table.restore([0], shape, None)
-    table.score(places, figures, one, unscored_rows(np.zeros(1), np.zeros((1, 1))))
+    table.replay(places, 0, unscored_rows(np.zeros(1), np.zeros((1, 1))))
     release_places(table.tenants, places, figures, True)
 
 

@@ -24,7 +24,7 @@ from bitspike.shards.incidents import report
 from bitspike.store.contract import Kept, Wanted
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.table.facts import TABLE_FIELDS
-from bitspike_core.table.figures import FIGURES, ROWS, SAVED, WATCH
+from bitspike_core.table.figures import ROWS, SAVED, WATCH
 from bitspike_core.table.places import UNSURE, release_places
 from bitspike_core.table.rows import CHANGE_UNIT, MARKS, MUTED, ROW_BITS, TIME
 from bitspike_core.table.tails import HELD
@@ -140,17 +140,11 @@ class SeriesRound(Round[Arrivals]):
                 for part in rows_after(view, found, state["n"] if state else learned):
                     rows = unscored_rows(part.matrix[:, TIME], part.values(shape.names))
                     rows[:, MARKS] = part.matrix[:, MARKS]
-                    self._replay(places, np.array([part.first_row]), np.array([len(rows)]), rows)
+                    table.replay(places, part.first_row, rows)
             except DamagedState:
                 table.unreadable.add(view.head.epoch)
                 self._catalogue.facts["stamp"][loaded.group.slots[member]] = 0
                 self._is_whole = False
-
-    def _replay(self, places: Ints, learned: Ints, counts: Ints, rows: Floats) -> None:
-        """Only the models are kept: the rows' results and incidents were settled before."""
-        figures = np.zeros((len(places), FIGURES))
-        figures[:, ROWS] = learned
-        self.resources.table.score(places, figures, counts, rows)
 
     async def score(self) -> list[ChangeWrite]:
         assert self._sorting is not None
@@ -173,11 +167,8 @@ class SeriesRound(Round[Arrivals]):
         table, shapes = self.resources.table, self.resources.shapes.by_number
         for loaded in self._loaded:
             group, figures, places = loaded.group, loaded.group.figures, loaded.places
-            if len(loaded.missed):
-                lagging = loaded.behind > 0
-                learned = figures[lagging, ROWS].astype(np.int64) - loaded.behind[lagging]
-                self._replay(places[lagging], learned, loaded.behind[lagging], loaded.missed)
-            traces = table.score(places, figures, group.counts, group.rows)
+            lacked = loaded.behind, loaded.missed
+            traces = table.score(places, figures, *lacked, group.counts, group.rows)
             self._report(loaded, traces, write)
             # Streams that began together differ in their ids, so they are not all saved at once.
             phase = (group.ids >> 8) % _ROWS_BETWEEN_SNAPSHOTS

@@ -16,9 +16,10 @@ from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.calendar.wall import UTC
 from bitspike_core.table.facts import TABLE_FIELDS, Facts
+from bitspike_core.table.figures import FIGURES, ROWS
 from bitspike_core.table.places import TENANT, UNSURE, hold_places
 from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, MARKS, TIME, row_size
-from bitspike_core.table.scoring import COUNTER_SIZE, NO_COUNTER, score_streams
+from bitspike_core.table.scoring import COUNTER_SIZE, NO_COUNTER, Models, new_scratch, score_streams
 from bitspike_core.trace import LONE_LINES
 
 ROUND_STREAMS = 5000
@@ -145,12 +146,27 @@ class Table:
             fields.append([name, kind, {"counter": counter, "pair_cells": None, "series": series}])
         return save_state({"n": n, "fields": {"fields": fields, "relations": None}})
 
-    def score(self, places: Ints, figures: Floats, counts: Ints, rows: Floats) -> Floats:
-        """Returns the traces of the rows that changed an incident."""
+    def score(
+        self,
+        places: Ints,
+        figures: Floats,
+        behind: Ints,
+        missed: Floats,
+        counts: Ints,
+        rows: Floats,
+    ) -> Floats:
+        """As `score_streams`. Returns the traces of the rows that changed an incident."""
         alarms = np.empty((len(rows), places.shape[1], LONE_LINES))
-        zones = self._zones, self._zone_spans
-        score_streams(self.models, self.counters, *zones, places, figures, counts, rows, alarms)
+        models = Models(self.models, self.counters, self._zones, self._zone_spans)
+        scratch = new_scratch(places.shape[1])
+        score_streams(models, places, figures, behind, missed, counts, rows, alarms, scratch)
         return alarms
+
+    def replay(self, places: Ints, first_row: int, rows: Floats) -> None:
+        """One stream's models learn rows whose results and incidents were settled before."""
+        figures, behind = np.zeros((1, FIGURES)), np.array([len(rows)])
+        figures[0, ROWS] = first_row + len(rows)
+        self.score(places, figures, behind, rows, np.zeros_like(behind), rows[:0])
 
 
 def owners_for(keys: Ints, width: int) -> Ints:

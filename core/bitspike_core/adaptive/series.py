@@ -238,21 +238,12 @@ def _observe_rows(
 
 
 @kernel
-def _leave_out_wild_values(memory: Bytes, zone: Floats) -> None:
-    series = memory.view(SERIES)[0]
-    values, times = close_opening(series.detector.opening)
-    if len(values) < OPENING_ROWS:
-        fresh = _BLANKS[series.ordered].copy()
-        again = fresh.view(SERIES)[0]
-        again.seed, again.grid.declared = series.seed, series.grid.declared
-        copy_settings(series.detector, again.detector)
-        first = np.int64(0)
-        _observe_rows(
-            fresh, values, times, zone, int(first), np.empty((LONE_LINES, len(values))), first
-        )
-        again.constant_bits = series.constant_bits
-        again.constant_probability = series.constant_probability
-        copy_bytes(fresh, memory)
+def _blank_for(series: Record) -> Bytes:
+    memory: Bytes = _BLANKS[series.ordered].copy()
+    blank = memory.view(SERIES)[0]
+    blank.seed, blank.grid.declared = series.seed, series.grid.declared
+    copy_settings(series.detector, blank.detector)
+    return memory
 
 
 @kernel
@@ -265,7 +256,17 @@ def observe_series(
         row = _observe_rows(memory, values, times, zone, first_row, trace, np.int64(row))
         if not row:
             break
-        _leave_out_wild_values(memory, zone)
+        series = memory.view(SERIES)[0]
+        tame, tame_times = close_opening(series.detector.opening)
+        if len(tame) < OPENING_ROWS:
+            # Start again without the wild values.
+            fresh, first = _blank_for(series), np.int64(0)
+            unused = np.empty((LONE_LINES, len(tame)))
+            _observe_rows(fresh, tame, tame_times, zone, int(first), unused, first)
+            again = fresh.view(SERIES)[0]
+            again.constant_bits = series.constant_bits
+            again.constant_probability = series.constant_probability
+            copy_bytes(fresh, memory)
 
 
 @kernel

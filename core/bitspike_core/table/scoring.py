@@ -32,17 +32,16 @@ NO_COUNTER = np.zeros(COUNTER_SIZE)
 """A counter's last number, its interval, is never 0."""
 
 
-class _Batch(NamedTuple):
+class Models(NamedTuple):
+    """Each has a line for each place, but for `zones`, of which a place has a span."""
+
+    series: Bytes
+    counters: Floats
     zones: Floats
     zone_spans: Ints
-    places: Ints
-    figures: Floats
-    counts: Ints
-    rows: Floats
-    alarms: Floats
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     """For one row."""
 
     traces: Floats
@@ -52,72 +51,76 @@ class _Scratch(NamedTuple):
     """Its time, a field's value and rate, and a relation's score of 0, each as an array of one."""
 
 
-@inlined
-def _score_all(models: Bytes, counters: Floats, batch: _Batch, scratch: _Scratch) -> None:
-    zones, zone_spans, places, figures, counts, rows, alarms = batch
-    traces, totals, marks, numbers = scratch
-    models, counters, figures = borrowed(models), borrowed(counters), borrowed(figures)
-    traces, totals = borrowed(traces), borrowed(totals)
-    marks, numbers, zones = borrowed(marks), borrowed(numbers), borrowed(zones)
-    time, value, rate, unrelated = numbers[0], numbers[1], numbers[2], numbers[3]
-    first, width = 0, places.shape[1]
-    for stream in range(len(places)):
-        for field in range(width):
-            prefetch_series(models[places[min(stream + 1, len(places) - 1), field]])
-        own = figures[stream]
-        for row in range(first, first + counts[stream]):
-            time[0], muted, learned = rows[row, TIME], rows[row, MARKS] >= MUTED, 0.0
-            for field in range(width):
-                place, start = places[stream, field], FIRST_FIELD + FIELD_SIZE * field
-                value[0] = rate[0] = rows[row, start]
-                if counters[place, -1]:
-                    counter_rates(counters[place], value, time, rate)
-                zone = zones[zone_spans[place, 0] : zone_spans[place, 1]]
-                if muted:
-                    score_series(models[place], rate, time, zone, traces[field])
-                else:
-                    observe_series(models[place], rate, time, zone, int(own[ROWS]), traces[field])
-                if own[WARM_UP] < 1.0:
-                    learned = max(learned, models[place].view(SERIES)[0].detector.count)
-            if width > 1:
-                combine_fields(traces, unrelated, totals)
-            for field in range(width):
-                start = FIRST_FIELD + FIELD_SIZE * field + 1
-                for part in range(len(TRACE_LINES)):
-                    rows[row, start + part] = traces[field, TRACE_LINES[part], 0]
-            watch_rows(own[WATCH:], traces, totals, time, int(own[ROWS]), muted, marks)
-            rows[row, ROW_BITS], rows[row, ROW_SCORE] = totals[BITS, 0], totals[SCORE, 0]
-            rows[row, MARKS] = marks[SEVERITY, 0] + CHANGE_UNIT * marks[CHANGE, 0] + MUTED * muted
-            for field in range(width if marks[CHANGE, 0] else 0):
-                for line in range(LONE_LINES):
-                    alarms[row, field, line] = traces[field, line, 0]
-            note_rows(own, time, totals[SCORE], rows[row, ARRIVED])
-            if own[WARM_UP] < 1.0:
-                own[WARM_UP] = min(learned / WARM_UP_ROWS, 1.0)
-        first += counts[stream]
+def new_scratch(width: int) -> Scratch:
+    traces = np.empty((width, LONE_LINES, 1))
+    totals = traces[0] if width == 1 else np.empty((2, 1))
+    return Scratch(traces, totals, np.empty((2, 1), np.uint8), np.zeros((4, 1)))
 
 
 @kernel
 def score_streams(
-    models: Bytes,
-    counters: Floats,
-    zones: Floats,
-    zone_spans: Ints,
+    models: Models,
     places: Ints,
     figures: Floats,
+    behind: Ints,
+    missed: Floats,
     counts: Ints,
     rows: Floats,
     alarms: Floats,
+    scratch: Scratch,
 ) -> None:
     """Complete `rows`, which come with their times, values and whether they are muted.
 
-    Stream s has the next `counts[s]` rows, `figures[s]`, and for its field f the model and counter
-    at `places[s, f]`. A place's zone is the rows of `zones` that `zone_spans` has for it.
-    A row that changes an incident leaves its fields' traces in `alarms`.
+    Stream s has `figures[s]`, and for its field f the model at `places[s, f]`. That first learns
+    the next `behind[s]` rows of `missed`, which the figures already count, and then scores the next
+    `counts[s]` of `rows`. A row that changes an incident leaves its fields' traces in `alarms`.
     """
-    traces = np.empty((places.shape[1], LONE_LINES, 1))
-    totals = traces[0] if len(traces) == 1 else np.empty((2, 1))
-    scratch = _Scratch(traces, totals, np.empty((2, 1), np.uint8), np.zeros((4, 1)))
-    _score_all(
-        models, counters, _Batch(zones, zone_spans, places, figures, counts, rows, alarms), scratch
-    )
+    # In one piece, since every function that calls the model compiles all of it again.
+    series, counters = borrowed(models.series), borrowed(models.counters)
+    zones, spans, figures = borrowed(models.zones), models.zone_spans, borrowed(figures)
+    traces, totals = borrowed(scratch.traces), borrowed(scratch.totals)
+    marks, numbers = borrowed(scratch.marks), borrowed(scratch.numbers)
+    time, value, rate, unrelated = numbers[0], numbers[1], numbers[2], numbers[3]
+    first, missed_stop, width = 0, 0, places.shape[1]
+    for stream in range(len(places)):
+        for field in range(width):
+            prefetch_series(series[places[min(stream + 1, len(places) - 1), field]])
+        own, missed_stop = figures[stream], missed_stop + behind[stream]
+        for step in range(-behind[stream], counts[stream]):
+            row = missed[missed_stop + step] if step < 0 else rows[first + step]
+            time[0], muted, number = row[TIME], row[MARKS] >= MUTED, int(own[ROWS]) + min(step, 0)
+            for field in range(width):
+                place = places[stream, field]
+                value[0] = rate[0] = row[FIRST_FIELD + FIELD_SIZE * field]
+                if counters[place, -1]:
+                    counter_rates(counters[place], value, time, rate)
+                zone = zones[spans[place, 0] : spans[place, 1]]
+                if muted:
+                    score_series(series[place], rate, time, zone, traces[field])
+                else:
+                    observe_series(series[place], rate, time, zone, number, traces[field])
+            if step < 0:
+                continue
+            if width > 1:
+                combine_fields(traces, unrelated, totals)
+            watch_rows(own[WATCH:], traces, totals, time, number, muted, marks)
+            _fill_row(row, traces, totals, marks, alarms[first + step])
+            note_rows(own, time, totals[SCORE], row[ARRIVED])
+            if own[WARM_UP] < 1.0:
+                learned = 0.0
+                for place in places[stream]:
+                    learned = max(learned, series[place].view(SERIES)[0].detector.count)
+                own[WARM_UP] = min(learned / WARM_UP_ROWS, 1.0)
+        first += counts[stream]
+
+
+@inlined
+def _fill_row(row: Floats, traces: Floats, totals: Floats, marks: Bytes, alarm: Floats) -> None:
+    for field in range(len(traces)):
+        start = FIRST_FIELD + FIELD_SIZE * field + 1
+        for part in range(len(TRACE_LINES)):
+            row[start + part] = traces[field, TRACE_LINES[part], 0]
+        for line in range(LONE_LINES if marks[CHANGE, 0] else 0):
+            alarm[field, line] = traces[field, line, 0]
+    row[ROW_BITS], row[ROW_SCORE] = totals[BITS, 0], totals[SCORE, 0]
+    row[MARKS] = marks[SEVERITY, 0] + CHANGE_UNIT * marks[CHANGE, 0] + MUTED * (row[MARKS] >= MUTED)
