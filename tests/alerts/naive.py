@@ -42,7 +42,7 @@ class Detector:
         self.readings = {view: [] for view in (*VIEWS, "code length")}
         self.centres, self.limits = dict.fromkeys(VIEWS, 0.0), {}
         self.low, self.high, self.crest, self.jumps = -np.inf, np.inf, 1.0, []
-        self.usual_bits, self.code_limit, self.unrest, self.scores = 0.0, np.inf, 0.0, []
+        self.usual_bits, self.code_limit = 0.0, np.inf
 
     def read(self, value, forecasts):
         """Each view's reading, and how far this row bears it out."""
@@ -57,7 +57,7 @@ class Detector:
         lowest = min(centre, level) + 3 * (self.low - centre)
         tamed = np.clip(value, lowest, max(centre, level) + 3 * (self.high - centre))
         drift, swing = readings["drift"][-1], readings["volatility"][-1]
-        swing += (min(abs(tamed - self.tamed), abs(step)) - swing) / min(len(self.jumps) + 1, 16)
+        swing += (abs(tamed - self.tamed) - swing) / min(len(self.jumps) + 1, 16)
         self.tamed = tamed
         return {
             "value": (value, value - centre),
@@ -87,7 +87,6 @@ class Detector:
         jump = value - forecasts.location[3] if count else 0.0
         coded = self.code_score(bits, count) * (abs(jump) >= 1.5 * self.grain)
         score = max(tail_bits(*max(shares)), coded)
-        self.scores.append(score)
         self.learn(jump)
         return score if count >= 24 else 10 * score / (score + 10)
 
@@ -113,8 +112,6 @@ class Detector:
             self.next_end += min(max(count // 32, 4), 32)
             if len(self.ends) > 2:
                 self.set_limits(count)
-            block = self.scores[self.ends[-2] :]
-            self.unrest = self.unrest * (1 - len(block) / 500) + (max(block) > 10)
 
     def peaks(self, view, side):
         return np.maximum.reduceat(side * np.array(self.readings[view]), self.ends[:-1])
@@ -143,24 +140,26 @@ class Detector:
         centre, peaks = side * self.centres[view], self.peaks(view, side)
         grain = 0.2 if view == "relative" else GRAINS[view] * self.grain
         opposite = max(self.quantile(view, -side, 0.5) + centre, 0)
-        floor, infancy = grain + 0.42 * opposite, np.sqrt(24 / count)
+        floor, infancy = grain + FITTED["other_side_share"] * opposite, np.sqrt(24 / count)
         median, upper = (max(self.quantile(view, side, q) - centre, 0) + floor for q in (0.5, 0.75))
         highest = np.array(records(peaks[:-2], self.ends[3:]))
         fourth = max(highest[3] - centre + floor, upper)
         second = np.clip(highest[1] - centre + floor, fourth, 5.5 * fourth)
         first = np.clip(highest[0] - centre + floor, second, 5.5 * second)
         usual = max(self.quantile(view, side, 0.85) - centre, infancy * opposite) + floor
-        usual, spikiness = max(usual, 0.19 * fourth), max(self.crest - 1.15, 0)
+        usual, spikiness = max(usual, FITTED["rare_share"] * fourth), max(self.crest - 1.15, 0)
         bursts, wander = np.log(fourth / usual), np.log(0.5 / np.clip(freshness, 0.01, 0.5))
         wander *= FITTED["wander_margin"] * (view in ("value", "drift"))
-        wander += FITTED["unrest_margin"] * min(self.unrest, 8)
 
         youth = max(np.log(1000 / (count * max(freshness, 0.4) ** 2)), 0)
         margin = FITTED.get(f"{view}_novelty", np.inf) + wander + 2.7 * spikiness
         margin += FITTED["novelty_youth"] * (2.6 * infancy + youth)
         novelty = np.sqrt(first * second) * np.exp(margin - FITTED["record_discount"] * bursts)
+        novelty = max(novelty, min(median + 7 * (usual - median), 2.1 * median))
 
-        margin = FITTED.get(f"{view}_distance", np.inf) + wander + 3.2 * spikiness
+        margin = (
+            FITTED.get(f"{view}_distance", np.inf) + wander + FITTED["spiky_margin"] * spikiness
+        )
         margin += FITTED["distance_youth"] * infancy + FITTED["fall_margin"] * (side < 0)
         margin += FITTED["burst_margin"] * bursts * min(count / 4000, 1)
         distance = max(usual * np.exp(margin), 2.7 * median)

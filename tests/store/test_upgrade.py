@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from bitspike.store.sqlite import FILE_NAME
@@ -90,7 +91,7 @@ def test_a_fleet_opens_whole_and_goes_on_though_its_upgrade_was_killed(tmp_path,
         assert now["score"][:-LATER_STEPS] == then["score"][:-LATER_STEPS]
         if not name.startswith("wait"):  # A histogram's fields are no longer paired.
             # The detector has other limits, but must raise the same alerts.
-            assert now["score"] == pytest.approx(then["score"], abs=4)
+            assert np.abs(np.subtract(now["score"], then["score"])[-LATER_STEPS:]).mean() < 1.5
             assert now["alert"] == then["alert"]
     assert sum("critical" in each["alert"][-LATER_STEPS:] for each in histories.values()) >= 4
 

@@ -14,7 +14,6 @@ from bitspike_core.compiled import inlined, kernel
 from bitspike_core.precision import coarsened
 
 _CREST_ROWS = 16
-_UNREST_ROWS = 500.0
 _SHARE_OF_PEAK_KEPT = 1 / 128
 _BRISK_SECONDS, _SLOW_SECONDS = 300.0, 3600.0
 
@@ -66,10 +65,6 @@ def _end_block(detector: Record, time: float) -> None:
             24.0 / detector.count
         )
         learn_code_peak(detector.code_lengths, detector.code_peaks, margin)
-    detector.unrest = (
-        detector.unrest * (1.0 - detector.block_rows / _UNREST_ROWS) + detector.is_restless
-    )
-    detector.is_restless = False
     for index in range(detector.size):
         for which in range(2):
             view = detector.views[index]

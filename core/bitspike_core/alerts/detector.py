@@ -134,7 +134,6 @@ def _conclude(
             score, view, compared = follow_excursion(
                 detector, row.value, row.time, usual, leaves, score, view, compared
             )
-    detector.is_restless |= verdict.score > WARM_UP_CEILING
     learn_readings(detector, jump, row.time)
     detector.has_varied |= row.value != detector.last
     detector.was_negative |= row.value < 0.0

@@ -17,10 +17,11 @@ WATCH_NAMES = (
     "open_rows",
     "open_score",  # the incident's highest
     "is_second",  # 1 if the incident took over from another
+    "is_held",  # 1 if a field was away from home on the last ordinary row
     "open_fields",  # a bit for each field that has been rare in it
 )
 TOTAL_BITS, WARNING_AT, CRITICAL_AT, OPEN_SEVERITY, QUIET_ROWS, LAST_ALARM_TIME = range(6)
-MAX_BITS, OPEN_ROWS, OPEN_SCORE, IS_SECOND, OPEN_FIELDS = range(6, 11)
+MAX_BITS, OPEN_ROWS, OPEN_SCORE, IS_SECOND, IS_HELD, OPEN_FIELDS = range(6, 12)
 WATCH_SIZE = len(WATCH_NAMES)
 
 # The lines of the marks that `watch_rows` fills.
@@ -62,10 +63,11 @@ def _alarm(
     is_elsewhere = elsewhere >= leading and watch[OPEN_ROWS] >= _SPREADING_ROWS
     for field in range(len(traces) if is_elsewhere else 0):
         lasts |= bool(known & _bit(field)) and traces[field, STANDING, row] == AWAY
-    # A fault that keeps coming back is reported twice, and then only when it is clearly worse.
+    # A fault that has not passed, or has come back twice, is reported only if clearly worse.
     needed = min(watch[OPEN_SCORE], watch[CRITICAL_AT] - _CLEARLY)
-    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] else needed
-    is_again = is_quiet or (watch[QUIET_ROWS] >= _PASSED_ROWS and score >= needed)
+    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] or watch[IS_HELD] else needed
+    is_again = is_quiet and severity >= open_severity
+    is_again |= watch[QUIET_ROWS] >= _PASSED_ROWS and score >= needed
     is_second = is_elsewhere or (is_again and traces[rarest, VIEW, row] != DURATION)
     change = 0
     if not open_severity or is_second:
@@ -89,6 +91,7 @@ def _is_over(watch: Floats, traces: Floats, row: int, needed: int) -> bool:
         is_away |= standing == AWAY
         is_accepted |= standing == ACCEPTED
     watch[QUIET_ROWS] += has_values
+    watch[IS_HELD] = is_away if has_values else watch[IS_HELD]
     return has_values and not is_away and bool(is_accepted or watch[QUIET_ROWS] >= needed)
 
 

@@ -30,13 +30,11 @@ _GRAINS = np.array([1.0, 1.0, 1.0, 0.0, 0.35, 0.25, 1.0])
 _RELATIVE_GRAIN = 0.2
 _LEAST_DISTANCE = 2.7
 """In median peaks, so that nothing narrows a limit into the noise."""
-_OTHER_SIDE_SHARE = 0.42
-_RARE_SHARE = 0.19
 _STILL_SHARE = 0.15
 _ROWS_TO_KNOW_LOWS = 256
 _SPARSE = 0.1
 """A series whose rare lows are under this share of its volatility is often still."""
-_MOST_UNREST = 8.0
+_PEAK_SPREADS, _NOISE_REACH = 7.0, 2.1
 _RECORD_LEAP = 5.5
 _GAUSSIAN_CREST = 1.15
 _LARGEST_GRAIN = 0.25
@@ -80,12 +78,19 @@ def _novelty_limit(detector: Record, past: _Past, margin: float) -> float:
     youth = math.log(1000.0 / fresh_rows) if fresh_rows < 1000.0 else 0.0
     margin += detector.tuning.novelty_youth * (2.6 * past.infancy + youth) + 2.7 * past.spikiness
     margin -= detector.tuning.record_discount * math.log(past.fourth / past.usual)
-    return past.record * math.exp(margin)
+    # A record can be low by luck. The spread of the peaks says how far noise will yet go.
+    noise = min(
+        past.median + _PEAK_SPREADS * (past.usual - past.median), _NOISE_REACH * past.median
+    )
+    return max(past.record * math.exp(margin), noise)
 
 
 @inlined
 def _distance_limit(detector: Record, past: _Past, margin: float) -> float:
-    margin += detector.tuning.distance_youth * past.infancy + 3.2 * past.spikiness
+    margin += (
+        detector.tuning.distance_youth * past.infancy
+        + detector.tuning.spiky_margin * past.spikiness
+    )
     # Slow rows give fewer chances of a false alert in a day.
     margin -= detector.tuning.slow_discount * detector.slowness
     # A short series of slow rows spans weeks, so its highest peaks may well be incidents.
@@ -108,7 +113,7 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     centre = -view.centre if which else view.centre
     # A side that has hardly moved yet borrows some width from the other.
     opposite = max(peak_quantile(detector, index, 1 - which, 0.5) + centre, 0.0)
-    floor = grain + _OTHER_SIDE_SHARE * opposite
+    floor = grain + detector.tuning.other_side_share * opposite
     infancy = math.sqrt(24.0 / (detector.calendar_rows if index == CALENDAR else detector.count))
     if index == CALENDAR:
         # Most values lie within the calendar's range, so its own peaks understate the noise.
@@ -128,15 +133,14 @@ def _set_side(detector: Record, index: int, which: int, grain: float) -> None:
     past = _Past(
         median,
         # Where nearly every value is the same, the rare others are the only scale there is.
-        max(usual + floor, _RARE_SHARE * fourth),
+        max(usual + floor, detector.tuning.rare_share * fourth),
         fourth,
         second * math.sqrt(first / second),
         spikiness,
         infancy,
     )
     novelty, distance = _margins(detector.tuning, index)
-    unrest = detector.tuning.unrest_margin * min(detector.unrest, _MOST_UNREST)
-    novelty, distance = novelty + unrest, distance + unrest + detector.tuning.fall_margin * which
+    distance += detector.tuning.fall_margin * which
     if index in (VALUE, DRIFT, CALENDAR):
         # A series that wanders is always somewhere new.
         wander = math.log(0.5 / min(max(detector.freshness, 0.01), 0.5))

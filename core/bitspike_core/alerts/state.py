@@ -30,26 +30,28 @@ VIEW_NAMES = (
 WARM_UP_ROWS = 24
 
 FITTED = {
-    "value_novelty": 0.16,
-    "relative_novelty": 0.64,
-    "drift_novelty": 0.36,
-    "volatility_novelty": 0.82,
-    "value_distance": 0.7,
-    "forecast_distance": 0.56,
-    "step_distance": 1.31,
-    "calendar_distance": 0.98,
-    "novelty_youth": 0.25,
-    "distance_youth": 0.93,
-    "record_discount": 0.26,
-    "slow_trust": 0.44,
-    "code_margin": 7.5,
-    "burst_margin": 0.27,
-    "fall_margin": 0.07,
-    "wander_margin": 0.22,
+    "value_novelty": 0.15,
+    "relative_novelty": 0.8,
+    "drift_novelty": 0.35,
+    "volatility_novelty": 0.88,
+    "value_distance": 0.75,
+    "forecast_distance": 0.58,
+    "step_distance": 1.34,
+    "calendar_distance": 0.95,
+    "novelty_youth": 0.31,
+    "distance_youth": 0.77,
+    "record_discount": 0.37,
+    "slow_trust": 0.41,
+    "burst_margin": 0.4,
+    "fall_margin": 0.13,
+    "wander_margin": 0.26,
     "slow_discount": 0.22,
-    "least_errors": 7.48,
-    "code_youth": 7.16,
-    "unrest_margin": 0.03,
+    "least_errors": 7.96,
+    "code_youth": 6.0,
+    "code_margin": 8.0,
+    "other_side_share": 0.42,
+    "rare_share": 0.19,
+    "spiky_margin": 3.2,
 }
 """The margins of the limits, as natural logarithms of factors, and what widens or narrows them.
 
@@ -130,8 +132,6 @@ DETECTOR = layout(
     recovering_until="f8",  # the count up to which the forecasts may be misled by a fault
     mindful_until="f8",  # the count up to which a return home is no news
     former_until="f8",  # and a return to the former normal
-    unrest="f4",  # how many blocks of about the last 500 rows have come near a warning
-    is_restless="i1",  # whether the present one has
     standing="i1",
     has_varied="i1",
     was_negative="i1",

@@ -108,7 +108,7 @@ def read_in_order(
     is_back = is_recovering(detector) and abs(from_home) <= 2.0 * detector.excursion.tolerance
     _read(drift, offset, 0.0 if is_back else 2.0 * residual, baseline)
     rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
-    stride = min(abs(tamed - detector.last_tamed), abs(step))
+    stride = abs(tamed - detector.last_tamed) / ahead.doubt
     swing = volatility.reading + rate * (stride - volatility.reading)
     borne_out = 2.0 * abs(away) if swing > volatility.centre else -math.inf
     _read(volatility, swing, 0.0 if is_back else borne_out, usual.average)

@@ -101,7 +101,7 @@ def _await_rise(leaps: Record, now: Record, least: float) -> None:
 def begin_hour(leaps: Record, now: Record, hour: int, least: float) -> None:
     """No rise under `least` is taken for a job."""
     for side in range(2):
-        short = (to_short(now.sizes[side]) + _TICK_BITS // 2) & ~_TICK_BITS
+        short = (to_short(now.sizes[side]) + _TICK_BITS) & ~_TICK_BITS
         leaps.hours[now.hour % _HOURS, side] = short + now.ticks[side] if now.ticks[side] else 0
         now.sizes[side] = now.ticks[side] = 0
     for skipped in range(max(now.hour + 1, hour - _HOURS + 1), hour + 1):

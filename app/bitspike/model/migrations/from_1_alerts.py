@@ -13,26 +13,28 @@ _DAYS_BEFORE_1970 = 865_565
 _OLD_FIVE_MINUTES, _OLD_HALF_HOURS = 3_333_333_333, 48_000_000
 """What version 1 called the start of 1970, in its profiles and in its schedule."""
 _FITTED = {
-    "value_novelty": 0.16,
-    "relative_novelty": 0.64,
-    "drift_novelty": 0.36,
-    "volatility_novelty": 0.82,
-    "value_distance": 0.7,
-    "forecast_distance": 0.56,
-    "step_distance": 1.31,
-    "calendar_distance": 0.98,
-    "novelty_youth": 0.25,
-    "distance_youth": 0.93,
-    "record_discount": 0.26,
-    "slow_trust": 0.44,
-    "code_margin": 7.5,
-    "burst_margin": 0.27,
-    "fall_margin": 0.07,
-    "wander_margin": 0.22,
+    "value_novelty": 0.15,
+    "relative_novelty": 0.8,
+    "drift_novelty": 0.35,
+    "volatility_novelty": 0.88,
+    "value_distance": 0.75,
+    "forecast_distance": 0.58,
+    "step_distance": 1.34,
+    "calendar_distance": 0.95,
+    "novelty_youth": 0.31,
+    "distance_youth": 0.77,
+    "record_discount": 0.37,
+    "slow_trust": 0.41,
+    "burst_margin": 0.4,
+    "fall_margin": 0.13,
+    "wander_margin": 0.26,
     "slow_discount": 0.22,
-    "least_errors": 7.48,
-    "code_youth": 7.16,
-    "unrest_margin": 0.03,
+    "least_errors": 7.96,
+    "code_youth": 6.0,
+    "code_margin": 8.0,
+    "other_side_share": 0.42,
+    "rare_share": 0.19,
+    "spiky_margin": 3.2,
 }
 
 
@@ -44,7 +46,7 @@ def _put(members: Members, part: str, kind: str, zeros: str = "", **given: Any) 
 def migrate_watch(watch: State) -> None:
     """An open incident has been rare in every field, for all that is known."""
     is_open = watch["levels"][3] > 0
-    added = [0, 0, watch["levels"][2], 0, (2**52 - 1) * is_open]
+    added = [0, 0, watch["levels"][2], 0, 0, (2**52 - 1) * is_open]
     watch["levels"] = np.append(watch["levels"], added)
 
 
@@ -142,7 +144,6 @@ def _migrate_excursion(members: Members) -> None:
         members,
         "detector.",
         "i1",
-        "is_restless",
         standing=is_away,
         has_varied=low < high,
         was_negative=min(last, -members["detector.records.values"][0, 1, 0]) < 0,
@@ -177,7 +178,7 @@ def migrate_detector(members: Members) -> None:
         del members[path]
     _put(members, "detector.tuning.", "f4", "", **_FITTED)
     narrowed = {name: members[f"detector.{name}"] for name in ("slowness", "freshness")}
-    _put(members, "detector.", "f4", "unrest", **narrowed)
+    _put(members, "detector.", "f4", "", **narrowed)
     _migrate_excursion(members)
     _add_calendar_view(members)
     settings = {name: members.pop(f"detector.{name}") for name in ("direction", "min_deviation")}
