@@ -57,7 +57,9 @@ class Detector:
         lowest = min(centre, level) + 3 * (self.low - centre)
         tamed = np.clip(value, lowest, max(centre, level) + 3 * (self.high - centre))
         drift, swing = readings["drift"][-1], readings["volatility"][-1]
-        swing += (abs(tamed - self.tamed) - swing) / min(len(self.jumps) + 1, 16)
+        stride = abs(tamed - self.tamed)
+        stride = min(stride, abs(step)) if stride > 4 * self.centres["volatility"] else stride
+        swing += (stride - swing) / min(len(self.jumps) + 1, 16)
         self.tamed = tamed
         return {
             "value": (value, value - centre),

@@ -106,9 +106,9 @@ def test_stationary_noise_seldom_opens_an_incident(name):
 
 @pytest.mark.parametrize("period", [24, 20 * np.pi, 137.3])
 @pytest.mark.parametrize("spread", [0, 0.001, 0.1])
-def test_a_clean_wave_is_as_quiet_as_noise(period, spread):
+def test_a_clean_wave_opens_nothing(period, spread):
     values = np.sin(np.arange(20_000) * 2 * np.pi / period) + spread * noise(20_000, 3)
-    assert len(Stream().observe(values).incidents) <= 2
+    assert not Stream().observe(values).incidents
 
 
 def test_a_nightly_job_stops_alerting_but_not_at_noon():

@@ -109,6 +109,8 @@ def read_in_order(
     _read(drift, offset, 0.0 if is_back else 2.0 * residual, baseline)
     rate = max(1.0 / (detector.count + 1.0), 1.0 / 16.0)
     stride = abs(tamed - detector.last_tamed) / ahead.doubt
+    if stride > 4.0 * volatility.centre:
+        stride = min(stride, abs(step))  # A leap that the season foresaw is no swing.
     swing = volatility.reading + rate * (stride - volatility.reading)
     borne_out = 2.0 * abs(away) if swing > volatility.centre else -math.inf
     _read(volatility, swing, 0.0 if is_back else borne_out, usual.average)
