@@ -9,10 +9,11 @@ are filled first, and the timed part is long enough for its share of snapshots a
 import argparse
 import http.client
 import random
+import sqlite3
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,9 +94,13 @@ def start_prometheus(stack, folder):
 
 
 def sizes(server, option, place):
-    """Bytes: resident in the worker, and in the store's files or memory."""
+    """Bytes: resident in the worker, and in use in the store's file or memory."""
     if option == "--data-dir":
-        stored = sum(path.stat().st_size for path in Path(place).iterdir())
+        with closing(sqlite3.connect(Path(place) / "bitspike.sqlite3")) as database:
+            [(stored,)] = database.execute(
+                "SELECT (page_count - freelist_count) * page_size"
+                " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+            )
     else:
         with redis.Redis.from_url(place) as client:
             stored = client.info("memory")["used_memory"]
