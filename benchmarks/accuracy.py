@@ -13,7 +13,7 @@ from benchmarks.peers import forest_scores, half_space_scores, opening_rows
 from bitspike import Stream
 from bitspike_core.alerts.state import FITTED
 
-CANDIDATES = 120
+CANDIDATES = 60
 """Settings that each fold of the cross-validation chooses among."""
 
 
@@ -59,11 +59,11 @@ def peer_tallies(score_rows, corpus, is_nab):
 def held_out_tallies(corpus, is_nab):
     """Each domain is scored with constants chosen on all the others.
 
-    The candidates scatter every fitted constant by a factor of about 1.4, and a fold takes the
+    The candidates scatter every fitted constant by a factor of about 1.2, and a fold takes the
     mean of its best tenth. They centre on the shipped values, and the rules themselves were
     designed on all the domains, so this still flatters a little.
     """
-    scatter = np.random.default_rng(0).normal(0, 0.35, (CANDIDATES, len(FITTED)))
+    scatter = np.random.default_rng(0).normal(0, 0.2, (CANDIDATES, len(FITTED)))
     candidates = np.array(list(FITTED.values())) * np.exp(scatter)
     options = np.array(
         [

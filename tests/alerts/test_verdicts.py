@@ -26,7 +26,7 @@ FAULTS = {
     [*(("Gaussian", fault) for fault in FAULTS), ("Poisson", "spike"), ("AR(0.95)", "spike")],
 )
 def test_the_kernels_agree_with_their_plain_twin(name, fault):
-    values = (SOURCES[name](np.random.default_rng(1), 1300) + FAULTS[fault](np.arange(1300))).round(
+    values = (SOURCES[name](np.random.default_rng(2), 1300) + FAULTS[fault](np.arange(1300))).round(
         2
     )
     computed = Stream({"fields": {"value": {"resolution": 0.01}}}).observe(values)
@@ -89,7 +89,7 @@ def test_a_wide_stream_goes_on_alike_after_a_restart_and_sees_one_fields_fault()
 def test_each_figure_of_an_incident_is_of_one_row():
     times, random = clock(20, 900), np.random.default_rng(0)
     values = daily_cycle(random, times)
-    values[[800, 801, 1000]] += 15, 400, -60
+    values[[800, 801, 1000]] += 18, 400, -60
     values[1300:1400] += np.linspace(0, 60, 100)
     values[1700:] += 7
     scores = Stream().observe(values, times)

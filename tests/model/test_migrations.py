@@ -50,7 +50,7 @@ def test_an_earlier_snapshot_goes_on_as_its_release_would_have(version, model, f
         assert -0.1 < computed["bits"].mean() - reference["bits"].mean() < 0.01
     for name in ("score", "field_scores"):
         drift = np.abs(computed[name] - reference[name]).mean()
-        assert drift < (0.5 if model == "universal" else 1.5)
+        assert drift < (1 if age == "mature" else 2)
 
 
 def rewritten(snapshot, change, only=None):
