@@ -13,7 +13,7 @@ from benchmarks.peers import forest_scores, opening_rows
 from bitspike import Stream
 from bitspike_core.alerts import crowd
 
-MARGINS = np.arange(1.0, 1.8, 0.1)
+MARGINS = (1.1, 1.2, 1.3, 1.4)
 """That each fold of the cross-validation chooses among."""
 
 

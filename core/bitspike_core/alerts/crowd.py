@@ -30,12 +30,12 @@ CROWD = layout(
     centres=("f8", _MOST_FIELDS),  # each field's usual bits, or 0
 )
 
-MARGIN = 1.25
+MARGIN = 1.2
 """Over the usual peak of the joint reading, for a warning."""
 _RAREST_MARGIN = 2.0
 _LEAST_LIMIT = 17.0
 _BLOCK_ROWS, _FEWEST_BLOCKS = 32, 4
-_FREE_BITS, _BASE_BITS = 3.0, 10.0
+_FREE_BITS, _BASE_BITS = 3.0, 5.0
 _TAIL_INDEX = 0.1
 
 

@@ -17,11 +17,11 @@ WATCH_NAMES = (
     "open_rows",
     "open_score",  # the incident's highest
     "is_second",  # 1 if the incident took over from another
-    "is_held",  # 1 if a field was away from home on the last ordinary row
+    "held_by",  # a bit for each field that was away from home on the last ordinary row
     "open_fields",  # a bit for each field that has been rare in it
 )
 TOTAL_BITS, WARNING_AT, CRITICAL_AT, OPEN_SEVERITY, QUIET_ROWS, LAST_ALARM_TIME = range(6)
-MAX_BITS, OPEN_ROWS, OPEN_SCORE, IS_SECOND, IS_HELD, OPEN_FIELDS = range(6, 12)
+MAX_BITS, OPEN_ROWS, OPEN_SCORE, IS_SECOND, HELD_BY, OPEN_FIELDS = range(6, 12)
 WATCH_SIZE = len(WATCH_NAMES)
 
 # The lines of the marks that `watch_rows` fills.
@@ -64,15 +64,16 @@ def _alarm(
     for field in range(len(traces) if is_elsewhere else 0):
         lasts |= bool(known & _bit(field)) and traces[field, STANDING, row] == AWAY
     # A fault that has not passed, or has come back twice, is reported only if clearly worse.
+    is_same = bool(int(watch[HELD_BY]) & _bit(rarest))
     needed = min(watch[OPEN_SCORE], watch[CRITICAL_AT] - _CLEARLY)
-    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] or watch[IS_HELD] else needed
-    is_again = is_quiet and severity >= open_severity
+    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] or is_same else needed
+    is_again = is_quiet and (severity >= open_severity or not is_same)
     is_again |= watch[QUIET_ROWS] >= _PASSED_ROWS and score >= needed
     is_second = is_elsewhere or (is_again and traces[rarest, VIEW, row] != DURATION)
     change = 0
     if not open_severity or is_second:
         severity = max(severity, open_severity * lasts)
-        change, watch[IS_SECOND] = OPENED, open_severity > 0
+        change, watch[IS_SECOND] = OPENED, open_severity > 0 and not is_quiet
         watch[OPEN_ROWS] = watch[OPEN_SCORE] = 0.0
     elif severity > open_severity:
         change = ESCALATED
@@ -84,15 +85,15 @@ def _alarm(
 @inlined
 def _is_over(watch: Floats, traces: Floats, row: int, needed: int) -> bool:
     """For an ordinary row. One with no values says nothing."""
-    has_values = is_away = is_accepted = False
+    has_values, is_accepted, away = False, False, 0
     for field in range(len(traces)):
         standing = traces[field, STANDING, row]
         has_values |= traces[field, VIEW, row] >= 0.0
-        is_away |= standing == AWAY
+        away |= _bit(field) if standing == AWAY else 0
         is_accepted |= standing == ACCEPTED
     watch[QUIET_ROWS] += has_values
-    watch[IS_HELD] = is_away if has_values else watch[IS_HELD]
-    return has_values and not is_away and bool(is_accepted or watch[QUIET_ROWS] >= needed)
+    watch[HELD_BY] = away if has_values else watch[HELD_BY]
+    return has_values and not away and bool(is_accepted or watch[QUIET_ROWS] >= needed)
 
 
 @kernel
