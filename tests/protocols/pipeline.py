@@ -34,7 +34,7 @@ def by_series(samples):
 class Pipeline:
     def __init__(self, **settings):
         self.settings = IngestSettings(**settings)
-        self.router = Router(Decider(self.settings, "adaptive"))
+        self.router = Router(Decider(self.settings, {}))
         self.now = NOW + 100 * DAY
         """Long after the samples, which are then a history."""
         self.up_since = self.now

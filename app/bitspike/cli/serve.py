@@ -27,6 +27,9 @@ def command(
     model: Annotated[
         str | None, _option("adaptive|universal", "The model of new streams. Default: adaptive.")
     ] = None,
+    timezone: Annotated[
+        str | None, _option("ZONE", "The time zone of streams that name none. Default: UTC.")
+    ] = None,
     api_key: Annotated[
         str | None, _option("KEYS", "Keys that may read and write, separated by commas.")
     ] = None,

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 _LISTED = 10
+_ENDINGS = {"new_normal": "accepted as the new normal", "superseded": "followed by another fault"}
 _LINE_LENGTH = 500
 
 
@@ -38,6 +39,7 @@ def _line(event: dict[str, Any], is_news: bool) -> str:
     incident = event["incident"]
     state = incident["severity"]
     if event["kind"] == "resolved":
-        state = f"{state}, {incident['resolution']}" if is_news else incident["resolution"]
+        ending = _ENDINGS.get(incident["resolution"], incident["resolution"])
+        state = f"{state}, {ending}" if is_news else ending
     line = " ".join(f"[{state}] {incident['stream']}: {incident['explanation']}".split())
     return " ".join(filter(None, [line[:_LINE_LENGTH], event["url"]]))

@@ -43,7 +43,7 @@ class Ingestor:
     def __init__(self, service: Service, settings: IngestSettings, tally: Tally) -> None:
         self._service = service
         self._wait = settings.wait
-        self._decider = decider = Decider(settings, service.settings.model)
+        self._decider = decider = Decider(settings, service.settings.stream_defaults)
         self._types, self._router = decider.types, Router(decider)
         self._accounts = Accounts(tally)
         self._up_since = time.time()

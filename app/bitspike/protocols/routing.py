@@ -88,11 +88,11 @@ class Decision(NamedTuple):
 
 
 class Decider:
-    def __init__(self, settings: IngestSettings, default_model: str) -> None:
+    def __init__(self, settings: IngestSettings, defaults: dict[str, Any]) -> None:
         self.types = MetricTypes()
         self.plain: dict[tuple[str, object], Literal["counter", "gauge"]] = {}
         """By name and labels, the series that a trial has shown not to be what their names say."""
-        self._defaults = {"model": default_model, "history": HISTORY_ROWS}
+        self._defaults = defaults | {"history": HISTORY_ROWS}
         self._settings = settings
         self._other = Rule()
         self._configs: dict[tuple[int, str | None], str] = {}

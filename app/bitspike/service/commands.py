@@ -100,7 +100,7 @@ class Configure(Command):
     merge: bool
 
     def apply(self, draft: Draft) -> tuple[bool, StreamDetail]:
-        default: dict[str, Any] = {"model": draft.resources.default_config.model}
+        default = draft.resources.default_config.model_dump(exclude_unset=True)
         base = config_of(draft.open_head().config).model_dump() if self.merge else default
         options = base | dict(self.options)
         if self.merge and not self.may_erase and isinstance(options["fields"], dict):

@@ -18,7 +18,7 @@ _OBJECTS_SHARE = 8
 
 class Resources:
     def __init__(self, settings: Settings, journals: Sequence[Journal], mutes: Mutes) -> None:
-        self.default_config = StreamConfig(model=settings.model)
+        self.default_config = StreamConfig(**settings.stream_defaults)
         self.mutes = mutes
         self.shapes = Shapes()
         self.budget = settings.cache_bytes

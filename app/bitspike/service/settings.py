@@ -3,13 +3,21 @@
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import psutil
-from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bitspike.errors import InvalidConfig
+from bitspike.model.zones import check_timezone
 
 _PREFIX = "BITSPIKE_"
 _MEMORY_LIMITS = (
@@ -43,7 +51,8 @@ class Settings(StoreSettings):
     port: int = Field(8000, ge=0, le=65_535)
     workers: int = Field(1, ge=1)
     model: Literal["adaptive", "universal"] = "adaptive"
-    """For streams whose config names none."""
+    timezone: Annotated[str, AfterValidator(check_timezone)] = "UTC"
+    """These two are for streams whose config names none."""
     api_key: SecretStr | None = None
     """Keys that may read and write, separated by commas."""
     read_key: SecretStr | None = None
@@ -55,6 +64,10 @@ class Settings(StoreSettings):
     """Seconds without a row after which a stream is deleted."""
     config: Path | None = None
     """The file of rules for the metric protocols, and of destinations for notifications."""
+
+    @property
+    def stream_defaults(self) -> dict[str, Any]:
+        return {"model": self.model, "timezone": self.timezone}
 
     @model_validator(mode="after")
     def _require_keys(self) -> Self:

@@ -4,6 +4,12 @@ import { streamAddress } from "../address.js";
 import { badge, el } from "../dom.js";
 import { counted, duration, fixed, moment } from "../format.js";
 
+const ENDINGS = {
+  recovered: "Resolved",
+  new_normal: "Accepted as the new normal",
+  superseded: "Followed by another fault",
+};
+
 export const incidentAddress = ({ stream, field, opened_row: row }) =>
   streamAddress(stream, { field, row });
 
@@ -15,7 +21,7 @@ export function outcome(incident) {
     incident.opened_at && incident.resolved_at && incident.resolved_at - incident.opened_at;
   const length =
     seconds >= 1 ? duration(seconds) : counted(incident.resolved_row - incident.opened_row, "row");
-  const end = incident.resolution === "recovered" ? "Resolved" : `Closed (${incident.resolution})`;
+  const end = ENDINGS[incident.resolution] ?? `Closed (${incident.resolution})`;
   return `${end} after ${length}`;
 }
 
