@@ -10,7 +10,7 @@ from tests.servers import serving
 def test_it_reaches_every_new_stream_that_names_none(tmp_path):
     with serving(tmp_path, "--timezone", "Europe/Berlin") as server:
         http = server.http
-        http.post("/v1/streams/rows/observations", json={"value": 1})
+        http.post("/v1/streams/rows/observations", json={"values": [1]})
         http.put("/v1/streams/declared", json={"direction": "up"})
         http.put("/v1/streams/own", json={"timezone": "UTC"})
         http.post("/write", content="series value=1")

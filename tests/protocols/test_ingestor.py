@@ -14,7 +14,7 @@ from tests.protocols import wire
 
 class Worker:
     def __init__(self, shared):
-        self.store, self.settings = self, SimpleNamespace(model="adaptive")
+        self.store, self.settings = self, SimpleNamespace(stream_defaults={})
         self.shared, self.reads, self.arrivals = shared, 0, []
         self.ingestor = Ingestor(self, IngestSettings(), Tally(self))
 
