@@ -1,6 +1,5 @@
 """The ASGI application: its routes, and all that runs beside them."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -41,6 +40,7 @@ from bitspike.protocols.tending import Tending
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
+from bitspike.service.tasks import in_background
 
 Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
 
@@ -76,16 +76,12 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
             app.state.monitoring = Monitoring(config, tally, ingestor)
             async with notifying(service, config.notify, config.ingest.idle_after, tally):
                 tending = Tending(service, config.ingest, ingestor)
-                tasks = [asyncio.create_task(keep_duty(service, "derived", tending.run))]
+                work = [keep_duty(service, "derived", tending.run)]
                 if companion:
-                    tasks.append(asyncio.create_task(companion(service)))
-                _logger.info("Serving on %s", settings.url)
-                try:
+                    work.append(companion(service))
+                async with in_background(work):
+                    _logger.info("Serving on %s", settings.url)
                     yield
-                finally:
-                    for task in tasks:
-                        task.cancel()
-                    await asyncio.wait(tasks)
 
     app = FastAPI(
         title="bitspike",

@@ -204,9 +204,6 @@ class Stream:
         """From now on, keep the total and the incident there."""
         self._watch = watch
 
-    def close_incident(self, at: float | None, reason: str) -> list[Event]:
-        return self._watch.close(self.n, at, reason)
-
     def open_silence(self, at: float, seconds: float) -> list[Event]:
         """An incident that the next row resolves."""
         return self._watch.open_silence(self.n, at, seconds)

@@ -1,6 +1,5 @@
 """Starts and stops the work of notifying: couriers, the silence watch and the tally."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -14,6 +13,7 @@ from bitspike.notify.silence import SilenceWatch
 from bitspike.notify.webhooks import WebhookOutbox
 from bitspike.protocols.tally import Tally
 from bitspike.service.service import Service
+from bitspike.service.tasks import in_background
 
 
 @asynccontextmanager
@@ -34,12 +34,9 @@ async def notifying(
             # A counter that first shows as 1 has no increase in Prometheus.
             tally.add((ATTEMPTS, destination.name, outcome), 0)
         duties[f"notify-{destination.name}"] = courier.run
-    tasks = [asyncio.create_task(keep_duty(service, *duty)) for duty in duties.items()]
-    tasks.append(asyncio.create_task(tally.run()))
+    kept = [keep_duty(service, *duty) for duty in duties.items()]
     try:
-        yield
+        async with in_background([*kept, tally.run()]):
+            yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
         await tally.flush()

@@ -19,6 +19,7 @@ from bitspike.service.memory import return_free_memory, tune_allocator
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings, StoreSettings
 from bitspike.service.summary import all_active_at
+from bitspike.service.tasks import in_background
 from bitspike.store.contract import Store
 from bitspike.store.sqlite import SqliteStore
 
@@ -69,13 +70,10 @@ async def running_service(
         if settings.expire_after is not None:
             seconds = min(60, settings.expire_after / 2)
             chores.append((seconds, partial(_expire, service, settings.expire_after, seconds)))
-        tasks = [asyncio.create_task(_repeat(service, seconds, chore)) for seconds, chore in chores]
         try:
-            yield service
+            async with in_background(_repeat(service, *chore) for chore in chores):
+                yield service
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
             await service.close()
 
 

@@ -25,10 +25,6 @@ def seal(record: object) -> bytes:
     return _HEADER.pack(FORMAT_VERSION, crc32(body)) + body
 
 
-def format_of(sealed: bytes) -> int:
-    return sealed[0] if sealed else 0
-
-
 class Unsealer(Generic[Record]):
     def __init__(self, kind: type[Record], noun: str) -> None:
         self._decode = msgspec.msgpack.Decoder(kind).decode
