@@ -12,7 +12,7 @@ LAYERS = [
     {"analysis", "files", "client", "store"},
     {"shards"},
     {"library", "service"},
-    {"protocols"},
+    {"protocols", "situations"},
     {"archive", "notify", "dashboard"},
     {"http"},
     {"cli"},

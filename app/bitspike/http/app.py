@@ -7,7 +7,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeAlias
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from bitspike.http import schemas
 from bitspike.http.access import Access
@@ -16,6 +16,7 @@ from bitspike.http.config_file import load_config_file
 from bitspike.http.gate import Gate
 from bitspike.http.monitoring import Monitoring
 from bitspike.http.problems import handle_errors
+from bitspike.http.queries import check_query
 from bitspike.http.routes import (
     between,
     dashboard,
@@ -28,6 +29,7 @@ from bitspike.http.routes import (
     observations,
     proximity,
     relations,
+    situations,
     streams,
 )
 from bitspike.http.shortcut import Shortcut
@@ -41,6 +43,7 @@ from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
 from bitspike.service.tasks import in_background
+from bitspike.situations.desk import Desk
 
 Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
 
@@ -49,6 +52,7 @@ _ROUTES = (
     ingest,
     observations,
     streams,
+    situations,
     incidents,
     events,
     metrics,
@@ -72,11 +76,13 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
         async with running_service(settings, warm_up) as service:
             tally = Tally(service.store)
             app.state.service, app.state.probe = service, health.Probe(service.store)
+            app.state.situations = desk = Desk(service)
             ingestor = Ingestor(service, config.ingest, tally)
             app.state.monitoring = Monitoring(config, tally, ingestor)
             async with notifying(service, config.notify, config.ingest.idle_after, tally):
                 tending = Tending(service, config.ingest, ingestor)
-                work = [keep_duty(service, "derived", tending.run)]
+                duties = {"derived": tending.run, "situations": desk.keeper.run}
+                work = [keep_duty(service, *duty) for duty in duties.items()]
                 if companion:
                     work.append(companion(service))
                 async with in_background(work):
@@ -100,5 +106,7 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
     app.add_middleware(Gate, Access(settings))
     handle_errors(app)
     for module in _ROUTES:
-        app.include_router(module.router)
+        # Senders of metrics add parameters of their own, and rows' routes check theirs.
+        is_checked = module not in (ingest, observations, health, metrics, dashboard)
+        app.include_router(module.router, dependencies=[Depends(check_query)] * is_checked)
     return app

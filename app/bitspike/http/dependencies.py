@@ -8,11 +8,17 @@ from pydantic import AfterValidator
 
 from bitspike.service.names import check_name
 from bitspike.service.service import Service
+from bitspike.situations.desk import Desk
 
 
 async def _service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+async def _desk_of(request: Request) -> Desk:
+    desk: Desk = request.app.state.situations
+    return desk
 
 
 def decode_name(segment: str) -> str:
@@ -21,6 +27,7 @@ def decode_name(segment: str) -> str:
 
 
 ServiceOf = Annotated[Service, Depends(_service_of)]
+DeskOf = Annotated[Desk, Depends(_desk_of)]
 StreamName = Annotated[
     str,
     Path(description="The stream's name, percent-encoded.", examples=["checkout"]),

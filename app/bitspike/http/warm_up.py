@@ -14,12 +14,14 @@ from bitspike.analysis.table import relate
 from bitspike.model.inputs import LONE_FIELD, to_batch
 from bitspike.model.stream import Stream
 from bitspike.protocols.warm_up import warm_up_decoders
+from bitspike.service.patterns import METRIC_LABEL
 from bitspike.service.shapes import Shapes
 from bitspike.service.table import Table, unscored_rows
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.changes import Change, Scored, unseal_change
 from bitspike.shards.head import Head
 from bitspike.shards.records import seal
+from bitspike.situations.weigher import Weigher
 from bitspike_core.table.figures import FIGURES, note_rows
 from bitspike_core.table.moves import is_counter, note_moves
 from bitspike_core.table.places import release_places
@@ -45,6 +47,7 @@ def _warm_up_muted(stream: Stream, row: object) -> None:
 def _warm_up_others() -> None:
     _warm_up_rows()
     warm_up_decoders()
+    _warm_up_weigher()
     labels = np.where(_NUMBERS > 0, "up", "down")
     stream = Stream()
     stream.observe({"x": labels, "y": labels})
@@ -56,6 +59,13 @@ def _warm_up_others() -> None:
     _warm_up_muted(stream, 0.0)
     points = {"fields": {"value": {"type": "vector", "sample_size": 16}}}
     Stream(points).observe(_NUMBERS[:64].reshape(-1, 2))
+
+
+def _warm_up_weigher() -> None:
+    one, head = np.ones(1, np.int64), Head(1, "s", {METRIC_LABEL: "s"}, fields=(("value", "real"),))
+    scored = Scored.of(one, one, np.zeros((1, FIGURES)), np.zeros((1, row_size(1))))
+    change = Change(heads=[head], scored=[scored])
+    Weigher(lambda _: None).take([change, unseal_change(seal(change))], 0.0)
 
 
 def _warm_up_table() -> None:

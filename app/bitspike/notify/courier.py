@@ -21,7 +21,7 @@ from bitspike.service.service import Service
 ATTEMPTS = "notification_attempts"
 """In the tally, followed by the destination and the outcome."""
 
-_TIMEOUT = 20
+_TIMEOUT, _READ_BYTES = 20, 200
 _MAX_BACKOFF = 60
 _MAX_RETRY_AFTER = 600
 _LONGEST_WAIT = 30
@@ -94,22 +94,23 @@ class Courier:
         headers.update(message.headers)
         try:
             # Streamed, so that a reply of any size costs nothing.
-            request = http.stream(
-                "POST", destination.address, content=message.body, headers=headers
-            )
+            url = destination.address + message.path
+            request = http.stream(message.method, url, content=message.body, headers=headers)
             async with asyncio.timeout(_TIMEOUT), request as reply:
                 is_slack_error = destination.type == "slack" and reply.is_client_error
-                cause = await _slack_error(reply) if is_slack_error else ""
+                is_read = is_slack_error or destination.type == "alertmanager"
+                body = await anext(reply.aiter_bytes(_READ_BYTES), b"") if is_read else b""
         except (httpx.HTTPError, TimeoutError) as error:
             self._record(type(error).__name__)
             self._back_off(0)
             return False
+        cause = _slack_error(body) if is_slack_error else ""
         self._record(None if reply.is_success else f"HTTP {reply.status_code} {cause}".strip())
         if is_slack_error and is_channel_closed(reply.status_code, cause):
             logger.error("%s takes no messages: its events wait until it does", destination.name)
             self._back_off(_MAX_RETRY_AFTER)
             return False
-        if outbox.answered(reply.status_code, time.time()):
+        if outbox.answered(reply.status_code, time.time(), body):
             self._failures = 0
             return True
         self._back_off(seconds_to_wait(reply.headers))
@@ -130,7 +131,7 @@ class Courier:
         self._not_before = time.time() + min(max(delay, at_least), _MAX_RETRY_AFTER)
 
 
-async def _slack_error(reply: httpx.Response) -> str:
+def _slack_error(body: bytes) -> str:
     """A word such as `no_service`. Any other body may repeat the secret URL, and is not logged."""
-    word = _SLACK_ERROR.fullmatch((await anext(reply.aiter_bytes(100), b"")).strip())
+    word = _SLACK_ERROR.fullmatch(body.strip())
     return word[0].decode() if word else ""

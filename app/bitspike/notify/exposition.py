@@ -16,12 +16,15 @@ from bitspike.protocols.accounts import ACCEPTED, SKIPPED
 from bitspike.protocols.tally import Key
 from bitspike.service.service import Service
 from bitspike.service.summary import Summary
+from bitspike.shards.situations import Situation
 
 _HELP = {
     "store_up": "Whether the store answered. If not, the series that it holds are absent.",
     "streams": "Stored streams.",
     "streams_omitted": "Streams left off this page by the limit on its series.",
     "open_incidents": "Open incidents in all streams.",
+    "open_situations": "Situations that are open.",
+    "situation_open": "1 for each open situation, up to a hundred, the critical ones first.",
     f"{ACCEPTED}_total": "Samples taken from the metric protocols.",
     f"{SKIPPED}_total": "Samples from the metric protocols that reached no stream.",
     f"{ATTEMPTS}_total": "Messages sent to each destination.",
@@ -42,6 +45,7 @@ _TALLY_LABELS = {
     SKIPPED: ["protocol", "reason"],
     ATTEMPTS: ["destination", "outcome"],
 }
+_LISTED_SITUATIONS = 100
 _LEAST_SERIES = 5
 """That any stream takes."""
 _FIELD_SERIES = {
@@ -86,6 +90,15 @@ async def add_backlog(page: Page, service: Service) -> None:
         if checkpoint := await service.feed.checkpoint(name):
             backlog = await service.feed.latest() - checkpoint[0]
             page.add("notification_backlog", backlog, {"destination": name})
+
+
+def add_situations(page: Page, situations: list[Situation]) -> None:
+    for severity in ("warning", "critical"):
+        count = sum(each.severity == severity for each in situations)
+        page.add("open_situations", count, {"severity": severity})
+    for each in sorted(situations, key=lambda each: each.severity)[:_LISTED_SITUATIONS]:
+        labels = {"situation": each.id, "severity": each.severity, "summary": each.summary}
+        page.add("situation_open", 1, labels)
 
 
 async def add_streams(page: Page, service: Service, max_series: int) -> None:

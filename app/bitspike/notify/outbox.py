@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from bitspike.shards.incidents import Notice
+from bitspike.shards.notices import Notice
 
 
 class Message(NamedTuple):
     body: bytes
     headers: dict[str, str]
+    method: str = "POST"
+    path: str = ""
+    """Follows the destination's address."""
 
 
 class Outbox(ABC):
@@ -33,5 +36,5 @@ class Outbox(ABC):
     def message(self, now: float) -> Message: ...
 
     @abstractmethod
-    def answered(self, status: int, now: float) -> bool:
+    def answered(self, status: int, now: float, reply: bytes = b"") -> bool:
         """Take in the reply to the last message. False asks for it to be tried again later."""

@@ -1,6 +1,5 @@
 """Where notifications go. Only the operator's configuration can name a destination."""
 
-from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -14,10 +13,12 @@ from pydantic import (
     model_validator,
 )
 
+from bitspike.notify.events import Subject, is_of, series_in, severity_in
 from bitspike.notify.signing import signing_key
 from bitspike.service.patterns import METRIC_LABEL, Pattern, PatternSetting, any_match
+from bitspike.shards.notices import Notice
 
-_ALERTS_PATH = "/api/v2/alerts"
+_API_PATH = "/api/v2"
 
 
 def _check_secret(secret: SecretStr) -> SecretStr:
@@ -46,6 +47,8 @@ class Destination(_Settings):
         Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")],
         Annotated[SecretStr, AfterValidator(_check_header)],
     ] = {}
+    of: Subject = "situations"
+    """Whose events it is told of."""
     severity: Literal["warning", "critical"] = "critical"
     """The least severity that it is told of."""
     include: list[PatternSetting] = [Pattern("*")]
@@ -55,12 +58,16 @@ class Destination(_Settings):
     def address(self) -> str:
         return str(self.url.get_secret_value())
 
-    def wants(self, stream: str, labels: Mapping[str, str], severity: str) -> bool:
-        names = [labels.get(METRIC_LABEL, stream)]
+    def wants(self, notice: Notice) -> bool:
+        """A situation is wanted if any of its series is."""
+        series = (([labels.get(METRIC_LABEL, name)], labels) for name, labels in series_in(notice))
         return (
-            severity in (self.severity, "critical")
-            and any_match(self.include, names, labels)
-            and not any_match(self.exclude, names, labels)
+            is_of(notice, self.of)
+            and severity_in(notice) in (self.severity, "critical")
+            and any(
+                any_match(self.include, *each) and not any_match(self.exclude, *each)
+                for each in series
+            )
         )
 
 
@@ -92,7 +99,7 @@ class Alertmanager(Destination):
 
     @property
     def address(self) -> str:
-        return super().address.rstrip("/").removesuffix(_ALERTS_PATH) + _ALERTS_PATH
+        return super().address.rstrip("/").removesuffix(f"{_API_PATH}/alerts") + _API_PATH
 
 
 class NotifySettings(_Settings):

@@ -11,12 +11,12 @@ import msgspec
 import orjson
 from pydantic import HttpUrl
 
-from bitspike.notify.events import event_of, rfc3339, stream_page
+from bitspike.notify.events import event_of, page_of, rfc3339
 from bitspike.notify.outbox import Message, Outbox
 from bitspike.notify.settings import Webhook
 from bitspike.notify.signing import webhook_headers
 from bitspike.notify.slack import slack_body
-from bitspike.shards.incidents import Notice
+from bitspike.shards.notices import Notice
 
 MAX_EVENTS = {"webhook": 1000, "slack": 10_000}
 """In one message. A webhook lists them all, and Slack only counts most."""
@@ -49,9 +49,9 @@ class WebhookOutbox(Outbox):
         return 0 if group.sealed else MAX_EVENTS[self._destination.type] - len(group.events)
 
     def take(self, notice: Notice, now: float) -> None:
-        record = notice.record
-        if self._destination.wants(record.stream, record.labels, record.incident.severity):
-            url = stream_page(self._public_url, record.stream)
+        # A message that only says what someone has just done would be one more interruption.
+        if self._destination.wants(notice) and not notice.kind.endswith("acknowledged"):
+            url = page_of(self._public_url, notice)
             self._group.events.append({**event_of(notice), "url": url})
 
     def due(self) -> float:
@@ -73,7 +73,7 @@ class WebhookOutbox(Outbox):
         secrets = [secret.get_secret_value() for secret in self._destination.secrets]
         return Message(body, webhook_headers(f"msg_{digest[:32]}", body, secrets, now))
 
-    def answered(self, status: int, now: float) -> bool:
+    def answered(self, status: int, now: float, reply: bytes = b"") -> bool:
         group = self._group
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and group.sealed > 1:
             group.sealed //= 2

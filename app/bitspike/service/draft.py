@@ -18,10 +18,11 @@ from bitspike.packing import pack
 from bitspike.service.history import History
 from bitspike.service.limits import check_size
 from bitspike.service.names import check_name, no_such_stream
+from bitspike.service.patterns import METRIC_LABEL
 from bitspike.service.resources import Resources
 from bitspike.service.retention import is_snapshot_due, spans_to_keep, with_entry
 from bitspike.shards.catalogue import View
-from bitspike.shards.changes import ChangeWrite
+from bitspike.shards.changes import Change, ChangeWrite, Scored
 from bitspike.shards.entries import Mask, Rows
 from bitspike.shards.head import Head, Span, config_text
 from bitspike.shards.incidents import report
@@ -30,6 +31,7 @@ from bitspike.shards.records import seal
 from bitspike.store.contract import RECEIPT_SECONDS, Kept, Recalled, Receipt
 from bitspike_core.alerts.incidents import TOTAL_BITS
 from bitspike_core.arrays import Floats
+from bitspike_core.situations.signs import NOTABLE_SCORE, signs_of
 from bitspike_core.table.figures import (
     PACKED,
     PACKED_BITS,
@@ -40,7 +42,7 @@ from bitspike_core.table.figures import (
     first_figures,
     note_rows,
 )
-from bitspike_core.table.rows import ARRIVED
+from bitspike_core.table.rows import ARRIVED, ROW_SCORE
 
 _ROWS_WORTH_A_SNAPSHOT = 4096
 _CLAIM = struct.Struct("q")
@@ -126,7 +128,9 @@ class Draft:
         self._is_changed = True
 
     def _erase(self) -> None:
-        self.write = ChangeWrite(erased=[(self.id, self.name)], events=self.write.events)
+        told = Change(notices=self.write.change.notices)
+        erased = [(self.id, self.name)]
+        self.write = ChangeWrite(erased=erased, events=self.write.events, change=told)
         self.resources.promised -= self.is_new
         self.head = self.stream = self.damage = None
         self.kept, self.recent, self.recalled, self._unpacked = Kept(None, []), [], {}, []
@@ -178,9 +182,8 @@ class Draft:
 
     def record_events(self, events: list[Event]) -> None:
         if events and (head := self.head) is not None:
-            head.incident = report(
-                self.write, self.name, head.labels, head.incident, events, self.now
-            )
+            notices, head.incident = report(self.name, head.labels, head.incident, events, self.now)
+            self.write.tell(notices)
             self._is_changed = True
 
     def score(self, stream: Stream, batch: Batch, pairs: bool) -> tuple[Mask | None, Scores]:
@@ -228,10 +231,19 @@ class Draft:
             rows.matrix[:, ARRIVED] = arrived[skipped:]
         entry = seal(rows.to_entry(reply))
         self.recent.append(rows)
+        self._add_evidence(rows, list(stream.fields))
         self.write.entries.append((self.id, scores.n, entry))
         head.spans = with_entry(head.spans, len(entry), bool(reply))
         head.last_row, self._is_changed = rows.whole_last_row(list(stream.fields)), True
         return entry
+
+    def _add_evidence(self, rows: Rows, fields: list[str]) -> None:
+        change, matrix = self.write.change, rows.matrix
+        if METRIC_LABEL in self.open_head().labels and rows.fields == fields:
+            ids, counts = np.array([self.id]), np.array([len(matrix)])
+            change.drafted.append(Scored.of(ids, counts, self.figures[None], matrix))
+        elif (matrix.item(ROW_SCORE) if len(matrix) == 1 else np.inf) >= NOTABLE_SCORE:
+            change.signs += signs_of(self.id, [*map(fields.index, rows.fields)], matrix).tobytes()
 
     def finish(self) -> ChangeWrite | None:
         """The write, yet to be closed, unless nothing has changed."""

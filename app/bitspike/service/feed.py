@@ -1,10 +1,10 @@
-"""Every stream's incident events in one order, which can be read from any point."""
+"""The events of all incidents and situations in one order, which can be read from any point."""
 
 import asyncio
 import time
 from contextlib import suppress
 
-from bitspike.shards.incidents import Notice, unseal_notice
+from bitspike.shards.notices import Notice, unseal_notice
 from bitspike.shards.records import Unsealer, seal
 from bitspike.store.contract import Store
 
@@ -39,6 +39,11 @@ class Feed:
                 async with asyncio.timeout(min(left, _POLL_SECONDS)):
                     await self._published.wait()
         return events
+
+    def announce(self) -> None:
+        """Wake those who wait: this worker has just committed events."""
+        self._published.set()
+        self._published.clear()
 
     async def latest(self) -> int:
         return await self._store.last_cursor()

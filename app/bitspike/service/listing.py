@@ -1,4 +1,4 @@
-"""Finding streams in the catalogues, and incidents in the store."""
+"""Finding streams in the catalogues."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from bitspike.model.incidents import Severity
 from bitspike.service.summary import all_active_at
 from bitspike.shards.catalogue import Catalogue
-from bitspike.shards.incidents import IncidentRecord, unseal_incident
-from bitspike.store.contract import Status, Store
 from bitspike_core.table.figures import surprises
 
 Order: TypeAlias = Literal["name", "surprise", "recent", "notable"]
@@ -52,23 +49,3 @@ def _keys(catalogue: Catalogue, order: Order, now: float) -> list[Any]:
 def _named(catalogue: Catalogue, slots: list[int], keys: list[list[Any]]) -> Iterator[Any]:
     for slot, *key in zip(slots, *keys, strict=True):
         yield *key, catalogue.heads[slot].name, catalogue, slot
-
-
-async def find_incidents(
-    store: Store,
-    stream: str | None,
-    status: Status | None,
-    severity: Severity | None,
-    before: str | None,
-    limit: int,
-) -> list[IncidentRecord]:
-    found: list[IncidentRecord] = []
-    size = limit if severity is None else 256
-    while len(found) < limit:
-        page = await store.incidents(stream, status, before, size)
-        records = (unseal_incident(stored.content) for stored in page)
-        found += [record for record in records if severity in (None, record.incident.severity)]
-        if len(page) < size:
-            break
-        before = page[-1].id
-    return found[:limit]

@@ -1,7 +1,9 @@
 """Keeping one shard's journal short, in the store and in this worker's memory."""
 
 import asyncio
+import math
 import time
+from collections.abc import Awaitable, Callable
 
 import numpy as np
 
@@ -24,6 +26,10 @@ _LONGEST_WAIT = 3600
 _STREAMS_AT_ONCE = 512
 _LEASE_SECONDS = 10
 _ROWS_FOR_LAGGING_MODELS = 16
+
+
+async def _everything() -> float:
+    return math.inf
 
 
 class PackRound(Round[Ints]):
@@ -61,6 +67,8 @@ class Packer:
         self._worker = worker
         self._delay = delay
         self._swept_at, self._swept_through = time.monotonic(), 0
+        self.weighed: Callable[[], Awaitable[float]] = _everything
+        """Gives the position up to which situations no longer need the journal."""
         self._trims: list[tuple[float, int, Version]] = []
 
     async def tend(self) -> None:
@@ -104,8 +112,10 @@ class Packer:
     async def trim(self, before: float) -> None:
         """Drop the records that sweeps begun before this moment have made needless."""
         if due := [trim[1:] for trim in self._trims if trim[0] <= before]:
-            await self._journal.store.trim_journal(self._journal.shard, *due[-1])
-            del self._trims[: len(due)]
+            weighed = await self.weighed()
+            if due := [trim for trim in due if trim[0] <= weighed]:
+                await self._journal.store.trim_journal(self._journal.shard, *due[-1])
+                del self._trims[: len(due)]
 
     def _forget_packed_rows(self) -> None:
         """Each stream keeps its last row, and those that its model is only just behind on."""

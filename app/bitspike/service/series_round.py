@@ -201,7 +201,8 @@ class SeriesRound(Round[Arrivals]):
                 int(figures[ROWS]) - len(rows),
                 shape.witnesses(values_in(rows, len(shape.names)), traces[own]),
             )
-            record = report(write, head.name, head.labels, head.incident, events, self.now)
+            notices, record = report(head.name, head.labels, head.incident, events, self.now)
+            write.tell(notices)
             write.change.alarms.append(Alarm(head.id, record, watch.opened))
 
     def reply(self, applied: list[bool], outdated: set[int]) -> None:

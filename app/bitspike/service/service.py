@@ -12,13 +12,13 @@ import numpy as np
 
 from bitspike.errors import BitspikeError, Unavailable
 from bitspike.model.batch import Batch
-from bitspike.model.incidents import Severity
 from bitspike.model.stream import Stream
 from bitspike.service import commands, listing
 from bitspike.service.arrivals import Arrivals, Ingested
 from bitspike.service.commands import Command
 from bitspike.service.feed import Feed
 from bitspike.service.history import History, RetainedRows
+from bitspike.service.incident_search import Filters, find_incidents
 from bitspike.service.long_work import LongWork
 from bitspike.service.mutes import Mutes
 from bitspike.service.names import id_of
@@ -34,9 +34,10 @@ from bitspike.service.summary import StreamDetail, Summary, summary_of
 from bitspike.service.table import owners_for
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.claims import Claims
+from bitspike.shards.head import Head
 from bitspike.shards.incidents import IncidentRecord
 from bitspike.shards.journal import STORAGE, Journal
-from bitspike.store.contract import Status, Store
+from bitspike.store.contract import Store
 from bitspike_core.table.facts import TABLE_FIELDS
 
 Arguments = ParamSpec("Arguments")
@@ -62,10 +63,10 @@ class Service:
         self.mutes = Mutes(store)
         self.follow_seconds = 0.1 + store.shards / 50
         """How often each packer is to tend its shard."""
-        self._journals = [Journal(store, shard) for shard in range(store.shards)]
-        self._resources = resources = Resources(settings, self._journals, self.mutes)
+        self.journals = [Journal(store, shard) for shard in range(store.shards)]
+        self._resources = resources = Resources(settings, self.journals, self.mutes)
         self.default_config = resources.default_config
-        self._schedulers = [Scheduler(resources, journal, published) for journal in self._journals]
+        self._schedulers = [Scheduler(resources, journal, published) for journal in self.journals]
         delay = 3 * self.follow_seconds
         self.packers = [Packer(resources, each, self.worker, delay) for each in self._schedulers]
         self._long_work = LongWork()
@@ -107,7 +108,7 @@ class Service:
             weight = claims.size
             outcome: Outcome = await self._submit(shard, Job(SeriesRound, piece, claims), weight)
             ingested.add(outcome.ingested)
-            catalogue = self._journals[shard].catalogue
+            catalogue = self.journals[shard].catalogue
             heads = [catalogue.heads[catalogue.slot_of.get(stream, -1)] for stream in outcome.ended]
             rest = [
                 *outcome.others,
@@ -189,9 +190,15 @@ class Service:
         """With everything that was committed before this call."""
         await self.compiled.wait()
         _raise_first(
-            await asyncio.gather(*map(Journal.sync, self._journals), return_exceptions=True)
+            await asyncio.gather(*map(Journal.sync, self.journals), return_exceptions=True)
         )
-        return [journal.catalogue for journal in self._journals]
+        return [journal.catalogue for journal in self.journals]
+
+    def head_of(self, stream: int) -> Head | None:
+        """As this worker last saw it. A thread may ask too."""
+        catalogue = self.journals[shard_of(stream, len(self.journals))].catalogue
+        slot = catalogue.slot_of.get(stream)
+        return head if slot is not None and (head := catalogue.heads[slot]).id == stream else None
 
     async def streams(
         self, search: str = "", order: listing.Order = "name", offset: int = 0, limit: int = 100
@@ -207,16 +214,9 @@ class Service:
                 await asyncio.sleep(0)
         return summaries, total
 
-    async def incidents(
-        self,
-        stream: str | None = None,
-        status: Status | None = None,
-        severity: Severity | None = None,
-        before: str | None = None,
-        limit: int = 100,
-    ) -> list[IncidentRecord]:
-        """Newest first. For the next page, give the last one's id as `before`."""
-        return await listing.find_incidents(self.store, stream, status, severity, before, limit)
+    async def incidents(self, stream: str | None = None, **filters: Any) -> list[IncidentRecord]:
+        """Newest first, by the members of `Filters`."""
+        return await find_incidents(self.store, stream, Filters(**filters))
 
     async def run_long(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -226,7 +226,7 @@ class Service:
 
     async def free_places(self) -> None:
         """Let new series have the places of those that were deleted or remodelled."""
-        epochs = [each.catalogue.facts["epoch"] ^ each.generation for each in self._journals]
+        epochs = [each.catalogue.facts["epoch"] ^ each.generation for each in self.journals]
         self._resources.table.free_all_but(owners_for(np.concatenate(epochs), TABLE_FIELDS))
 
     def statistics(self) -> dict[str, int]:
@@ -234,7 +234,7 @@ class Service:
         objects, table = self._resources.objects, self._resources.table
         return {
             "rows_total": self._rows,
-            "commits_total": sum(journal.commits for journal in self._journals),
+            "commits_total": sum(journal.commits for journal in self.journals),
             "conflicts_total": sum(scheduler.conflicts for scheduler in self._schedulers),
             "cache_evictions_total": objects.evictions + table.evictions,
             "cached_streams": len(objects) + table.places_used,

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from bitspike.shards.head import Head
-from bitspike.shards.incidents import IncidentRecord
+from bitspike.shards.incidents import IncidentNotice, IncidentRecord
 from bitspike.shards.records import Unsealer, seal
 from bitspike.store.contract import Write
 from bitspike_core.arrays import Floats, Ints
@@ -74,6 +74,16 @@ class Change(Struct, array_like=True, gc=False):
     skips: list[Skips] = []
     carries: dict[int, bytes] = {}
     packed: Packed | None = None
+    notices: list[IncidentNotice] = []
+    """This and the next two are only for weighing situations, as `scored` also is."""
+    drafted: list[Scored] = []
+    """Series' rows that went straight to their entries."""
+    signs: bytes = b""
+    """Of streams that are not series."""
+
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.scored or self.notices or self.drafted or self.signs)
 
 
 unseal_change = Unsealer(Change, "a record of the journal")
@@ -84,6 +94,11 @@ class ChangeWrite(Write):
 
     change: Change = field(default_factory=Change)
 
+    def tell(self, notices: list[IncidentNotice]) -> None:
+        self.incidents += [notice.record.to_stored() for notice in notices]
+        self.events += map(seal, notices)
+        self.change.notices += notices
+
     def close(self) -> "ChangeWrite":
         self.record = seal(self.change)
         return self
@@ -93,6 +108,9 @@ class ChangeWrite(Write):
         self.claims += other.claims
         self.change.deleted += other.change.deleted
         self.change.heads += other.change.heads
+        self.change.notices += other.change.notices
+        self.change.drafted += other.change.drafted
+        self.change.signs += other.change.signs
         for part in ("erased", "snapshots", "entries", "trims", "receipts", "incidents", "events"):
             if items := getattr(other, part):
                 getattr(self, part).extend(items)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from bitspike.model.incidents import Event, Incident
 from bitspike.shards.records import Unsealer, seal
-from bitspike.store.contract import StoredIncident, Write
+from bitspike.store.contract import StoredIncident
 
 
 class IncidentReply(Incident, frozen=True, kw_only=True):
@@ -48,9 +48,11 @@ class IncidentRecord(Struct, frozen=True):
         return StoredIncident(self.stream, self.id, self.incident.state, seal(self))
 
 
-class Notice(Struct, frozen=True):
+class IncidentNotice(Struct, frozen=True):
     kind: Literal["opened", "escalated", "resolved"]
     record: IncidentRecord
+    is_weighed: bool = False
+    """False in an event that was stored with no situation to stand for it."""
 
     @property
     def id(self) -> str:
@@ -63,18 +65,17 @@ class Notice(Struct, frozen=True):
 
 
 unseal_incident = Unsealer(IncidentRecord, "an incident")
-unseal_notice = Unsealer(Notice, "an event")
 
 
 def report(
-    write: Write,
     stream: str,
     labels: dict[str, str],
     record: IncidentRecord | None,
     events: list[Event],
     now: float,
-) -> IncidentRecord | None:
-    """Add a stream's events to a write. `record` is its open incident; returns the one after."""
+) -> tuple[list[IncidentNotice], IncidentRecord | None]:
+    """`record` is the stream's open incident. Returns the notices, and the open incident after."""
+    notices = []
     for event in events:
         if record is None:
             uid = f"{int(now * 1e6):014x}{event.incident.id:08x}{secrets.token_hex(5)}"
@@ -83,7 +84,6 @@ def report(
             changed = IncidentRecord(
                 record.id, stream, labels, record.detected_at, now, event.incident
             )
-        write.incidents.append(changed.to_stored())
-        write.events.append(seal(Notice(event.kind, changed)))
+        notices.append(IncidentNotice(event.kind, changed, is_weighed=True))
         record = None if event.kind == "resolved" else changed
-    return record
+    return notices, record

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from bitspike.errors import DamagedState, Unavailable
@@ -41,6 +41,10 @@ class Journal:
         self.holds: list[Hold] = []
         """Of this worker's rounds that are under way."""
         self.commits = 0
+        self.fed_at = 0
+        """The position of the last record that holds evidence for situations."""
+        self.tap: Callable[[Record, Change], None] | None = None
+        """Is given each record that the catalogue takes in."""
         self._shared_until = 0.0
         self._token = 0
         self._own: dict[int, Change] = {}
@@ -65,7 +69,7 @@ class Journal:
         applied = await (self._erasing if only_erase(writes) else self._committing).add(
             (writes, hold)
         )
-        if any([write.incidents or write.erased for write in writes]):  # noqa: C419
+        if any([write.events or write.incidents or write.erased for write in writes]):  # noqa: C419
             await self._publishing.add(None)
         return [id(write) in applied for write in writes]
 
@@ -124,13 +128,15 @@ class Journal:
                 self._shared_until = time.monotonic() + _SHARED_SECONDS
                 for hold in self.holds:
                     hold.note(record.claims)
-            _apply(self.catalogue, record, self._own.get(id(record.content)))
+            change = self._apply(self.catalogue, record, self._own.get(id(record.content)))
             self.version = record.position, record.token
+            if self.tap is not None:
+                self.tap(record, change)
         return True
 
     async def _load(self) -> None:
         """The heads are read while others write, so the journal is replayed from before that."""
-        catalogue, version = Catalogue(), EMPTY
+        catalogue, version, self.fed_at = Catalogue(), EMPTY, 0
         page = await self.store.follow(self.shard, None)
         async for heads in self.store.heads(self.shard):
             for stream, content in heads:
@@ -142,7 +148,7 @@ class Journal:
         is_first = True
         while page is not None:
             for record in page.records:
-                _apply(catalogue, record)
+                self._apply(catalogue, record)
                 version = record.position, record.token
             if version == page.latest and not is_first:
                 self.catalogue, self.version, self.generation = catalogue, version, new_token()
@@ -150,6 +156,19 @@ class Journal:
                     hold.note(hold.claims.tobytes())
                 return
             page, is_first = await self.store.follow(self.shard, version), False
+
+    def _apply(self, catalogue: Catalogue, record: Record, change: Change | None = None) -> Change:
+        try:
+            change = change or unseal_change(record.content)
+        except DamagedState as error:
+            for stream in claimed(record.claims):
+                if not stream & STORAGE:
+                    catalogue.condemn(stream, str(error), record.position)
+            return Change()
+        catalogue.apply(change, record.position)
+        if change.has_evidence:
+            self.fed_at = record.position
+        return change
 
 
 def _records(
@@ -161,14 +180,3 @@ def _records(
         Record(position + 1 + index, token, token if index else follows, write.claims, write.record)
         for index, write in enumerate(writes)
     ]
-
-
-def _apply(catalogue: Catalogue, record: Record, change: Change | None = None) -> None:
-    try:
-        change = change or unseal_change(record.content)
-    except DamagedState as error:
-        for stream in claimed(record.claims):
-            if not stream & STORAGE:
-                catalogue.condemn(stream, str(error), record.position)
-    else:
-        catalogue.apply(change, record.position)

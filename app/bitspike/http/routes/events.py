@@ -1,4 +1,4 @@
-"""Incidents' events as they happen."""
+"""Events of situations, or of incidents, as they happen."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,8 +12,8 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from bitspike.errors import Unavailable
 from bitspike.http.dependencies import ServiceOf
 from bitspike.model.incidents import Severity
-from bitspike.notify.events import event_of
-from bitspike.shards.incidents import IncidentRecord
+from bitspike.notify.events import Subject, event_of, is_of, series_in, severity_in
+from bitspike.shards.notices import Notice
 
 router = APIRouter(tags=["monitoring"])
 
@@ -25,21 +25,22 @@ _RETRY_SECONDS = 0.25
 @router.get("/v1/events", response_class=EventSourceResponse)
 async def events(
     service: ServiceOf,
+    of: Subject = "situations",
     stream: Annotated[str | None, Query(description="Only this stream's events.")] = None,
     severity: Annotated[Severity, Query(description="The least severity.")] = "warning",
     after: Annotated[int | None, Query(ge=0, description="An event's id; 0 for all.")] = None,
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
 ) -> EventSourceResponse:
-    """Server-sent events as incidents open, escalate and resolve; by default from now."""
+    """Server-sent events as situations open, escalate and resolve; by default from now."""
     cursor = after if last_event_id is None else last_event_id
     # An EventSource gives up for good on any status but 200, so a lost store is waited for.
     if cursor is None:
         with suppress(Unavailable):
             cursor = await service.feed.latest()
 
-    def is_wanted(record: IncidentRecord) -> bool:
-        is_severe = record.incident.severity in (severity, "critical")
-        return is_severe and stream in (None, record.stream)
+    def is_wanted(notice: Notice) -> bool:
+        is_named = stream is None or any(name == stream for name, _ in series_in(notice))
+        return is_of(notice, of) and is_named and severity_in(notice) in (severity, "critical")
 
     async def follow(cursor: int | None) -> AsyncIterator[ServerSentEvent]:
         while True:
@@ -52,7 +53,7 @@ async def events(
                 while True:
                     for position, notice in await service.feed.wait(cursor, _PAGE, _SEND_SECONDS):
                         cursor = position
-                        if is_wanted(notice.record):
+                        if is_wanted(notice):
                             data = orjson.dumps(event_of(notice)).decode()
                             yield ServerSentEvent(data, event=notice.kind, id=str(cursor))
             await asyncio.sleep(_RETRY_SECONDS)

@@ -3,21 +3,20 @@
 import time
 from typing import Annotated, TypedDict
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from msgspec import Meta
 from pydantic import ConfigDict, Field
 
 from bitspike.errors import InvalidInput
 from bitspike.http import schemas
 from bitspike.http.dependencies import ServiceOf
+from bitspike.http.queries import Listed, seconds_in
 from bitspike.http.replies import JsonReply
 from bitspike.http.struct_schemas import replying
-from bitspike.model.incidents import Severity
-from bitspike.model.timestamps import LATEST, to_seconds
+from bitspike.model.timestamps import LATEST
 from bitspike.service.mutes import Mute
 from bitspike.service.names import check_name
 from bitspike.shards.incidents import IncidentReply
-from bitspike.store.contract import Status
 
 router = APIRouter(tags=["incidents"])
 
@@ -52,19 +51,11 @@ class MuteList(TypedDict):
 
 @router.get("/v1/incidents", responses=replying(IncidentList))
 async def list_incidents(
-    service: ServiceOf,
-    stream: str | None = None,
-    status: Status | None = None,
-    severity: Severity | None = None,
-    before: Annotated[
-        str | None, Query(pattern="^[0-9a-f]{1,64}$", description="A page's `next`.")
-    ] = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    service: ServiceOf, filters: Listed, stream: str | None = None
 ) -> Response:
     """Incidents, the most recently detected first."""
-    stream = None if stream is None else check_name(stream)
-    records = await service.incidents(stream, status, severity, before, limit)
-    following = records[-1].id if len(records) == limit else None
+    records = await service.incidents(None if stream is None else check_name(stream), **filters)
+    following = records[-1].id if len(records) == filters["limit"] else None
     return JsonReply(IncidentList(incidents=[each.to_reply() for each in records], next=following))
 
 
@@ -79,16 +70,9 @@ async def add_mute(mute: NewMute, service: ServiceOf) -> Response:
     """Rows of matching streams in this window are scored, but neither learned nor alerted on."""
     if (mute.ends_at is None) == (mute.seconds is None):
         raise InvalidInput("give either ends_at or seconds")
-    starts_at = time.time() if mute.starts_at is None else _seconds(mute.starts_at, "starts_at")
-    ends_at = starts_at + mute.seconds if mute.seconds else _seconds(mute.ends_at, "ends_at")
+    starts_at = time.time() if mute.starts_at is None else seconds_in(mute.starts_at, "starts_at")
+    ends_at = starts_at + mute.seconds if mute.seconds else seconds_in(mute.ends_at, "ends_at")
     return JsonReply(await service.mutes.add(mute.pattern, starts_at, ends_at, mute.reason), 201)
-
-
-def _seconds(moment: float | str | None, field: str) -> float:
-    try:
-        return float(to_seconds([moment], 1)[0])
-    except InvalidInput as error:
-        raise InvalidInput(error.detail, field=field) from error
 
 
 @router.delete("/v1/mutes/{id}", status_code=204)

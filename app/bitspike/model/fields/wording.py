@@ -29,7 +29,7 @@ _FOLLOWED_SENTENCES = {
 """For a change that the forecast has followed. No sentence quotes a second expected value."""
 
 
-def _tell_apart(first: float, second: float) -> tuple[str, str]:
+def tell_apart(first: float, second: float) -> tuple[str, str]:
     """The two numbers, with enough digits to show how they differ."""
     size, gap = max(abs(first), abs(second)), abs(first / 2 - second / 2)
     digits = 3 if gap == 0 else min(max(3, 2 + int(math.log10(size / gap))), 15)
@@ -50,11 +50,11 @@ def explain_number(subject: str, row_trace: Floats) -> str:
     else:
         sentence = _SENTENCES[seen_in]
     compared = expected if "{expected}" in sentence else usual
-    written = _tell_apart(observed, compared)
+    written = tell_apart(observed, compared)
     return f"{subject} " + sentence.format(
         observed=written[0],
         expected=written[1],
-        distance=_tell_apart(abs(observed - usual), 0)[0],
+        distance=tell_apart(abs(observed - usual), 0)[0],
         side="above" if observed > compared else "below",
         bits=row_trace[BITS],
     )

@@ -1,0 +1,1 @@
+"""Situations: the incidents that belong together, weighed together. They are what pages."""

@@ -1,0 +1,125 @@
+"""A departure as evidence of a fault, and what it weighs.
+
+One series that has changed by half its value or more, lastingly and to a level that its kin does not
+usually have, weighs 1.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+
+from bitspike.situations.identity import Place, metric_of
+from bitspike_core.situations.departures import AVAILABILITY, FIRST_ROWS, NO_HARM, OUTAGE
+
+_LEAST_SHARE, _FULL_SHARE = 0.1, 0.5
+_LASTING_SECONDS, _BRIEF_SECONDS = 300.0, 30.0
+_MATURE_SECONDS = 86_400.0
+_FAMILIAR = 0.5
+"""What a mature series' departure keeps of its weight, if it stays within its kin's range."""
+_UNBORNE = 0.5
+
+
+class Departure(Struct, kw_only=True, eq=False):
+    """One line's, or an instance's silence, or what an incident said."""
+
+    id: int
+    """Its stream's."""
+    index: int
+    """Its field's; negative if it is of no line."""
+    stream: str
+    labels: dict[str, str]
+    field: str | None
+    place: Place
+    kin: int
+    began: float
+    harm: int = NO_HARM
+    """NO_HARM also if it moved the harmless way."""
+    is_rate: bool = False
+    is_born: bool = False
+    is_sure: bool = False
+    """At full weight it pages by itself, however noisy its job is."""
+    sentence: str = ""
+    """If it is not simply a rise or a fall."""
+    interval: float = 60.0
+    at: float = -math.inf
+    """Of its latest report, as the next five are."""
+    usual: float = math.nan
+    level: float = math.nan
+    bits: float = 0.0
+    size: float = 0.0
+    """What it will weigh if it lasts."""
+    weights: list[tuple[float, float]] = []
+    """Each from its time on."""
+    ended: float | None = None
+    resolution: str = "recovered"
+    case: str | None = None
+    noise: tuple[float, float] = (0.0, 0.0)
+    """The most that its group has weighed: all of it, and its harm alone."""
+
+    def weight_at(self, time: float) -> float:
+        if self.ended is not None and time >= self.ended:
+            return 0.0
+        return next((weight for at, weight in reversed(self.weights) if at <= time), 0.0)
+
+    def is_active_at(self, time: float) -> bool:
+        return self.began <= time and (self.ended is None or time < self.ended)
+
+    def reweigh(self, time: float, weight: float) -> None:
+        """A long departure keeps its first weights and its latest."""
+        self.at = time
+        self.weights[2 * FIRST_ROWS :] = [(time, weight)]
+
+    @property
+    def top_weight(self) -> float:
+        return max((weight for _, weight in self.weights), default=0.0)
+
+
+def ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0.0), 1.0)
+
+
+def share_of(usual: float, level: float, harm: int) -> float:
+    """A change as a share of the larger value. Availability is measured by what it lacks."""
+    if harm == AVAILABILITY and level < usual:
+        whole = 1.0 if usual <= 1.01 else 100.0
+        if 0.9 * whole < usual <= 1.01 * whole:
+            usual, level = max(whole - usual, 0.01 * whole), whole - level
+            return max(level - usual, 0.0) / max(level, usual)
+    return min(abs(level - usual) / (max(abs(usual), abs(level)) or 1.0), 1.0)
+
+
+def harm_done(harm: int, side: float) -> int:
+    return harm if (side < 0) == (harm >= AVAILABILITY) else NO_HARM
+
+
+def lasting(rows: int, seconds: float) -> float:
+    by_rows = ramp(rows, FIRST_ROWS / 2, FIRST_ROWS) * min(seconds / _BRIEF_SECONDS, 1.0)
+    return max(by_rows, ramp(seconds, _LASTING_SECONDS / 2, 0.95 * _LASTING_SECONDS))
+
+
+def size_of(line: np.void, level: float, harm: int) -> float:
+    usual, low, high = float(line["usual"]), float(line["kin_low"]), float(line["kin_high"])
+    weight = ramp(share_of(usual, level, harm), _LEAST_SHARE, _FULL_SHARE)
+    if line["is_born"]:
+        return weight if harm else 0.25 * weight
+    if low <= high and harm != OUTAGE:
+        beyond, width = max(level - high, low - level), high - low + float(line["reach"])
+        novelty = ramp(beyond, 0.0, 0.5 * width) if width else float(beyond > 0)
+        weight *= max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
+    return weight if line["is_borne_out"] else _UNBORNE * weight
+
+
+def total_weight(weighted: Iterable[tuple[Departure, float]]) -> float:
+    """Series of one metric tend to move together, and siblings even more, so each adds less."""
+    kins: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for departure, weight in weighted:
+        if weight:
+            kins[departure.place.job, metric_of(departure.stream)][departure.kin].append(weight)
+    total = 0.0
+    for metric in kins.values():
+        each = (max(own) * (1 + math.log2(sum(own) / max(own)) / 4) for own in metric.values())
+        total += sum(weight / rank for rank, weight in enumerate(sorted(each, reverse=True), 1))
+    return total

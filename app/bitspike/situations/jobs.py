@@ -1,0 +1,42 @@
+"""What is known of each job as a whole: its bars, its newcomers and its versions."""
+
+import math
+from collections.abc import Mapping
+
+from msgspec import Struct, field
+
+from bitspike.situations.bars import Bar
+from bitspike.situations.identity import VERSION_LABELS
+from bitspike_core.situations.kins import WEEK
+
+_SURGE_SECONDS = 900.0
+"""A replacement may start this long before the instance that it replaces stops."""
+_MOST_VERSIONS = 64
+
+
+class Job(Struct):
+    bar: Bar = field(default_factory=Bar)
+    harm_bar: Bar = field(default_factory=Bar)
+    instances: int = 0
+    """That are reporting."""
+    newcomers: list[float] = []
+    """When instances joined that have yet to replace one."""
+    grew_at: float = -math.inf
+    versions: dict[str, float] = {}
+    """When each was first seen, by `label=value`."""
+
+    def note_versions(self, labels: Mapping[str, str], time: float) -> None:
+        for label in VERSION_LABELS.intersection(labels):
+            self.versions.setdefault(f"{label}={labels[label]}", time)
+        while len(self.versions) > _MOST_VERSIONS:
+            del self.versions[next(iter(self.versions))]
+
+    def take_newcomer(self, time: float) -> bool:
+        """Whether there is one for an instance that stopped at this time."""
+        while self.newcomers and self.newcomers[0] < time - _SURGE_SECONDS:
+            self.grew_at = self.newcomers.pop(0)
+        return bool(self.newcomers and self.newcomers.pop(0))
+
+    def is_elastic(self, time: float) -> bool:
+        """A job that has lately grown may also shrink."""
+        return time - self.grew_at < WEEK

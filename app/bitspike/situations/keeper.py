@@ -1,0 +1,240 @@
+"""The duty of feeding the journals to the weigher, and of committing what comes of that."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from bitspike.errors import DamagedState, Unavailable
+from bitspike.packing import pack, unpacker
+from bitspike.service.service import Service
+from bitspike.shards.changes import Change, ChangeWrite
+from bitspike.shards.claims import Claims, Hold
+from bitspike.shards.notices import Kind, SituationNotice
+from bitspike.shards.records import Unsealer, seal
+from bitspike.shards.situations import Situation
+from bitspike.situations import ledger
+from bitspike.situations.lessons import LESSONS, apply_lesson, unseal_lesson
+from bitspike.situations.reading import Reading
+from bitspike.situations.roster import LAYOUTS
+from bitspike.situations.verdicts import ACKNOWLEDGEMENTS, FEEDBACK, FalseAlarms, unseal_feedback
+from bitspike.situations.weigher import Outcome, Weigher
+from bitspike.store.contract import EMPTY
+
+Answer = TypeVar("Answer")
+
+_PAUSE = 0.1
+_DOCUMENT_SECONDS = 1.0
+_SAVED_BYTES_A_SECOND, _SAVED_BYTES_A_ROW = 200_000, 2
+_LEAST_SAVE_SECONDS, _IDLE_SAVE_SECONDS = 0.4, 2.0
+_RENEW_SECONDS = 86_400
+"""Then the weigher is made again from its state, which leaves out what is long gone."""
+
+_unseal_state = Unsealer(bytes, "the state of situations")
+_unpack = unpacker(LAYOUTS)
+_logger = logging.getLogger(__name__)
+
+
+class Keeper:
+    """Every worker has one, and the one with the lease runs it."""
+
+    def __init__(self, service: Service, mirror: ledger.SituationMirror) -> None:
+        self._service, self._mirror = service, mirror
+        self._turn = asyncio.Lock()
+        self._term: _Term | None = None
+
+    async def run(self) -> None:
+        await self._service.catalogues()
+        term = _Term(self._service, self._mirror)
+        try:
+            await term.load()
+            self._term = term
+            while await self.step():
+                await asyncio.sleep(0 if term.is_behind else _PAUSE)
+        except asyncio.CancelledError:
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(5):
+                    await self.step(is_awaited=True)
+            raise
+        finally:
+            self._term = None
+            term.close()
+        raise Unavailable("situations must be loaded again")
+
+    async def step(self, is_awaited: bool = False) -> bool:
+        """Weigh what has come. False unless this worker keeps the duty, and all went well."""
+        # A step that was cut short would leave the weigher half changed.
+        return await asyncio.shield(self._step(is_awaited))
+
+    async def _step(self, is_awaited: bool) -> bool:
+        async with self._turn:
+            if (term := self._term) is None:
+                return False
+            is_sound = False
+            try:
+                with suppress(Unavailable):
+                    is_sound = await term.step(is_awaited)
+            finally:
+                if not is_sound and self._term is term:
+                    self._term = None
+            return is_sound
+
+    async def ask(self, question: Callable[[Weigher], Answer]) -> Answer:
+        await self.step(is_awaited=True)
+        async with self._turn:
+            if self._term is None:
+                raise Unavailable("another worker is weighing the situations")
+            return question(self._term.weigher)
+
+
+class _Term:
+    """One unbroken spell of the duty."""
+
+    def __init__(self, service: Service, mirror: ledger.SituationMirror) -> None:
+        self._service, self._mirror, self._home = service, mirror, service.journals[0]
+        # If another worker saves after this, the claim is spoiled, and nothing here is committed.
+        self._hold = Hold()
+        self._hold.claims = Claims(ledger.STATE)
+        self._claim = self._hold.claims.tobytes()
+        self._home.holds.append(self._hold)
+        self._readings: list[Reading] = []
+        self._is_fed = self._has_passed = False
+        self._rows = self._state_bytes = 0
+        self._saved_at = self._save_seconds = self._read_at = 0.0
+        self._renewed_at = time.monotonic()
+        self._feedback: dict[str, bytes] = {}
+
+    @property
+    def is_behind(self) -> bool:
+        return any(reading.is_behind for reading in self._readings)
+
+    def close(self) -> None:
+        self._home.holds.remove(self._hold)
+        for reading in self._readings:
+            reading.close()
+
+    async def load(self) -> None:
+        journals, self.weigher = self._service.journals, Weigher(self._service.head_of)
+        try:
+            self._progress = await ledger.read_progress(self._home)
+            if stored := await ledger.read_snapshot(self._home, ledger.STATE):
+                await asyncio.to_thread(self._restore, _unseal_state(stored))
+        except DamagedState as error:
+            _logger.error("Situations start afresh: %s", error)
+            await self._start_afresh()
+        versions = self._progress.versions or [EMPTY] * len(journals)
+        self._readings = [*map(Reading, journals, versions)]
+
+    def _restore(self, state: bytes) -> None:
+        self.weigher, self._state_bytes = Weigher(self._service.head_of), len(state)
+        self.weigher.restore(_unpack(state))
+        self._feedback, self._read_at, self._renewed_at = {}, 0.0, time.monotonic()
+
+    async def _start_afresh(self) -> None:
+        """Nothing would ever resolve the situations that were open."""
+        outcome, now, self._is_fed = self.weigher.outcome, time.time(), True
+        versions = [journal.version for journal in self._service.journals]
+        self._progress = ledger.Progress(versions, await ledger.read_ends(self._home))
+        for id, (_, situation) in (await self._mirror.current()).items():
+            if situation.state == "open" and situation.incident is None:
+                ended = replace(situation, state="resolved", resolved_at=now, resolution="reset")
+                outcome.situations[id] = ended
+                outcome.notices.append(SituationNotice(f"{id}-reset", "resolved", now, ended))
+
+    async def step(self, is_awaited: bool) -> bool:
+        if is_awaited or time.monotonic() > self._read_at + _DOCUMENT_SECONDS:
+            await self._read_documents()
+        targets = [reading.journal.version[0] for reading in self._readings]
+        await self._weigh()
+        while is_awaited and any(
+            reading.version[0] < target and reading.is_behind
+            for reading, target in zip(self._readings, targets, strict=True)
+        ):
+            await self._weigh()
+        return not self._hold.spoiled and (not self._is_due(is_awaited) or await self._save())
+
+    async def _read_documents(self) -> None:
+        store, weigher, self._read_at = self._service.store, self.weigher, time.monotonic()
+        if (feedback := await store.documents(FEEDBACK)) != self._feedback:
+            weigher.judge.false_alarms = FalseAlarms(map(unseal_feedback, feedback.values()))
+            self._feedback = feedback
+        weigher.acknowledged = set(await store.documents(ACKNOWLEDGEMENTS))
+        if news := weigher.lone.acknowledge(weigher.acknowledged):
+            known, now = await self._mirror.current(), time.time()
+            for situation in (known[id][1] for id in news if id in known):
+                kind: Kind = (
+                    "acknowledged" if situation.id in weigher.acknowledged else "unacknowledged"
+                )
+                id = f"{situation.id}-{now:.3f}-{kind}"
+                weigher.outcome.notices.append(SituationNotice(id, kind, now, situation))
+        for key, lesson in (await store.documents(LESSONS)).items():
+            apply_lesson(weigher, unseal_lesson(lesson))
+            self._is_fed = True
+            if await self._save():
+                await store.delete_document(LESSONS, key)
+
+    async def _weigh(self) -> None:
+        read = [pair for reading in self._readings for pair in await reading.read()]
+        changes = [change for _, change in read]
+        self._has_passed |= any(record.claims != self._claim for record, _ in read)
+        if any(change.has_evidence for change in changes):
+            self._is_fed = True
+            self._rows += sum(len(scored.ids) // 8 for each in changes for scored in each.scored)
+            await asyncio.to_thread(self._take, changes)
+        else:
+            self._take(changes)
+
+    def _take(self, changes: list[Change]) -> None:
+        try:
+            self.weigher.take(changes, time.time())
+        except Exception:
+            # Reading the same records again would fail again, and hold up every later page.
+            _logger.exception("Some rows could not be weighed")
+
+    def _is_due(self, is_awaited: bool) -> bool:
+        """A large state is saved less often, unless someone is to be told or is waiting."""
+        outcome, waited = self.weigher.outcome, time.monotonic() - self._saved_at
+        if not (self._is_fed or outcome.situations or outcome.notices):
+            return self._has_passed and waited > _IDLE_SAVE_SECONDS
+        owed = (self._state_bytes - _SAVED_BYTES_A_ROW * self._rows) / _SAVED_BYTES_A_SECOND
+        least = 10 * self._save_seconds if outcome.notices else max(owed, _LEAST_SAVE_SECONDS)
+        return is_awaited or waited >= least
+
+    async def _save(self) -> bool:
+        started, progress = time.thread_time(), self._progress
+        outcome, self.weigher.outcome = self.weigher.outcome, Outcome()
+        write, state = ChangeWrite(self._claim, events=[*map(seal, outcome.notices)]), b""
+        if self._is_fed or outcome.situations or outcome.notices:
+            state = pack(self.weigher.state())
+            write.snapshots.append((ledger.STATE, seal(state)))
+            self._state_bytes, self._save_seconds = len(state), time.thread_time() - started
+        if outcome.signs:
+            progress.append(write, ledger.SIGNS, b"".join(outcome.signs))
+        if outcome.situations:
+            kept = await self._carried_forward() | outcome.situations
+            progress.append(write, ledger.SITUATIONS, seal([*kept.values()]))
+        progress.versions = [reading.version for reading in self._readings]
+        write.snapshots.append((ledger.PROGRESS, seal(progress)))
+        if await self._home.commit([write.close()], self._hold) != [True]:
+            return False
+        self._service.feed.announce()
+        self._is_fed = self._has_passed = False
+        self._rows, self._saved_at = 0, time.monotonic()
+        if state and self._saved_at > self._renewed_at + _RENEW_SECONDS:
+            await asyncio.to_thread(self._restore, state)
+        return True
+
+    async def _carried_forward(self) -> dict[str, Situation]:
+        """Now and then the log is cut. The open situations in that part are written again."""
+        progress = self._progress
+        cut = progress.ends.get(ledger.SITUATIONS, 0) - ledger.KEPT_BYTES * 3 // 4
+        if cut < progress.kept_from + ledger.KEPT_BYTES // 4:
+            return {}
+        progress.kept_from, known = cut, await self._mirror.current()
+        return {
+            id: each for id, (end, each) in known.items() if end <= cut and each.state == "open"
+        }

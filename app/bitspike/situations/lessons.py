@@ -1,0 +1,76 @@
+"""What one weigher has learned of a fleet's past, for another that has not seen it."""
+
+import msgspec
+from msgspec import Struct
+
+from bitspike.errors import DamagedState, InvalidInput
+from bitspike.shards.records import Unsealer, seal
+from bitspike.situations.jobs import Job
+from bitspike.situations.weigher import Weigher
+from bitspike_core.situations.attendance import new_job
+from bitspike_core.situations.kins import new_kin
+
+LESSONS = "lesson"
+"""A kind of document, which the weigher deletes once it has taken it in."""
+
+
+class _Kin(Struct, array_like=True):
+    key: int
+    first: float
+    week: float
+    low: float
+    high: float
+    typical: float
+
+
+class _Job(Struct):
+    first: float
+    known: Job
+    kins: list[_Kin] = []
+
+
+Lesson = dict[str, _Job]
+
+unseal_lesson = Unsealer(Lesson, "a lesson")
+
+
+def lesson_of(weigher: Weigher) -> bytes:
+    roster = weigher.roster
+    lesson = {
+        name: _Job(float(roster.jobs[name]["first"]), job) for name, job in weigher.jobs.items()
+    }
+    for key, job, _, first, week, lows, highs, typical in roster.kins.records.tolist():
+        if min(lows) <= max(highs):
+            kin = _Kin(key, first, week, float(min(lows)), float(max(highs)), typical)
+            lesson[roster.jobs.keys[job]].kins.append(kin)
+    return seal(lesson)
+
+
+def check_lesson(sealed: bytes) -> None:
+    try:
+        lesson = unseal_lesson(sealed)
+    except (DamagedState, msgspec.MsgspecError) as error:
+        raise InvalidInput(f"this is not what a replay has learned: {error}") from error
+    if any(not 0 <= kin.key < 2**63 for job in lesson.values() for kin in job.kins):
+        raise InvalidInput("this is not what a replay has learned: a key is out of range")
+
+
+def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
+    """Applying it again changes nothing."""
+    roster = weigher.roster
+    for name, taught in lesson.items():
+        number = roster.jobs.number(name, new_job(taught.first))
+        first = roster.jobs[name]["first"] = min(taught.first, roster.jobs[name]["first"])
+        job, known = weigher.jobs.setdefault(name, Job()), taught.known
+        job.bar.learn(known.bar.set_at, known.bar.record)
+        job.harm_bar.learn(known.harm_bar.set_at, known.harm_bar.record)
+        job.grew_at = max(job.grew_at, known.grew_at)
+        job.versions |= known.versions
+        for each in taught.kins:
+            roster.kins.number(each.key, new_kin(each.key, number, first))
+            kin = roster.kins[each.key]
+            if kin["typical"] != kin["typical"]:
+                kin["typical"] = each.typical
+            kin["first"], kin["week"] = min(kin["first"], each.first), max(kin["week"], each.week)
+            kin["lows"][0] = min(kin["lows"][0], each.low)
+            kin["highs"][0] = max(kin["highs"][0], each.high)

@@ -1,0 +1,52 @@
+"""The weigher's place in one shard's journal."""
+
+from collections import deque
+
+from bitspike.errors import DamagedState
+from bitspike.shards.changes import Change, unseal_change
+from bitspike.shards.journal import Journal
+from bitspike.store.contract import Record, Version
+
+_MOST_TAPPED = 4096
+
+
+class Reading:
+    """Records come as this worker's catalogue takes them in, or else from the store."""
+
+    def __init__(self, journal: Journal, version: Version) -> None:
+        self.journal, self.version = journal, version
+        self._tapped: deque[tuple[Record, Change]] = deque(maxlen=_MOST_TAPPED)
+        journal.tap = lambda record, change: self._tapped.append((record, change))
+
+    @property
+    def is_behind(self) -> bool:
+        return self.version != self.journal.version
+
+    async def read(self) -> list[tuple[Record, Change]]:
+        found, tapped = [], self._tapped
+        while tapped and tapped[0][0].position <= self.version[0] + 1:
+            record, change = tapped.popleft()
+            if (record.position - 1, record.follows) == self.version:
+                found.append((record, change))
+                self.version = record.position, record.token
+        if found or not self.is_behind:
+            return found
+        store, shard = self.journal.store, self.journal.shard
+        # After an upgrade or a failover, nothing continues from the version.
+        page = await store.follow(shard, self.version) or await store.follow(shard, None)
+        await self.journal.sync()
+        if page is None:
+            return []
+        last = page.records[-1] if page.records else None
+        self.version = (last.position, last.token) if last else page.latest
+        return [(record, _change_in(record)) for record in page.records]
+
+    def close(self) -> None:
+        self.journal.tap = None
+
+
+def _change_in(record: Record) -> Change:
+    try:
+        return unseal_change(record.content)
+    except DamagedState:
+        return Change()  # The catalogue has reported it.

@@ -1,0 +1,252 @@
+"""From the journal's records to signs, situations and notices. It has no store and no clock."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bitspike.service.patterns import METRIC_LABEL
+from bitspike.shards.changes import Change, Scored
+from bitspike.shards.head import Head
+from bitspike.shards.incidents import IncidentNotice
+from bitspike.shards.notices import SituationNotice
+from bitspike.shards.situations import Situation
+from bitspike.situations.cases import Case
+from bitspike.situations.evidence import Departure
+from bitspike.situations.identity import place_of
+from bitspike.situations.jobs import Job
+from bitspike.situations.judge import Judge
+from bitspike.situations.links import Links
+from bitspike.situations.lone import LoneStreams
+from bitspike.situations.roster import Roster
+from bitspike.situations.telling import news_of, notice_of, situation_of
+from bitspike.situations.witness import OF_INSTANCE, SILENCE_BITS, Witness
+from bitspike_core.arrays import State
+from bitspike_core.situations.attendance import take_attendance
+from bitspike_core.situations.departures import Found
+from bitspike_core.situations.signs import NO_FIELD, SIGN
+from bitspike_core.table.facts import TABLE_FIELDS
+from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, TIME
+
+_LATE_SECONDS, _MOST_ENDED = 120.0, 10_000
+"""By the server's clock: how long what has ended waits for evidence that belongs with it."""
+_IDLE_SECONDS = 600.0
+
+Event = tuple[float, Callable[[], list[Departure]]]
+
+
+@dataclass
+class Outcome:
+    signs: list[bytes] = field(default_factory=list)
+    situations: dict[str, Situation] = field(default_factory=dict)
+    notices: list[SituationNotice] = field(default_factory=list)
+
+
+class Weigher:
+    def __init__(self, head_of: Callable[[int], Head | None]) -> None:
+        self.outcome = Outcome()
+        """Since the caller last replaced it."""
+        self.acknowledged: set[str] = set()
+        self.roster, self.jobs, self.lone = Roster(), dict[str, Job](), LoneStreams()
+        self._links = Links(self.roster, self.jobs)
+        self.judge = Judge(self._links)
+        self._stored_head, self._new_heads = head_of, dict[int, Head]()
+        self._witness = Witness(self.roster, self._links, self._head_of)
+        self._ended: deque[tuple[float, Departure | Case]] = deque()
+        self._started_at = math.nan
+
+    def _head_of(self, stream: int) -> Head | None:
+        return self._new_heads.get(stream) or self._stored_head(stream)
+
+    def take(self, changes: Iterable[Change], now: float) -> None:
+        self.judge.now, self._new_heads = now, {}
+        self._started_at = now if math.isnan(self._started_at) else self._started_at
+        found: list[Found] = []
+        notices: list[IncidentNotice] = []
+        for change in changes:
+            for stream in change.deleted:
+                self._dismiss(stream)
+            for head in change.heads:
+                if METRIC_LABEL in head.labels:
+                    self._note_head(head)
+            found += map(self._follow, change.scored + change.drafted)
+            self.outcome.signs += [change.signs] if change.signs else []
+            notices += [each for each in change.notices if METRIC_LABEL in each.record.labels]
+            lone = [each for each in change.notices if METRIC_LABEL not in each.record.labels]
+            for situation, notice in self.lone.weigh(lone, self.judge.false_alarms) if lone else ():
+                self.outcome.situations[situation.id] = situation
+                self.outcome.notices += [notice] if notice else []
+        self._judge(sorted(self._events(found, notices, now), key=lambda event: event[0]))
+        self._tell(now)
+        self._forget(now)
+
+    def _note_head(self, head: Head) -> None:
+        self._new_heads[head.id], lines = head, self.roster.lines_of(head.id)
+        if len(lines) and (lines[0]["epoch"], len(lines)) != (head.epoch, len(head.fields)):
+            self._dismiss(head.id)
+
+    def _dismiss(self, stream: int) -> None:
+        if len(self.roster.lines_of(stream)):
+            self._count_lines(stream, -1)
+            self.roster.dismiss(stream)
+
+    def _count_lines(self, stream: int, sign: int) -> None:
+        lines = self.roster.lines_of(stream)
+        name, _ = self.roster.instances.keys[lines[0]["instance"]]
+        job = self.jobs.get(name) or self.jobs.setdefault(name, Job())
+        job.bar.lines += sign * len(lines)
+        job.harm_bar.lines += sign * int(np.count_nonzero(lines["harm"]))
+
+    def _follow(self, scored: Scored) -> Found:
+        ids, counted, rows = scored.unpacked
+        firsts, width = self.roster.firsts(ids), (scored.size - FIRST_FIELD) // FIELD_SIZE
+        if len(strangers := np.flatnonzero(firsts < 0)):
+            starts = rows[(counted[:, 0].cumsum() - counted[:, 0]).astype(np.int64), TIME]
+            for member in strangers.tolist():
+                head = self._head_of(ids.item(member))
+                if (
+                    head is not None
+                    and 0 < len(head.fields) == width <= TABLE_FIELDS
+                    and METRIC_LABEL in head.labels
+                ):
+                    self._enrol(head, starts.item(member))
+            firsts = self.roster.firsts(ids)
+        found = self.roster.follow(firsts, width, counted, rows)
+        self.outcome.signs += [found.signs.tobytes()] if len(found.signs) else []
+        return found
+
+    def _enrol(self, head: Head, time: float) -> None:
+        if time == time:
+            place = self.roster.enrol(head, time)
+            self._count_lines(head.id, 1)
+            self.jobs[place.job].note_versions(head.labels, time)
+            if head.labels[METRIC_LABEL] == "up" or (
+                (place.job, place.instance) not in self._witness.spokesmen
+            ):
+                self._witness.spokesmen[place.job, place.instance] = head
+
+    def _events(
+        self, found: list[Found], notices: list[IncidentNotice], now: float
+    ) -> Iterator[Event]:
+        witness, roster = self._witness, self.roster
+        times = np.concatenate([np.empty(0), *(each.visit_times for each in found)])
+        visitors = np.concatenate([np.empty(0, np.int64), *(each.visitors for each in found)])
+        order = times.argsort(kind="stable")
+        tables = roster.jobs.records, roster.instances.records
+        for time, kind, number, last in take_attendance(
+            *tables, visitors[order], times[order], now
+        ):
+            yield (
+                time,
+                partial(witness.of_attendance, float(time), int(kind), int(number), float(last)),
+            )
+        for each in found:
+            for line in each.reports:
+                yield float(line["last"]), partial(witness.of_line, line)
+        for notice in notices:
+            incident, job = notice.record.incident, place_of(notice.record.labels).job
+            if job in self.jobs:
+                clock = float(roster.jobs[job]["clock"])
+                at = incident.resolved_at if notice.kind == "resolved" else incident.at
+                time = min(at or clock, clock)
+                yield time, partial(witness.of_notice, notice, time)
+
+    def _judge(self, events: list[Event]) -> None:
+        for time, at_once in groupby(events, key=lambda event: event[0]):
+            clocks = self._clocks()
+            self.judge.settle({job: min(time, clock) for job, clock in clocks.items()}, False)
+            self._consider([each for _, happen in at_once for each in happen()], float(time))
+        for departure in self._witness.expire():
+            self._consider([departure], departure.ended or 0.0)
+        self.judge.settle(self._clocks(), True)
+
+    def _clocks(self) -> dict[str, float]:
+        return {case.job: float(self.roster.jobs[case.job]["clock"]) for case in self.judge.open}
+
+    def _consider(self, reported: list[Departure], time: float) -> None:
+        self.judge.consider(reported, time)
+        for each in reported:
+            if each.index == OF_INSTANCE and each.ended is None:
+                self._add_silence_sign(each)
+            case = self.judge.cases.get(each.case or "")
+            if each.resolution == "withdrawn" and case is not None and case.resolved_at is None:
+                if all(member.resolution == "withdrawn" for member in case.members):
+                    self.judge.close(case, time, "withdrawn")
+
+    def _add_silence_sign(self, silence: Departure) -> None:
+        head = self._witness.spokesmen[silence.place.job, silence.place.instance]
+        sign = head.id, silence.began, math.nan, math.nan, 0.0, SILENCE_BITS, NO_FIELD
+        self.outcome.signs.append(np.array([sign], SIGN).tobytes())
+
+    def _tell(self, now: float) -> None:
+        judge = self.judge
+        for case in [*judge.open]:
+            job = self.roster.jobs[case.job]
+            heard_at = max(float(job["heard_at"]), self._started_at)
+            is_asked = any(each.index < 0 and each.ended is None for each in case.members)
+            if now - heard_at > max(_IDLE_SECONDS, 3 * case.interval) and not is_asked:
+                judge.close(case, float(job["clock"]), "idle")
+        for case in {**judge.open, **judge.touched}:
+            clock = float(self.roster.jobs[case.job]["clock"])
+            kinds = news_of(case, clock, now, case.id in self.acknowledged)
+            if kinds or case in judge.touched:
+                situation = situation_of(case, clock, now, self.jobs, self.roster)
+                self.outcome.situations[case.id] = situation
+                self.outcome.notices += [notice_of(case, kind, situation, now) for kind in kinds]
+            if case.resolved_at is not None:
+                self._ended.append((now, case))
+        judge.touched.clear()
+
+    def _forget(self, now: float) -> None:
+        ended, cases = self._ended, self.judge.cases
+        ended += [(now, departure) for departure in self._witness.ended]
+        self._witness.ended.clear()
+        while ended and (len(ended) > _MOST_ENDED or ended[0][0] < now - _LATE_SECONDS):
+            _, each = ended.popleft()
+            if isinstance(each, Departure):
+                self._links.remove(each)
+            elif each.resolved_at is not None:
+                cases.pop(each.id, None)
+
+    def state(self) -> State:
+        cases = [*self.judge.open]
+        members = {member for case in cases for member in case.members}
+        spokesmen = self._witness.spokesmen
+        plain: Any = {
+            "jobs": self.jobs,
+            "lone": self.lone,
+            "cases": cases,
+            "departures": [each for each in self._witness.lasting.values() if each not in members],
+            "spokesmen": [head.id for head in spokesmen.values()],
+        }
+        return {"roster": self.roster.state(), "plain": msgspec.msgpack.encode(plain)}
+
+    def restore(self, state: State) -> None:
+        self.roster.restore(state["roster"])
+        plain = msgspec.msgpack.decode(state["plain"], type=_Plain)
+        self.jobs |= plain.jobs
+        for job in self.jobs.values():
+            job.bar.lines = job.harm_bar.lines = 0
+        self.lone = plain.lone
+        for case in plain.cases:
+            self.judge.cases[case.id], self.judge.open[case] = case, None
+        for each in plain.departures + [each for case in plain.cases for each in case.members]:
+            if each.ended is None:
+                self._witness.begin(each)
+        for head in filter(None, map(self._stored_head, plain.spokesmen)):
+            place = place_of(head.labels)
+            self._witness.spokesmen[place.job, place.instance] = head
+
+
+class _Plain(msgspec.Struct):
+    jobs: dict[str, Job]
+    lone: LoneStreams
+    cases: list[Case]
+    departures: list[Departure]
+    spokesmen: list[int]

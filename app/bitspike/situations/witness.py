@@ -1,0 +1,209 @@
+"""Departures from their three sources: lines' reports, attendance, and incidents that say more."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from bitspike.model.incidents import Incident
+from bitspike.service.names import id_of
+from bitspike.shards.head import Head, config_of
+from bitspike.shards.incidents import IncidentNotice
+from bitspike.situations.bars import WARNING_SHARE
+from bitspike.situations.evidence import Departure, harm_done, lasting, size_of
+from bitspike.situations.identity import Place, key_of, kin_name, place_of
+from bitspike.situations.jobs import Job
+from bitspike.situations.links import Links
+from bitspike.situations.ranking import bits_of
+from bitspike.situations.roster import Roster
+from bitspike.situations.wording import SILENCE
+from bitspike_core.situations.attendance import JOINED, LATE, SETTLED_SCRAPES, SILENT
+from bitspike_core.situations.departures import (
+    LASTS,
+    OUTAGE,
+    RETURNED,
+    ROWS_BETWEEN_REPORTS,
+)
+
+OF_INCIDENT, OF_INSTANCE = -1, -2
+"""In place of a field's index."""
+SILENCE_BITS = 100.0
+
+_UNSEEN_VIEWS = {"absence", "floor", "limit", "max_bits"}
+"""These find faults in values that may be well within their band."""
+_ACCEPTED_SECONDS = 86_400.0
+_UNKNOWN_INTERVAL = 60.0
+
+
+class Witness:
+    def __init__(self, roster: Roster, links: Links, head_of: Callable[[int], Head | None]) -> None:
+        self.lasting: dict[tuple[int, int], Departure] = {}
+        self.ended: list[Departure] = []
+        """Since the caller last emptied this."""
+        self.spokesmen: dict[tuple[str, str], Head] = {}
+        """A series of each instance, by job and instance."""
+        self._roster, self._links, self._jobs, self._head_of = roster, links, links.jobs, head_of
+
+    def begin(self, departure: Departure) -> Departure:
+        self.lasting[departure.id, departure.index] = departure
+        self._links.add(departure)
+        return departure
+
+    def end(self, departure: Departure, time: float, resolution: str) -> Departure:
+        departure.ended, departure.resolution = max(time, departure.began), resolution
+        del self.lasting[departure.id, departure.index]
+        self.ended.append(departure)
+        return departure
+
+    def of_line(self, line: np.void) -> list[Departure]:
+        key, time = (int(line["stream"]), int(line["field"])), float(line["last"])
+        departure = self.lasting.get(key)
+        if line["ending"] != LASTS:
+            resolution = "recovered" if line["ending"] == RETURNED else "new_normal"
+            return [self.end(departure, time, resolution)] if departure else []
+        usual, side = float(line["usual"]), int(line["side"])
+        level, harm = usual + side * float(line["distance"]), harm_done(int(line["harm"]), side)
+        size = size_of(line, level, harm)
+        if departure is None:
+            head = self._head_of(key[0])
+            if not size or head is None or key[1] >= len(head.fields):
+                return []
+            departure = self.begin(self._of_head(head, line, harm))
+        departure.level, departure.size = level, size
+        departure.bits = bits_of(float(line["bits"]), float(line["peak"]), usual, level, harm)
+        departure.reweigh(time, size * lasting(int(line["rows"]), time - departure.began))
+        return [departure]
+
+    def _of_head(self, head: Head, line: np.void, harm: int) -> Departure:
+        interval, index = float(line["interval"]), int(line["field"])
+        return Departure(
+            id=head.id,
+            index=index,
+            stream=head.name,
+            labels=head.labels,
+            field=head.fields[index][0],
+            place=place_of(head.labels),
+            kin=self._roster.kins.keys[line["kin"]],
+            began=float(line["began"]),
+            harm=harm,
+            is_rate=bool(line["is_rate"]),
+            is_born=bool(line["is_born"]),
+            is_sure=harm == OUTAGE,
+            interval=interval if interval > 0 else _UNKNOWN_INTERVAL,
+            usual=float(line["usual"]),
+        )
+
+    def of_attendance(self, time: float, kind: int, number: int, last: float) -> list[Departure]:
+        name, instance = key = self._roster.instances.keys[number]
+        job, interval = self._jobs[name], self._interval(key)
+        if kind == SILENT:
+            job.instances -= 1
+            head = self.spokesmen.get(key)
+            if head is None or not instance or job.take_newcomer(last):
+                return []
+            return [self.begin(self._silence(head, job, last + interval, time, interval))]
+        job.instances += 1
+        if kind != JOINED:
+            silence = self.lasting.get((key_of(*key), OF_INSTANCE))
+            if silence is not None and kind == LATE:
+                return [self.end(silence, silence.began, "withdrawn")]
+            return [self.end(silence, time, "recovered")] if silence else []
+        if time > self._roster.jobs[name]["first"] + SETTLED_SCRAPES * interval:
+            for each in self._links.lasting(name, time):
+                if each.index == OF_INSTANCE and each.ended is None:
+                    return [self.end(each, time, "replaced")]
+            job.newcomers.append(time)
+        return []
+
+    def _interval(self, instance: tuple[str, str]) -> float:
+        """Or that of any other in its job."""
+        records = self._roster.instances.records
+        own = self._roster.instances[instance]
+        interval = float(own["interval"])
+        if interval == math.inf:
+            interval = float(records["interval"][records["job"] == own["job"]].min())
+        return interval if interval < math.inf else _UNKNOWN_INTERVAL
+
+    @staticmethod
+    def _silence(head: Head, job: Job, began: float, time: float, interval: float) -> Departure:
+        place = place_of(head.labels)
+        weight = WARNING_SHARE if job.is_elastic(time) else 1.0
+        return Departure(
+            id=key_of(place.job, place.instance),
+            index=OF_INSTANCE,
+            stream=head.name,
+            labels=head.labels,
+            field=None,
+            place=place,
+            kin=key_of(place.job, SILENCE),
+            began=began,
+            harm=OUTAGE,
+            is_sure=True,
+            sentence=SILENCE,
+            interval=interval,
+            at=time,
+            bits=SILENCE_BITS,
+            size=weight,
+            weights=[(time, weight)],
+        )
+
+    def of_notice(self, notice: IncidentNotice, time: float) -> list[Departure]:
+        record, incident = notice.record, notice.record.incident
+        id = id_of(record.stream)
+        if notice.kind == "resolved":
+            resolution = incident.resolution or "recovered"
+            is_from_outside = resolution not in ("recovered", "new_normal", "superseded")
+            indexes = range(OF_INCIDENT, len(self._roster.lines_of(id)) if is_from_outside else 0)
+            own = filter(None, (self.lasting.get((id, index)) for index in indexes))
+            return [self.end(each, min(time, self.clock(each)), resolution) for each in own]
+        place, head = place_of(record.labels), self._head_of(id)
+        weight = _weight_of_incident(incident, head)
+        if not weight or (place.job, place.instance) not in self._roster.instances.numbers:
+            return []
+        departure = self.lasting.get((id, OF_INCIDENT))
+        departure = departure or self.begin(self._of_incident(notice, place, time))
+        departure.sentence, departure.bits = incident.explanation, max(incident.score, 20.0)
+        departure.size = weight
+        departure.reweigh(time, weight)
+        return [departure]
+
+    def _of_incident(self, notice: IncidentNotice, place: Place, time: float) -> Departure:
+        record = notice.record
+        return Departure(
+            id=id_of(record.stream),
+            index=OF_INCIDENT,
+            stream=record.stream,
+            labels=record.labels,
+            field=record.incident.field,
+            place=place,
+            kin=key_of(kin_name(record.stream, record.labels), record.incident.field),
+            began=time,
+            is_sure=True,
+            interval=self._interval((place.job, place.instance)),
+        )
+
+    def clock(self, departure: Departure) -> float:
+        return max(float(self._roster.jobs[departure.place.job]["clock"]), departure.at)
+
+    def expire(self) -> list[Departure]:
+        """End those whose series have stopped, and silences that have become the rule."""
+        expired = []
+        for each in [*self.lasting.values()]:
+            if each.index >= 0:
+                if self.clock(each) > each.at + 3 * ROWS_BETWEEN_REPORTS * each.interval:
+                    expired.append(self.end(each, each.at + each.interval, "stale"))
+            elif each.index == OF_INSTANCE and self.clock(each) > each.at + _ACCEPTED_SECONDS:
+                expired.append(self.end(each, each.at + _ACCEPTED_SECONDS, "new_normal"))
+        return expired
+
+
+def _weight_of_incident(incident: Incident, head: Head | None) -> float:
+    """Only for an alert that its owner asked for, or that no band shows."""
+    views = {cause.view for cause in incident.causes[:1]}
+    is_asked = incident.field is None or "max_bits" in views
+    if head is not None and "duration" in views:
+        config = config_of(head.config)
+        is_asked |= any(each.min_duration for each in (config, *config.fields.values()))
+    if is_asked or (views & _UNSEEN_VIEWS and incident.severity == "critical"):
+        return 1.0
+    return WARNING_SHARE if views & _UNSEEN_VIEWS else 0.0

@@ -1,0 +1,218 @@
+"""Departures: runs of rows that stay outside the band that the first of them broke.
+
+A forecast soon follows a fault, so scores alone do not say whether it lasts. A *line* is one field
+of one series. A line too young to have a band is held against its kin's range.
+"""
+
+import math
+from typing import NamedTuple
+
+from bitspike_core.alerts.incidents import RESOLVED, WARNING_AT
+from bitspike_core.alerts.state import WARM_UP_ROWS
+from bitspike_core.arrays import Floats, Ints, Record
+from bitspike_core.compiled import inlined, kernel
+from bitspike_core.records import Records, clip, layout
+from bitspike_core.situations.attendance import SETTLED_SCRAPES
+from bitspike_core.situations.kins import learn_ordinary, usual_range
+from bitspike_core.situations.ripples import add_ripple
+from bitspike_core.situations.signs import NOTABLE_SCORE
+from bitspike_core.table.figures import INTERVAL, ROWS, WATCH
+from bitspike_core.table.rows import CHANGE_UNIT, FIELD_SIZE, FIRST_FIELD, MARKS, MUTED, TIME
+
+FIRST_ROWS = 8
+"""Of a departure. Each of these is reported, and only these add to its bits."""
+ROWS_BETWEEN_REPORTS = 16
+_BELOW_WARNING = 3.9
+_UNBORNE_ROWS = 12
+"""A departure that no incident has borne out ends after this many."""
+_RETURN_ROWS, _RETURN_SECONDS = 6, 300.0
+_BORN_BITS, _BORN_FACTOR, _BORN_SECONDS = 20.0, 2.0, 86_400.0
+
+NO_HARM, LATENCY, ERRORS, AVAILABILITY, OUTAGE = range(5)
+"""What it means for users when a line moves the wrong way, which for the last two is down."""
+LASTS, RETURNED, ACCEPTED = range(3)
+
+LINE = layout(
+    stream="i8",
+    epoch="i8",
+    kin="i4",
+    ripples="i4",  # or -1
+    instance="i4",
+    width="u1",  # how many lines its stream has
+    field="u1",
+    harm="u1",
+    is_rate="?",
+    is_born="?",  # it departed from its kin, before it had a band
+    is_borne_out="?",
+    ending="u1",
+    side="i1",
+    rows_back="i2",
+    wary_rows="i4",  # for so many more, the way back from its last departure is no new one
+    rows="i4",  # away; 0 with no departure
+    age="f4",  # in seconds, when it departed
+    interval="f4",
+    peak="f4",
+    bits="f4",
+    began="f8",
+    last="f8",  # the latest time away, or in a report of its ending, that time
+    usual="f8",
+    reach="f8",  # from there to the edge of the band
+    distance="f8",  # from there to the latest values
+    kin_low="f8",
+    kin_high="f8",
+)
+
+
+class Tables(NamedTuple):
+    lines: Records
+    kins: Records
+    ripples: Records
+    instances: Records
+
+
+class Found(NamedTuple):
+    """Filled from their starts. `counts` says how many reports, signs and visits there are."""
+
+    reports: Records
+    signs: Records
+    visitors: Ints
+    visit_times: Floats
+    counts: Ints
+
+
+@inlined
+def _report(line: Record, found: Found) -> None:
+    found.reports[found.counts[0]] = line
+    found.counts[0] += 1
+
+
+@inlined
+def _end(line: Record, time: float, ending: int, found: Found) -> None:
+    line.last, line.ending = time, ending
+    _report(line, found)
+    line.wary_rows = 2 * min(line.rows, 500) + _UNBORNE_ROWS if ending == RETURNED else 0
+    line.rows, line.ending = 0, LASTS
+
+
+@inlined
+def _begin(line: Record, kin: Record, time: float, usual: float, edge: float, side: int) -> None:
+    line.began, line.usual, line.reach, line.side = time, usual, abs(edge - usual), side
+    line.kin_low, line.kin_high = usual_range(kin)
+    line.rows = line.rows_back = 0
+    line.peak = line.bits = line.distance = 0.0
+    line.is_borne_out = line.is_born = False
+
+
+@inlined
+def _is_born_astray(line: Record, kin: Record, time: float, value: float, interval: float) -> bool:
+    """Begins a departure if so. A new process has less of most things, so only harm counts low."""
+    settled = time - (SETTLED_SCRAPES + WARM_UP_ROWS) * interval
+    low, high = usual_range(kin)
+    if kin.first > settled:
+        if line.harm != ERRORS or not line.is_rate or kin.job_first > settled or value <= 0.0:
+            return False
+        _begin(line, kin, time, 0.0, 0.0, 1)
+    elif line.harm >= AVAILABILITY and value < low / _BORN_FACTOR:
+        _begin(line, kin, time, kin.typical, low / _BORN_FACTOR, -1)
+    elif line.harm < AVAILABILITY and value > _BORN_FACTOR * high >= 0.0:
+        _begin(line, kin, time, kin.typical, high, 1)
+    else:
+        return False
+    line.is_born = line.is_borne_out = True
+    return True
+
+
+@inlined
+def _stay(line: Record, time: float, value: float, score: float, found: Found) -> None:
+    distance = (value - line.usual) * line.side
+    line.distance = min(distance, 0.5 * (distance + line.distance)) if line.rows else distance
+    line.rows, line.rows_back, line.last = line.rows + 1, 0, time
+    line.peak = max(line.peak, score)
+    line.bits += score if line.rows <= FIRST_ROWS else 0.0
+    every = 4 if line.rows < 2 * ROWS_BETWEEN_REPORTS else ROWS_BETWEEN_REPORTS
+    if line.rows <= FIRST_ROWS or not line.rows % every:
+        _report(line, found)
+
+
+@inlined
+def _is_still_away(line: Record, time: float, value: float, is_over: bool, found: Found) -> bool:
+    """Ends the departure, if it has been back for long enough or has run its course."""
+    # Most of the way back from a large change is back.
+    near = max(line.reach, min(0.25 * line.distance, 0.5 * abs(line.usual)))
+    is_away = (value - line.usual) * line.side > near
+    if line.is_born:
+        is_over = time - line.began > _BORN_SECONDS
+    line.rows_back += not is_away
+    is_long = line.rows_back > 1 and time - line.last > _RETURN_SECONDS
+    if line.rows_back >= min(line.rows, _RETURN_ROWS) or is_long:
+        _end(line, time, RETURNED, found)
+    elif is_over or (line.rows >= _UNBORNE_ROWS and not line.is_borne_out):
+        _end(line, time, ACCEPTED if line.is_born or not is_over else RETURNED, found)
+    return bool(is_away and line.rows)
+
+
+@kernel
+def follow_rows(
+    tables: Tables, firsts: Ints, width: int, counted: Floats, rows: Floats, found: Found
+) -> None:
+    """Stream s has `width` lines from `firsts[s]`, unless that is -1, and the next rows.
+
+    `counted[s]` is how many rows, and then its figures after them, from ROWS on.
+    """
+    stop = 0
+    for stream in range(len(firsts)):
+        count, interval = int(counted[stream, 0]), counted[stream, 1 + INTERVAL - ROWS]
+        rare, stop = counted[stream, 1 + WATCH + WARNING_AT - ROWS] - _BELOW_WARNING, stop + count
+        if firsts[stream] < 0 or tables.lines[firsts[stream]].width != width:
+            continue
+        number = tables.lines[firsts[stream]].instance
+        instance = tables.instances[number]
+        if interval > 0.0:
+            instance.interval = min(interval, 1.001 * instance.interval)
+        for at in range(stop - count, stop):
+            time, marks = rows[at, TIME], int(rows[at, MARKS])
+            learned = counted[stream, 1] - (stop - at)
+            if time > instance.last and time != instance.noted:
+                instance.noted, visit = time, found.counts[2]
+                found.visitors[visit], found.visit_times[visit] = number, time
+                found.counts[2] += 1
+            for field in range(width):
+                line, start = tables.lines[firsts[stream] + field], FIRST_FIELD + FIELD_SIZE * field
+                value, expected = rows[at, start + 1], rows[at, start + 2]
+                low, high, score = rows[at, start + 3], rows[at, start + 4], rows[at, start + 6]
+                if value != value or time != time or (line.rows and time <= line.last):
+                    continue
+                kin, side = tables.kins[line.kin], 1 if value > expected else -1
+                is_over = marks % MUTED // CHANGE_UNIT == RESOLVED
+                is_away = line.rows > 0 and _is_still_away(line, time, value, is_over, found)
+                line.wary_rows = max(line.wary_rows - 1, 0)
+                if marks < MUTED and learned < WARM_UP_ROWS and not line.rows:
+                    is_away = _is_born_astray(line, kin, time, value, instance.interval)
+                elif marks < MUTED and score >= rare and not low <= value <= high:
+                    # A small departure that lingers must not hide a large one.
+                    distance = abs(value - line.usual)
+                    is_apart = line.rows > 2 and distance > 3.0 * line.distance
+                    is_return = side != line.side and distance < abs(value - expected)
+                    if is_apart or not (line.rows or (line.wary_rows and is_return)):
+                        if line.rows:
+                            _end(line, time, ACCEPTED, found)
+                        _begin(line, kin, time, expected, high if side > 0 else low, side)
+                        is_away = True
+                if is_away:
+                    if not line.rows:
+                        line.age, line.interval = learned * instance.interval, interval
+                    line.is_borne_out |= marks % CHANGE_UNIT > 0
+                    score = _BORN_BITS if line.is_born and line.rows < FIRST_ROWS else score
+                    _stay(line, time, value, score, found)
+                elif not line.rows and score < rare and marks < MUTED and expected == expected:
+                    learn_ordinary(kin, time, value, expected)
+                    if line.ripples >= 0 and high > low and math.isfinite(instance.interval):
+                        error = clip((value - expected) / (high - low), 0.5)
+                        add_ripple(tables.ripples[line.ripples], time, instance.interval, error)
+                is_early = is_away and line.rows <= FIRST_ROWS
+                if (is_early or score >= NOTABLE_SCORE) and marks < MUTED:
+                    sign = found.signs[found.counts[1]]
+                    sign.stream, sign.field, sign.time, sign.score = line.stream, field, time, score
+                    sign.observed, sign.usual = value, line.usual if is_away else expected
+                    sign.reach = line.reach if is_away else 0.5 * (high - low)
+                    found.counts[1] += 1

@@ -1,0 +1,90 @@
+"""Situations are the same whatever the batching, the store, the worker or the restarts."""
+
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from tests.notify.receivers import Receiver, configured, webhook
+from tests.programs import wait_until
+from tests.servers import serving, store_arguments
+from tests.situations import fleet
+from tests.situations.fleet import Fault, Fleet
+from tests.situations.replay import send, situations
+
+FAULTS = [Fault(fleet.SLOW_DEPENDENCY, 300, 340), Fault(fleet.SILENT_INSTANCE, 420, 450)]
+
+
+def simulate(start=1.7e9):
+    return Fleet(500, FAULTS, seed=201, start=start, replicas=8)
+
+
+def told(http):
+    return [
+        (each["opened_at"], each["resolved_at"], each["resolution"], each["suspects"][0]["stream"])
+        for each in situations(http, severity="critical")
+    ]
+
+
+@pytest.fixture(scope="module")
+def expected(server):
+    send(server.http, simulate().series, 15)
+    assert len(found := told(server.http)) == 2
+    return found
+
+
+@pytest.mark.parametrize("store", ["sqlite", "redis", "cluster"])
+def test_two_workers_agree_through_a_kill_and_a_restart(tmp_path, store, expected):
+    simulated = simulate()
+    with ExitStack() as stack:
+        arguments = stack.enter_context(store_arguments(store, tmp_path))
+        first = stack.enter_context(serving(tmp_path, *arguments))
+        send(first.http, simulated.series, 300, until=simulated.time(200))
+        situations(first.http)
+        second = stack.enter_context(serving(tmp_path, *arguments))
+        send(second.http, simulated.series, 300, simulated.time(200), simulated.time(304))
+        first.kill()
+        send(second.http, simulated.series, 300, simulated.time(304), simulated.time(435))
+        wait_until(lambda: len(told(second.http)) == 2)
+        second.stop()
+        first.start()
+        send(first.http, simulated.series, 300, simulated.time(435))
+        second.start()
+        wait_until(lambda: told(first.http) == told(second.http) == expected, 20)
+
+
+def test_each_instance_may_send_its_history_apart(tmp_path, expected):
+    series = simulate().series
+    with serving(tmp_path) as server:
+        for start in range(0, 500, 50):
+            for instance in {each.labels["instance"]: None for each in series}:
+                own = [each for each in series if each.labels["instance"] == instance]
+                send(server.http, own, 1e9, 1.7e9 + 15 * start, 1.7e9 + 15 * (start + 50))
+        found = told(server.http)
+    assert [each[2:] for each in found] == [each[2:] for each in expected]
+
+
+def test_the_past_notifies_nobody_and_the_present_once_across_a_kill(tmp_path):
+    live = Fleet(400, FAULTS[:1], seed=202, start=time.time() - 15 * 400, replicas=8)
+    series = [
+        each._replace(labels=each.labels | {"job": "new-" + each.labels["job"]})
+        for each in live.series
+    ]
+    with (
+        Receiver() as receiver,
+        configured(tmp_path, notify={"destinations": [webhook(receiver)]}) as server,
+    ):
+        send(server.http, simulate().series, 600)
+        assert len(told(server.http)) == 2
+        send(server.http, series, 300, until=live.time(320))
+        wait_until(receiver.events)
+        server.kill()
+        server.start()
+        send(server.http, series, 300, live.time(320))
+        wait_until(lambda: receiver.events()[-1]["kind"] == "resolved")
+    events = {event["id"]: event for event in receiver.events()}.values()
+    assert [event["kind"] for event in events] in (
+        ["opened", "resolved"],
+        ["escalated", "resolved"],
+    )
+    assert {event["situation"]["suspects"][0]["labels"]["job"] for event in events} == {"new-db"}
