@@ -24,8 +24,11 @@ class Case(Struct, kw_only=True, eq=False):
     quieted_by: str | None = None
     peak: float = 0.0
     """The most that its members have weighed together."""
-    peak_level: float = 0.0
-    """The same as a share of its bar, up to 1."""
+    peak_harm: float = 0.0
+    """The same for its harm, as a share of what pages."""
+    is_harmful: bool = False
+    """Whether its harm alone would open it. Then it lasts only as long as that does."""
+    is_wide: bool = False
     weighed_at: float = 0.0
     is_changed: bool = True
     """Since it was last weighed."""

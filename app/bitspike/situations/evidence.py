@@ -1,7 +1,7 @@
 """A departure as evidence of a fault, and what it weighs.
 
-One series that has changed by half its value or more, lastingly and to a level that its kin does not
-usually have, weighs 1.
+A series weighs 1 if it has doubled or halved, with a critical score, to a level that its kin does
+not usually have, and has stayed there.
 """
 
 import math
@@ -11,15 +11,17 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
-from bitspike.situations.identity import Place, metric_of
+from bitspike.situations.identity import Place, subsystem_of
 from bitspike_core.situations.departures import AVAILABILITY, FIRST_ROWS, NO_HARM, OUTAGE
 
 _LEAST_SHARE, _FULL_SHARE = 0.1, 0.5
 _LASTING_SECONDS, _BRIEF_SECONDS = 300.0, 30.0
+_MARKED = 0.4
 _MATURE_SECONDS = 86_400.0
 _FAMILIAR = 0.5
 """What a mature series' departure keeps of its weight, if it stays within its kin's range."""
-_UNBORNE = 0.5
+_PER_DOUBLING, _VASTEST = 0.25, 1 / 32
+_RAREST, _BENIGN = 1.5, 0.4
 
 
 class Departure(Struct, kw_only=True, eq=False):
@@ -73,6 +75,11 @@ class Departure(Struct, kw_only=True, eq=False):
         self.weights[2 * FIRST_ROWS :] = [(time, weight)]
 
     @property
+    def is_marked(self) -> bool:
+        """Slighter ones are everywhere. They add weight, but tie nothing together."""
+        return self.size >= _MARKED or self.top_weight >= _MARKED
+
+    @property
     def top_weight(self) -> float:
         return max((weight for _, weight in self.weights), default=0.0)
 
@@ -101,23 +108,30 @@ def lasting(rows: int, seconds: float) -> float:
 
 
 def size_of(line: np.void, level: float, harm: int) -> float:
+    """From how large it is, how rare, and how far beyond its kin's range."""
     usual, low, high = float(line["usual"]), float(line["kin_low"]), float(line["kin_high"])
-    weight = ramp(share_of(usual, level, harm), _LEAST_SHARE, _FULL_SHARE)
-    if line["is_born"]:
-        return weight if harm else 0.25 * weight
-    if low <= high and harm != OUTAGE:
+    share = share_of(usual, level, harm)
+    doublings = -math.log2(max(1 - share, _VASTEST))
+    size = ramp(share, _LEAST_SHARE, _FULL_SHARE) + _PER_DOUBLING * max(doublings - 1, 0)
+    # Any first step of a flat series scores very high, so only harm gains by that.
+    size *= min(float(line["peak"] / line["critical_at"]), _RAREST if harm else 1.0)
+    if harm == OUTAGE:
+        return min(size, 1.0)
+    if low <= high and not line["is_born"]:
         beyond, width = max(level - high, low - level), high - low + float(line["reach"])
         novelty = ramp(beyond, 0.0, 0.5 * width) if width else float(beyond > 0)
-        weight *= max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
-    return weight if line["is_borne_out"] else _UNBORNE * weight
+        size *= max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
+    # Caches empty and heaps are collected, and a new instance may simply be a larger one.
+    is_benign = line["is_born"] or ((level < usual or low == high) and not line["is_rate"])
+    return size * _BENIGN if is_benign and not harm else size
 
 
 def total_weight(weighted: Iterable[tuple[Departure, float]]) -> float:
-    """Series of one metric tend to move together, and siblings even more, so each adds less."""
+    """Series of one subsystem tend to move together, and siblings even more, so each adds less."""
     kins: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for departure, weight in weighted:
         if weight:
-            kins[departure.place.job, metric_of(departure.stream)][departure.kin].append(weight)
+            kins[departure.place.job, subsystem_of(departure.stream)][departure.kin].append(weight)
     total = 0.0
     for metric in kins.values():
         each = (max(own) * (1 + math.log2(sum(own) / max(own)) / 4) for own in metric.values())

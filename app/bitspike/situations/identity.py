@@ -35,7 +35,11 @@ _ERROR_WORDS = re.compile(r"errs?|errors?|fail(s|ed|ures?)?|exceptions?|timeouts
 _OUTCOME_LABEL = re.compile(r"(.*[._])?(code|status|outcome|result|level|error)([._]type)?")
 _BAD_OUTCOME = re.compile(r"5(\d\d|xx)|429|.*(error|fail|timeout|unavailable|internal|deadline).*")
 _LATENCY_WORDS = frozenset({"latency", "duration", "delay", "lag", "rtt"})
-_TIME_WORDS = frozenset({"seconds", "milliseconds", "ms", "time"})
+_TIME_WORDS = frozenset({"seconds", "milliseconds", "millis", "ms", "time"})
+_WORK_WORDS = frozenset(
+    {"request", "response", "query", "call", "rpc", "wait", "read", "write", "processing"}
+    | {"p50", "p90", "p95", "p99"}
+)
 _AVAILABILITY_WORDS = frozenset({"availability", "healthy"})
 
 
@@ -63,6 +67,11 @@ def metric_of(stream: str) -> str:
     return stream.partition("{")[0]
 
 
+def subsystem_of(stream: str) -> str:
+    """By convention a metric's first two words, as in `node_memory`."""
+    return "_".join(_WORDS.findall(metric_of(stream).lower())[:2])
+
+
 def kin_labels(labels: Mapping[str, str]) -> list[tuple[str, str]]:
     return sorted(pair for pair in labels.items() if pair[0] not in _NOT_IN_KIN)
 
@@ -87,7 +96,8 @@ def _harm_by_name(metric: str, field: str) -> int:
         return ERRORS
     if words & _AVAILABILITY_WORDS:
         return AVAILABILITY
-    is_time = words & _LATENCY_WORDS or {"response", "time"} <= words
+    is_timed_work = words & _TIME_WORDS and words & _WORK_WORDS and "total" not in words
+    is_time = words & _LATENCY_WORDS or is_timed_work
     return LATENCY if is_time and field != "rate" else NO_HARM
 
 

@@ -15,8 +15,8 @@ from bitspike.situations.verdicts import FalseAlarms
 from bitspike_core.situations.departures import FIRST_ROWS
 
 _CALM_SHARE = 0.4
-_CLEARLY_MORE = 2.0
-_SAME_TROUBLE_SECONDS = 900.0
+_CLEARLY_MORE, _CLEARLY_LESS = 2.0, 0.6
+_SAME_TROUBLE_SECONDS = 600.0
 """Harm that comes this soon after other harm in the same place is part of it."""
 
 
@@ -25,6 +25,7 @@ class Weight(NamedTuple):
     harm: float
     level: float
     """As a share of what pages."""
+    harm_level: float
 
 
 class Judge:
@@ -44,14 +45,16 @@ class Judge:
             if pair[1]:
                 by_job.setdefault(pair[0].place.job, []).append(pair)
         whole = harm = 0.0
-        levels = [weight for departure, weight in weighted if departure.is_sure]
+        level = harm_level = max((pair[1] for pair in weighted if pair[0].is_sure), default=0.0)
         for name, own in by_job.items():
             job, age = self.links.jobs[name], time - float(self.links.roster.jobs[name]["first"])
-            weights = total_weight(own), total_weight(pair for pair in own if pair[0].harm)
-            bars = [bar.height(time, age, job.instances) for bar in (job.bar, job.harm_bar)]
-            levels += [weight / bar for weight, bar in zip(weights, bars, strict=True)]
-            whole, harm = max(whole, weights[0]), max(harm, weights[1])
-        return Weight(whole, harm, max(levels, default=0.0))
+            # As of its start, or a fault that grows would push its own bar up.
+            began = min(departure.began for departure, _ in own)
+            own_whole, own_harm = total_weight(own), total_weight(p for p in own if p[0].harm)
+            level = max(level, own_whole / job.bar.height(began, age, job.instances))
+            harm_level = max(harm_level, own_harm / job.harm_bar.height(began, age, job.instances))
+            whole, harm = max(whole, own_whole), max(harm, own_harm)
+        return Weight(whole, harm, max(level, harm_level), harm_level)
 
     def _weigh_at(self, departures: Iterable[Departure], time: float) -> Weight:
         return self.weigh([(each, each.weight_at(time)) for each in departures], time)
@@ -65,7 +68,7 @@ class Judge:
                 self._reopen(case, departure, time)
             if departure.ended is not None or len(departure.weights) > 2 * FIRST_ROWS:
                 self._learn_noise(departure, time)
-            is_free = case is None or (case.severity == "warning" and not case.quieted_by)
+            is_free = case is None or case.severity == "warning"
             if is_free and departure not in judged and departure.weight_at(time):
                 group = self.links.group_of(departure, time)
                 judged.update(group)
@@ -88,10 +91,14 @@ class Judge:
     def _is_needed(self, case: Case, time: float) -> bool:
         """A member counts in full for as long as it lasts."""
         lasting = [(each, each.top_weight) for each in case.members if each.ended is None]
-        return self.weigh(lasting, time).level >= _CALM_SHARE * case.peak_level
+        weight = self.weigh(lasting, time)
+        if case.is_harmful:
+            return weight.harm_level >= min(max(_CALM_SHARE * case.peak_harm, WARNING_SHARE), 1.0)
+        return weight.whole >= _CALM_SHARE * case.peak
 
     def _judge(self, group: list[Departure], seed: Departure, time: float) -> None:
-        known = [self.cases[id] for id in {each.case: None for each in group} if id in self.cases]
+        ids = {each.case: None for each in group if each.is_marked or each is seed}
+        known = [self.cases[id] for id in ids if id in self.cases]
         known = [case for case in known if case.covers(time)]
         free = [each for each in group if each.case not in self.cases]
         paging = next((case for case in known if case.severity == "critical"), None)
@@ -111,11 +118,25 @@ class Judge:
             case.admit(free)
             self._reopen(case, seed, time)
         self._reweigh(case, time)
+        if case.severity == "warning" and weight.level >= 1.0:
+            self._escalate(case, group, time)
+
+    def _escalate(self, case: Case, group: list[Departure], time: float) -> None:
+        excused, like = self.false_alarms.excused(group)
+        if self._weigh_at((each for each in group if each not in excused), time).level >= 1.0:
+            case.severity, case.escalated_at, case.quieted_by = "critical", time, None
+            case.is_wide = self.links.is_wide(max(group, key=lambda each: each.top_weight), time)
+            for job in {each.place.job for each in group}:
+                for bar in (self.links.jobs[job].bar, self.links.jobs[job].harm_bar):
+                    bar.unlearn(min(each.began for each in group))
+            self.touched[case] = None
+        elif case.quieted_by is None:
+            case.quieted_by, self.touched[case] = like, None
 
     def _note_noise(self, group: list[Departure], time: float) -> None:
         for job in {each.place.job for each in group}:
             own = [each for each in group if each.place.job == job]
-            whole, harm, _ = self._weigh_at((each for each in own if not each.is_sure), time)
+            whole, harm, *_ = self._weigh_at((each for each in own if not each.is_sure), time)
             for each in own:
                 each.noise = max(each.noise[0], whole), max(each.noise[1], harm)
 
@@ -123,24 +144,23 @@ class Judge:
         self, group: list[Departure], seed: Departure, weight: Weight, time: float
     ) -> Case | None:
         """A situation that began earlier, of which this group is only more."""
-        is_wide, own_harms = self.links.is_wide(seed, time), harms(group)
+        is_wide, is_harmful = self.links.is_wide(seed, time), weight.harm_level >= WARNING_SHARE
         for case in self.open:
             if case.severity != "critical" or time < case.opened_at:
                 continue
-            near = [each for each in case.members if each.place.job == seed.place.job]
-            is_recent = any(seed.began - each.began < _SAME_TROUBLE_SECONDS for each in near)
-            kin = [each for each in near if each.kin == seed.kin and each.harm == seed.harm]
-            if seed.harm and kin:
-                places = {each.place.instance for each in kin}
-                if is_recent or seed.is_born or seed.place.instance in places:
-                    return case
-            if weight.level < WARNING_SHARE or weight.whole >= _CLEARLY_MORE * case.peak:
+            near = [each for each in case.members if each.place.job == seed.place.job and each.is_marked]
+            if not near:
                 continue
-            widths = {each.kin: each for each in near if each.is_active_at(time)}.values()
-            case_is_wide = any(self.links.is_wide(each, time) for each in widths)
-            is_here = any(each.place == seed.place for each in near)
-            is_alike = is_wide == case_is_wide and is_recent and harms(near)
-            if (case_is_wide or (is_here and not is_wide)) and (is_alike or not own_harms):
+            kin = [each for each in near if each.kin == seed.kin and each.harm == seed.harm]
+            if seed.harm and case.is_harmful and any(_spreads(each, seed) for each in kin):
+                return case
+            is_soon = _is_soon(seed, case.opened_at)
+            if weight.level < (WARNING_SHARE if is_soon else 1.0):
+                continue
+            is_less = weight.whole < (_CLEARLY_MORE if is_soon else _CLEARLY_LESS) * case.peak
+            is_here = case.is_wide or (not is_wide and any(e.place == seed.place for e in near))
+            is_alike = is_soon and case.is_harmful and is_wide == case.is_wide
+            if is_here and (is_alike if is_harmful else is_less):
                 return case
         return None
 
@@ -156,15 +176,8 @@ class Judge:
     def _reweigh(self, case: Case, time: float) -> None:
         weight = self._weigh_at(case.members, time)
         case.peak, case.weighed_at = max(case.peak, weight.whole), max(case.weighed_at, time)
-        case.peak_level = min(max(case.peak_level, weight.level), 1.0)
-        if case.severity == "warning" and weight.level >= 1.0:
-            excused, like = self.false_alarms.excused(case.members)
-            rest = [each for each in case.members if each not in excused]
-            quieted_by = like if self._weigh_at(rest, time).level < 1.0 else None
-            if quieted_by is None:
-                case.severity, case.escalated_at = "critical", time
-            if quieted_by is None or case.quieted_by is None:
-                case.quieted_by, self.touched[case] = quieted_by, None
+        case.peak_harm = max(case.peak_harm, weight.harm_level)
+        case.is_harmful |= weight.harm_level >= max(min(weight.level, 1.0), WARNING_SHARE)
 
     def settle(self, clocks: dict[str, float], is_last: bool) -> None:
         """Bring the open cases of these jobs up to these times."""
@@ -195,3 +208,12 @@ class Judge:
     def close(self, case: Case, time: float, resolution: str) -> None:
         """From outside: its rows have stopped, or it should never have opened."""
         self._resolve(case, max(time, case.opened_at), resolution)
+
+
+def _is_soon(departure: Departure, after: float) -> bool:
+    return departure.began - after < max(_SAME_TROUBLE_SECONDS, FIRST_ROWS * departure.interval)
+
+
+def _spreads(earlier: Departure, later: Departure) -> bool:
+    """For the same harm to the same kin: it is back, or has reached a sibling or a replacement."""
+    return _is_soon(later, earlier.began) or later.is_born or later.place == earlier.place

@@ -17,6 +17,7 @@ LESSONS = "lesson"
 class _Kin(Struct, array_like=True):
     key: int
     first: float
+    rows: float
     week: float
     low: float
     high: float
@@ -39,9 +40,9 @@ def lesson_of(weigher: Weigher) -> bytes:
     lesson = {
         name: _Job(float(roster.jobs[name]["first"]), job) for name, job in weigher.jobs.items()
     }
-    for key, job, _, first, week, lows, highs, typical in roster.kins.records.tolist():
+    for key, job, _, first, rows, week, lows, highs, typical in roster.kins.records.tolist():
         if min(lows) <= max(highs):
-            kin = _Kin(key, first, week, float(min(lows)), float(max(highs)), typical)
+            kin = _Kin(key, first, rows, week, float(min(lows)), float(max(highs)), typical)
             lesson[roster.jobs.keys[job]].kins.append(kin)
     return seal(lesson)
 
@@ -62,8 +63,9 @@ def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
         number = roster.jobs.number(name, new_job(taught.first))
         first = roster.jobs[name]["first"] = min(taught.first, roster.jobs[name]["first"])
         job, known = weigher.jobs.setdefault(name, Job()), taught.known
-        job.bar.learn(known.bar.set_at, known.bar.record)
-        job.harm_bar.learn(known.harm_bar.set_at, known.harm_bar.record)
+        for own, other in ((job.bar, known.bar), (job.harm_bar, known.harm_bar)):
+            for record in other.records:
+                own.learn(*record)
         job.grew_at = max(job.grew_at, known.grew_at)
         job.versions |= known.versions
         for each in taught.kins:
@@ -72,5 +74,6 @@ def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
             if kin["typical"] != kin["typical"]:
                 kin["typical"] = each.typical
             kin["first"], kin["week"] = min(kin["first"], each.first), max(kin["week"], each.week)
+            kin["rows"] = max(kin["rows"], each.rows)
             kin["lows"][0] = min(kin["lows"][0], each.low)
             kin["highs"][0] = max(kin["highs"][0], each.high)

@@ -26,7 +26,7 @@ def spread(departure: Departure) -> float:
 
 
 def harms(departures: Iterable[Departure]) -> set[int]:
-    return {each.harm for each in departures if each.harm and each.size}
+    return {each.harm for each in departures if each.harm and each.is_marked}
 
 
 def _keys(departure: Departure) -> tuple[object, object, object, object]:
@@ -76,7 +76,8 @@ class _Search:
         self._spread_from([self._seed])
         if not any(map(self._is_wide, self._found)):
             # Trouble on one instance goes with a change in all, unless each does harm of its own.
-            wide = [*filter(self._is_wide, self._timely(self._seed.place.job))]
+            timely = self._timely(self._seed.place.job)
+            wide = [each for each in timely if each.is_marked and self._is_wide(each)]
             if not (harms(wide) and harms(self._found)):
                 self._spread_from(wide)
         return [*self._found]
@@ -85,7 +86,8 @@ class _Search:
         while waiting:
             if (departure := waiting.pop()) not in self._found:
                 self._found[departure] = None
-                waiting += self._linked(departure)
+                if departure.is_marked or departure is self._seed:
+                    waiting += self._linked(departure)
 
     def _instances(self, departure: Departure) -> int:
         return self._links.jobs[departure.place.job].instances
@@ -125,16 +127,21 @@ class _Search:
                 if not self._is_wide(each) or self._instances(each) <= 1:
                     yield each
         if self._is_outward(departure) and self._is_new("outward", job):
-            ours = [*filter(self._is_outward, self._timely(job))]
+            ours = self._outward(job)
             for other in self._links.jobs:
                 if ("outward", other) not in self._opened:
-                    theirs = [*filter(self._is_outward, self._timely(other))]
+                    theirs = self._outward(other)
                     if theirs and self._are_related(ours, theirs):
                         yield from theirs
 
     def _are_related(self, ours: list[Departure], theirs: list[Departure]) -> bool:
-        if self._is_dependency(ours, theirs) or self._is_dependency(theirs, ours):
-            return True
+        return (
+            self._is_dependency(ours, theirs)
+            or self._is_dependency(theirs, ours)
+            or self._move_together(ours, theirs)
+        )
+
+    def _move_together(self, ours: list[Departure], theirs: list[Departure]) -> bool:
         before, ripples = min(each.began for each in ours + theirs), self._links.roster.ripples
         return any(
             are_related(ripples[first], ripples[second], before)
@@ -150,7 +157,14 @@ class _Search:
         wide, own = harms(filter(self._is_wide, served)), harms(serving)
         if instances > _FEW_INSTANCES or not (wide and own):
             return False
-        return self._instances(served[0]) > instances or bool(own & {OUTAGE, *wide})
+        if self._instances(served[0]) <= instances and not own & {OUTAGE, *wide}:
+            return False
+        # Where it can be seen whom the small job serves, there is no need to guess.
+        others = (self._outward(job) for job in self._links.jobs if job != name)
+        return not any(other and self._move_together(serving, other) for other in others)
+
+    def _outward(self, job: object) -> list[Departure]:
+        return [*filter(self._is_outward, self._timely(job))]
 
     def _metrics(self, departures: list[Departure]) -> list[int]:
         ranked = sorted((each for each in departures if each.size), key=lambda each: -each.bits)

@@ -4,16 +4,21 @@ import math
 from collections.abc import Iterable
 
 from bitspike.shards.situations import Suspect
-from bitspike.situations.evidence import Departure, share_of
+from bitspike.situations.evidence import Departure, harm_done, share_of
 from bitspike.situations.wording import explain
 
 _NAMED_SIBLINGS = 20
+_LEAST, _LARGE_SHARE = 0.5, 2 / 3
 
 
 def bits_of(scores: float, peak: float, usual: float, level: float, harm: int) -> float:
-    """From the sum and the highest of a departure's scores. A slight change counts for less."""
+    """From the sum and the highest of a line's scores.
+
+    A slight change counts for less, and so does one for the better, such as a fall in latency.
+    """
     share = share_of(usual, level, harm) if math.isfinite(usual + level) else 1.0
-    return math.sqrt(scores * peak) * (0.5 + 0.5 * share)
+    is_for_the_better = harm and not harm_done(harm, level - usual)
+    return math.sqrt(scores * peak) * (_LEAST + (1 - _LEAST) * min(share / _LARGE_SHARE, 1)) / (2 if is_for_the_better else 1)
 
 
 def rank(departures: Iterable[Departure], limit: int) -> list[tuple[Departure, Suspect]]:

@@ -3,6 +3,7 @@
 from bitspike.shards.notices import Kind, SituationNotice
 from bitspike.shards.situations import Moment, Situation
 from bitspike.situations.cases import Case
+from bitspike.situations.evidence import Departure
 from bitspike.situations.jobs import Job
 from bitspike.situations.links import spread
 from bitspike.situations.ranking import rank
@@ -17,6 +18,11 @@ REMINDER_SECONDS = 4 * 3600.0
 _SUSPECTS = 20
 _VERSION_SECONDS = 900.0
 _MOST_NOTES, _MOST_PLACES = 3, 200
+
+
+def _start_of(members: list[Departure]) -> float:
+    heaviest = max(each.top_weight for each in members)
+    return min(each.began for each in members if each.top_weight >= heaviest / 2)
 
 
 def _versions(case: Case, started_at: float, jobs: dict[str, Job], roster: Roster) -> list[str]:
@@ -38,7 +44,7 @@ def situation_of(
     """This also brings the case's timeline up to date."""
     members, series = case.members, len({member.id for member in case.members})
     ranked = rank(members, _SUSPECTS)
-    started_at = min(each.began for each in members if each.top_weight or not case.peak_level)
+    started_at = _start_of(members)
     notes, kinds = _versions(case, started_at, jobs, roster), {each.kind for each in case.timeline}
     changed = f"{counted(series, 'series', 'series')} changed."
     if not kinds:
@@ -61,7 +67,7 @@ def situation_of(
         id=case.id,
         state="open" if case.resolved_at is None else "resolved",
         severity=case.severity,
-        summary=summarise(ranked, started_at, notes),
+        summary=summarise(ranked, case.is_harmful, started_at, notes),
         started_at=started_at,
         opened_at=case.opened_at,
         escalated_at=case.escalated_at,

@@ -19,7 +19,9 @@ from bitspike.situations.roster import Roster
 from bitspike.situations.wording import SILENCE
 from bitspike_core.situations.attendance import JOINED, LATE, SETTLED_SCRAPES, SILENT
 from bitspike_core.situations.departures import (
+    FIRST_ROWS,
     LASTS,
+    NO_HARM,
     OUTAGE,
     RETURNED,
     ROWS_BETWEEN_REPORTS,
@@ -33,6 +35,7 @@ _UNSEEN_VIEWS = {"absence", "floor", "limit", "max_bits"}
 """These find faults in values that may be well within their band."""
 _ACCEPTED_SECONDS = 86_400.0
 _UNKNOWN_INTERVAL = 60.0
+_GROWING_ROWS = 32
 
 
 class Witness:
@@ -63,14 +66,20 @@ class Witness:
             return [self.end(departure, time, resolution)] if departure else []
         usual, side = float(line["usual"]), int(line["side"])
         level, harm = usual + side * float(line["distance"]), harm_done(int(line["harm"]), side)
+        head = self._head_of(key[0])
+        if line["is_held"] and head is not None and "quantile" in head.labels:
+            harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
         size = size_of(line, level, harm)
         if departure is None:
-            head = self._head_of(key[0])
             if not size or head is None or key[1] >= len(head.fields):
                 return []
             departure = self.begin(self._of_head(head, line, harm))
-        departure.level, departure.size = level, size
-        departure.bits = bits_of(float(line["bits"]), float(line["peak"]), usual, level, harm)
+        elif line["rows"] > _GROWING_ROWS and not harm:
+            size = min(size, departure.size)  # By now the day's load has moved on from the band.
+        if line["rows"] <= FIRST_ROWS or not (departure.level - level) * side > 0:
+            departure.level = level
+        departure.size, departure.harm = size, harm
+        departure.bits = bits_of(float(line["bits"]), float(line["peak"]), usual, level, int(line["harm"]))
         departure.reweigh(time, size * lasting(int(line["rows"]), time - departure.began))
         return [departure]
 
@@ -185,13 +194,18 @@ class Witness:
     def clock(self, departure: Departure) -> float:
         return max(float(self._roster.jobs[departure.place.job]["clock"]), departure.at)
 
+    def _last_away(self, departure: Departure) -> float:
+        own = self._roster.lines_of(departure.id)[departure.index : departure.index + 1]
+        return float(own["last"].max(initial=departure.at))
+
     def expire(self) -> list[Departure]:
         """End those whose series have stopped, and silences that have become the rule."""
         expired = []
         for each in [*self.lasting.values()]:
             if each.index >= 0:
-                if self.clock(each) > each.at + 3 * ROWS_BETWEEN_REPORTS * each.interval:
-                    expired.append(self.end(each, each.at + each.interval, "stale"))
+                overdue = self.clock(each) - 2 * ROWS_BETWEEN_REPORTS * each.interval
+                if each.at < overdue and (last := self._last_away(each)) < overdue:
+                    expired.append(self.end(each, last + each.interval, "stale"))
             elif each.index == OF_INSTANCE and self.clock(each) > each.at + _ACCEPTED_SECONDS:
                 expired.append(self.end(each, each.at + _ACCEPTED_SECONDS, "new_normal"))
         return expired

@@ -57,10 +57,12 @@ def explain(departure: Departure, count: int) -> str:
     return f"{subject} {verb} from {usual} to {level}."
 
 
-def summarise(ranked: list[tuple[Departure, Suspect]], started_at: float, notes: list[str]) -> str:
+def summarise(
+    ranked: list[tuple[Departure, Suspect]], is_harmful: bool, started_at: float, notes: list[str]
+) -> str:
     """What is wrong is the widest harm, or else the first suspect."""
     cause = ranked[0][1]
-    harmful = (suspect for departure, suspect in ranked if departure.harm)
+    harmful = (suspect for departure, suspect in ranked if departure.harm and is_harmful)
     wrong = max(harmful, key=lambda suspect: suspect.count, default=cause)
     sentences = [f"{wrong.explanation.removesuffix('.')}, since {clock_time(started_at)}."]
     if wrong is not cause:

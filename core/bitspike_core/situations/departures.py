@@ -7,12 +7,13 @@ of one series. A line too young to have a band is held against its kin's range.
 import math
 from typing import NamedTuple
 
-from bitspike_core.alerts.incidents import RESOLVED, WARNING_AT
+from bitspike_core.alerts.incidents import CRITICAL_AT, RESOLVED, WARNING_AT
+from bitspike_core.alerts.severity import CRITICAL
 from bitspike_core.alerts.state import WARM_UP_ROWS
 from bitspike_core.arrays import Floats, Ints, Record
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.records import Records, clip, layout
-from bitspike_core.situations.attendance import SETTLED_SCRAPES
+from bitspike_core.situations.attendance import MISSED_SCRAPES, SETTLED_SCRAPES
 from bitspike_core.situations.kins import learn_ordinary, usual_range
 from bitspike_core.situations.ripples import add_ripple
 from bitspike_core.situations.signs import NOTABLE_SCORE
@@ -26,7 +27,9 @@ _BELOW_WARNING = 3.9
 _UNBORNE_ROWS = 12
 """A departure that no incident has borne out ends after this many."""
 _RETURN_ROWS, _RETURN_SECONDS = 6, 300.0
-_BORN_BITS, _BORN_FACTOR, _BORN_SECONDS = 20.0, 2.0, 86_400.0
+_BLIND_ROWS = 4
+"""A forecast means nothing before these."""
+_BORN_FACTOR, _BORN_SECONDS = 2.0, 86_400.0
 
 NO_HARM, LATENCY, ERRORS, AVAILABILITY, OUTAGE = range(5)
 """What it means for users when a line moves the wrong way, which for the last two is down."""
@@ -44,15 +47,19 @@ LINE = layout(
     is_rate="?",
     is_born="?",  # it departed from its kin, before it had a band
     is_borne_out="?",
+    is_held="?",  # every value away has been the same
     ending="u1",
     side="i1",
     rows_back="i2",
     wary_rows="i4",  # for so many more, the way back from its last departure is no new one
     rows="i4",  # away; 0 with no departure
-    age="f4",  # in seconds, when it departed
+    age="f4",  # in seconds since its start or a gap, when it departed
     interval="f4",
     peak="f4",
+    critical_at="f4",
     bits="f4",
+    seen="f8",  # its latest time
+    resumed="f8",  # the time after its last gap
     began="f8",
     last="f8",  # the latest time away, or in a report of its ending, that time
     usual="f8",
@@ -108,7 +115,7 @@ def _is_born_astray(line: Record, kin: Record, time: float, value: float, interv
     """Begins a departure if so. A new process has less of most things, so only harm counts low."""
     settled = time - (SETTLED_SCRAPES + WARM_UP_ROWS) * interval
     low, high = usual_range(kin)
-    if kin.first > settled:
+    if kin.first > settled or kin.rows < WARM_UP_ROWS:
         if line.harm != ERRORS or not line.is_rate or kin.job_first > settled or value <= 0.0:
             return False
         _begin(line, kin, time, 0.0, 0.0, 1)
@@ -125,6 +132,7 @@ def _is_born_astray(line: Record, kin: Record, time: float, value: float, interv
 @inlined
 def _stay(line: Record, time: float, value: float, score: float, found: Found) -> None:
     distance = (value - line.usual) * line.side
+    line.is_held = not line.rows or (line.is_held and distance == line.distance)
     line.distance = min(distance, 0.5 * (distance + line.distance)) if line.rows else distance
     line.rows, line.rows_back, line.last = line.rows + 1, 0, time
     line.peak = max(line.peak, score)
@@ -182,6 +190,9 @@ def follow_rows(
                 low, high, score = rows[at, start + 3], rows[at, start + 4], rows[at, start + 6]
                 if value != value or time != time or (line.rows and time <= line.last):
                     continue
+                if line.seen and time - line.seen > MISSED_SCRAPES * instance.interval:
+                    line.resumed = time
+                line.seen = time
                 kin, side = tables.kins[line.kin], 1 if value > expected else -1
                 is_over = marks % MUTED // CHANGE_UNIT == RESOLVED
                 is_away = line.rows > 0 and _is_still_away(line, time, value, is_over, found)
@@ -200,11 +211,13 @@ def follow_rows(
                         is_away = True
                 if is_away:
                     if not line.rows:
-                        line.age, line.interval = learned * instance.interval, interval
+                        line.age = min(learned * instance.interval, time - line.resumed)
+                        line.interval = interval
+                        line.critical_at = counted[stream, 1 + WATCH + CRITICAL_AT - ROWS]
                     line.is_borne_out |= marks % CHANGE_UNIT > 0
-                    score = _BORN_BITS if line.is_born and line.rows < FIRST_ROWS else score
+                    score = CRITICAL if line.is_born and line.rows < FIRST_ROWS else score
                     _stay(line, time, value, score, found)
-                elif not line.rows and score < rare and marks < MUTED and expected == expected:
+                elif not line.rows and score < rare and marks < MUTED and learned >= _BLIND_ROWS:
                     learn_ordinary(kin, time, value, expected)
                     if line.ripples >= 0 and high > low and math.isfinite(instance.interval):
                         error = clip((value - expected) / (high - low), 0.5)

@@ -13,6 +13,7 @@ KIN = layout(
     job="i8",
     job_first="f8",  # when that first reported
     first="f8",  # its earliest ordinary row, or infinity
+    rows="f8",  # how many of those it has had
     week="f8",  # of its latest
     lows=("f8", 2),  # in that week, and in the one with rows before
     highs=("f8", 2),
@@ -21,7 +22,7 @@ KIN = layout(
 
 
 def new_kin(key: int, job: int, job_first: float) -> tuple[object, ...]:
-    return key, job, job_first, math.inf, -math.inf, math.inf, -math.inf, math.nan
+    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, math.nan
 
 
 @inlined
@@ -36,7 +37,7 @@ def learn_ordinary(kin: Record, time: float, observed: float, expected: float) -
     if week > kin.week:
         kin.lows[1], kin.highs[1], kin.week = kin.lows[0], kin.highs[0], week
         kin.lows[0], kin.highs[0] = math.inf, -math.inf
-    kin.first = min(kin.first, time)
+    kin.first, kin.rows = min(kin.first, time), kin.rows + 1.0
     kin.lows[0] = min(kin.lows[0], max(observed, expected))
     kin.highs[0] = max(kin.highs[0], min(observed, expected))
     kin.typical = expected
