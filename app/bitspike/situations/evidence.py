@@ -12,16 +12,18 @@ import numpy as np
 from msgspec import Struct
 
 from bitspike.situations.identity import Place, subsystem_of
-from bitspike_core.situations.departures import AVAILABILITY, FIRST_ROWS, NO_HARM, OUTAGE
+from bitspike_core.situations.departures import AVAILABILITY, ERRORS, FIRST_ROWS, NO_HARM, OUTAGE
 
 _LEAST_SHARE, _FULL_SHARE = 0.1, 0.5
 _LASTING_SECONDS, _BRIEF_SECONDS = 300.0, 30.0
 _MARKED = 0.4
 _MATURE_SECONDS = 86_400.0
-_FAMILIAR = 0.5
-"""What a mature series' departure keeps of its weight, if it stays within its kin's range."""
+_FAMILIAR, _FAMILIAR_HARM = 0.5, 0.75
+"""What a departure keeps of its weight within its kin's range. The first takes a day to earn."""
 _PER_DOUBLING, _VASTEST = 0.25, 1 / 32
-_RAREST, _BENIGN = 1.5, 0.4
+_RAREST, _TELLING_ROWS = 1.5, 5
+_BENIGN = 0.4
+_MANY_ERRORS = 20
 
 
 class Departure(Struct, kw_only=True, eq=False):
@@ -108,22 +110,35 @@ def lasting(rows: int, seconds: float) -> float:
 
 
 def size_of(line: np.void, level: float, harm: int) -> float:
-    """From how large it is, how rare, and how far beyond its kin's range."""
-    usual, low, high = float(line["usual"]), float(line["kin_low"]), float(line["kin_high"])
+    """From how large it is and how rare. Harm counts for more than other change."""
+    usual, critical = float(line["usual"]), float(line["critical_at"])
     share = share_of(usual, level, harm)
     doublings = -math.log2(max(1 - share, _VASTEST))
     size = ramp(share, _LEAST_SHARE, _FULL_SHARE) + _PER_DOUBLING * max(doublings - 1, 0)
-    # Any first step of a flat series scores very high, so only harm gains by that.
-    size *= min(float(line["peak"] / line["critical_at"]), _RAREST if harm else 1.0)
-    if harm == OUTAGE:
-        return min(size, 1.0)
-    if low <= high and not line["is_born"]:
-        beyond, width = max(level - high, low - level), high - low + float(line["reach"])
-        novelty = ramp(beyond, 0.0, 0.5 * width) if width else float(beyond > 0)
-        size *= max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
-    # Caches empty and heaps are collected, and a new instance may simply be a larger one.
-    is_benign = line["is_born"] or ((level < usual or low == high) and not line["is_rate"])
-    return size * _BENIGN if is_benign and not harm else size
+    novelty = _novelty(line, level)
+    if not harm:
+        novelty = max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
+        # Any first step of a flat series scores very high, so that earns no more here.
+        size *= min(float(line["peak"]) / critical, 1.0) * novelty
+        return size * _BENIGN if _is_benign(line, level) else size
+    size *= max(novelty, _FAMILIAR_HARM)
+    size *= min(max(float(line["peak"]), float(line["bits"]) / _TELLING_ROWS) / critical, _RAREST)
+    if harm == ERRORS and line["is_rate"] and line["interval"] > 0:
+        errors = (level - usual) * float(line["interval"]) * max(int(line["rows"]), FIRST_ROWS)
+        size *= min(errors / _MANY_ERRORS, 1.0)
+    return min(size, 1.0) if harm == OUTAGE else size
+
+
+def _novelty(line: np.void, level: float) -> float:
+    low, high = float(line["kin_low"]), float(line["kin_high"])
+    beyond, width = max(level - high, low - level), high - low + float(line["reach"])
+    return ramp(beyond, 0.0, 0.5 * width) if width > 0 else float(beyond > 0)
+
+
+def _is_benign(line: np.void, level: float) -> bool:
+    """Caches empty, settings change, and a new instance may simply be a larger one."""
+    is_setting = line["kin_low"] == line["kin_high"]
+    return bool(line["is_born"] or (not line["is_rate"] and (level < line["usual"] or is_setting)))
 
 
 def total_weight(weighted: Iterable[tuple[Departure, float]]) -> float:

@@ -159,7 +159,7 @@ class Judge:
                 continue
             is_less = weight.whole < (_CLEARLY_MORE if is_soon else _CLEARLY_LESS) * case.peak
             is_here = case.is_wide or (not is_wide and any(e.place == seed.place for e in near))
-            is_alike = is_soon and case.is_harmful and is_wide == case.is_wide
+            is_alike = is_soon and is_wide == case.is_wide
             if is_here and (is_alike if is_harmful else is_less):
                 return case
         return None

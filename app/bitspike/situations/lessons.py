@@ -71,7 +71,7 @@ def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
         for each in taught.kins:
             roster.kins.number(each.key, new_kin(each.key, number, first))
             kin = roster.kins[each.key]
-            if kin["typical"] != kin["typical"]:
+            if not kin["rows"]:
                 kin["typical"] = each.typical
             kin["first"], kin["week"] = min(kin["first"], each.first), max(kin["week"], each.week)
             kin["rows"] = max(kin["rows"], each.rows)

@@ -67,7 +67,7 @@ class Witness:
         usual, side = float(line["usual"]), int(line["side"])
         level, harm = usual + side * float(line["distance"]), harm_done(int(line["harm"]), side)
         head = self._head_of(key[0])
-        if line["is_held"] and head is not None and "quantile" in head.labels:
+        if 2 * line["repeats"] >= line["rows"] and head is not None and "quantile" in head.labels:
             harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
         size = size_of(line, level, harm)
         if departure is None:

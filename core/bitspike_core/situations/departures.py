@@ -29,7 +29,7 @@ _UNBORNE_ROWS = 12
 _RETURN_ROWS, _RETURN_SECONDS = 6, 300.0
 _BLIND_ROWS = 4
 """A forecast means nothing before these."""
-_BORN_FACTOR, _BORN_SECONDS = 2.0, 86_400.0
+_BORN_FACTOR, _BORN_MARGIN, _BORN_SECONDS = 3.0, 1.5, 86_400.0
 
 NO_HARM, LATENCY, ERRORS, AVAILABILITY, OUTAGE = range(5)
 """What it means for users when a line moves the wrong way, which for the last two is down."""
@@ -47,12 +47,12 @@ LINE = layout(
     is_rate="?",
     is_born="?",  # it departed from its kin, before it had a band
     is_borne_out="?",
-    is_held="?",  # every value away has been the same
     ending="u1",
     side="i1",
     rows_back="i2",
     wary_rows="i4",  # for so many more, the way back from its last departure is no new one
     rows="i4",  # away; 0 with no departure
+    repeats="i4",  # of those, how many had the value of the one before
     age="f4",  # in seconds since its start or a gap, when it departed
     interval="f4",
     peak="f4",
@@ -62,6 +62,7 @@ LINE = layout(
     resumed="f8",  # the time after its last gap
     began="f8",
     last="f8",  # the latest time away, or in a report of its ending, that time
+    value="f8",  # the latest away
     usual="f8",
     reach="f8",  # from there to the edge of the band
     distance="f8",  # from there to the latest values
@@ -97,7 +98,7 @@ def _report(line: Record, found: Found) -> None:
 def _end(line: Record, time: float, ending: int, found: Found) -> None:
     line.last, line.ending = time, ending
     _report(line, found)
-    line.wary_rows = 2 * min(line.rows, 500) + _UNBORNE_ROWS if ending == RETURNED else 0
+    line.wary_rows = 2 * min(line.rows, 500) + _UNBORNE_ROWS
     line.rows, line.ending = 0, LASTS
 
 
@@ -115,14 +116,15 @@ def _is_born_astray(line: Record, kin: Record, time: float, value: float, interv
     """Begins a departure if so. A new process has less of most things, so only harm counts low."""
     settled = time - (SETTLED_SCRAPES + WARM_UP_ROWS) * interval
     low, high = usual_range(kin)
+    edge = max(high, _BORN_FACTOR * kin.typical)
     if kin.first > settled or kin.rows < WARM_UP_ROWS:
         if line.harm != ERRORS or not line.is_rate or kin.job_first > settled or value <= 0.0:
             return False
         _begin(line, kin, time, 0.0, 0.0, 1)
-    elif line.harm >= AVAILABILITY and value < low / _BORN_FACTOR:
-        _begin(line, kin, time, kin.typical, low / _BORN_FACTOR, -1)
-    elif line.harm < AVAILABILITY and value > _BORN_FACTOR * high >= 0.0:
-        _begin(line, kin, time, kin.typical, high, 1)
+    elif line.harm >= AVAILABILITY and value < low / _BORN_MARGIN:
+        _begin(line, kin, time, kin.typical, low / _BORN_MARGIN, -1)
+    elif line.harm < AVAILABILITY and value > _BORN_MARGIN * edge and high >= 0.0:
+        _begin(line, kin, time, kin.typical, edge, 1)
     else:
         return False
     line.is_born = line.is_borne_out = True
@@ -132,7 +134,7 @@ def _is_born_astray(line: Record, kin: Record, time: float, value: float, interv
 @inlined
 def _stay(line: Record, time: float, value: float, score: float, found: Found) -> None:
     distance = (value - line.usual) * line.side
-    line.is_held = not line.rows or (line.is_held and distance == line.distance)
+    line.repeats, line.value = (line.repeats + (value == line.value)) * (line.rows > 0), value
     line.distance = min(distance, 0.5 * (distance + line.distance)) if line.rows else distance
     line.rows, line.rows_back, line.last = line.rows + 1, 0, time
     line.peak = max(line.peak, score)
@@ -203,6 +205,7 @@ def follow_rows(
                     # A small departure that lingers must not hide a large one.
                     distance = abs(value - line.usual)
                     is_apart = line.rows > 2 and distance > 3.0 * line.distance
+                    is_apart &= not (line.harm and line.distance > 0.3 * abs(line.usual))
                     is_return = side != line.side and distance < abs(value - expected)
                     if is_apart or not (line.rows or (line.wary_rows and is_return)):
                         if line.rows:
@@ -218,7 +221,10 @@ def follow_rows(
                     score = CRITICAL if line.is_born and line.rows < FIRST_ROWS else score
                     _stay(line, time, value, score, found)
                 elif not line.rows and score < rare and marks < MUTED and learned >= _BLIND_ROWS:
-                    learn_ordinary(kin, time, value, expected)
+                    # Harm that is fading, or a cold start, is no baseline for a replacement.
+                    is_unsettled = line.wary_rows or (learned < WARM_UP_ROWS < kin.rows)
+                    if not (line.harm and is_unsettled):
+                        learn_ordinary(kin, time, value, expected)
                     if line.ripples >= 0 and high > low and math.isfinite(instance.interval):
                         error = clip((value - expected) / (high - low), 0.5)
                         add_ripple(tables.ripples[line.ripples], time, instance.interval, error)

@@ -7,6 +7,7 @@ from bitspike_core.compiled import inlined
 from bitspike_core.records import layout
 
 WEEK = 7 * 86_400.0
+_TYPICAL_RATE = 1 / 64
 
 KIN = layout(
     key="i8",
@@ -22,7 +23,7 @@ KIN = layout(
 
 
 def new_kin(key: int, job: int, job_first: float) -> tuple[object, ...]:
-    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, math.nan
+    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, 0.0
 
 
 @inlined
@@ -40,4 +41,5 @@ def learn_ordinary(kin: Record, time: float, observed: float, expected: float) -
     kin.first, kin.rows = min(kin.first, time), kin.rows + 1.0
     kin.lows[0] = min(kin.lows[0], max(observed, expected))
     kin.highs[0] = max(kin.highs[0], min(observed, expected))
-    kin.typical = expected
+    share = max(1.0 / kin.rows, _TYPICAL_RATE)
+    kin.typical += share * (expected - kin.typical)
