@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Mapping
+from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
 from bitspike.errors import Forbidden, Unauthorized
@@ -13,7 +14,7 @@ from bitspike.service.settings import Settings, is_loopback, split_keys
 
 _PUBLIC = re.compile(r"/|/static/.*|/favicon\.\w+|/healthz?|/readyz|/ping|/docs|/openapi\.json")
 _POSTS_THAT_READ = re.compile(
-    r"/v1/relate|/v1/streams/[^/]+/(score|relative-density|conditional|network)"
+    r"/v1/(relate|charts)|/v1/streams/[^/]+/(score|relative-density|conditional|network)"
 )
 
 
@@ -28,6 +29,13 @@ class Access:
             self._check_local(path, headers)
         elif not _PUBLIC.fullmatch(path):
             self._check_key(method, path, _presented_key(headers) or _influx_password(path, query))
+
+    def granted(self, headers: Mapping[bytes, bytes]) -> Literal["write", "read"] | None:
+        """What the sender of these headers may do."""
+        digest = _digest(_presented_key(headers))
+        if not self._write_keys or _is_among(digest, self._write_keys):
+            return "write"
+        return "read" if _is_among(digest, self._read_keys) else None
 
     def _check_key(self, method: str, path: str, key: bytes) -> None:
         if not key:

@@ -3,15 +3,19 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bitspike.model.incidents import Severity
+from bitspike.service.name_index import index_of
+from bitspike.service.search import Search
+from bitspike.service.states import State, in_state
 from bitspike.service.summary import all_active_at
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.incidents import IncidentRecord, unseal_incident
 from bitspike.store.contract import Status, Store
+from bitspike_core.arrays import Ints
 from bitspike_core.table.figures import surprises
 
 Order: TypeAlias = Literal["name", "surprise", "recent", "notable"]
@@ -20,15 +24,26 @@ Order: TypeAlias = Literal["name", "surprise", "recent", "notable"]
 _NOTABLE_SCORE = 16
 
 
+class Filter(NamedTuple):
+    search: Search
+    state: State | None = None
+
+
+def slots_matching(catalogue: Catalogue, search: Search) -> Ints:
+    """In the order of their names."""
+    return index_of(catalogue).matching(search, catalogue.heads)
+
+
 def find_streams(
-    catalogues: Sequence[Catalogue], search: str, order: Order, page: slice, now: float
+    catalogues: Sequence[Catalogue], wanted: str | Filter, order: Order, page: slice, now: float
 ) -> tuple[list[tuple[Catalogue, int]], int]:
-    """A page of the streams whose names hold every word of `search`, and how many those are."""
+    """A page of the streams that a search finds, and how many those are."""
+    search, state = Filter(Search(wanted)) if isinstance(wanted, str) else wanted
     ranked, total = [], 0
     for catalogue in catalogues:
-        slots, heads = catalogue.by_name(), catalogue.heads
-        for word in search.casefold().split():
-            slots = slots[[word in heads[slot].name.casefold() for slot in slots.tolist()]]
+        slots = slots_matching(catalogue, search)
+        if state is not None:
+            slots = slots[in_state(catalogue, state, now)[slots]]
         total += len(slots)
         keys = [key[slots] for key in _keys(catalogue, order, now)]
         best = np.lexsort(keys[::-1])[: page.stop] if keys else slice(page.stop)
@@ -50,8 +65,9 @@ def _keys(catalogue: Catalogue, order: Order, now: float) -> list[Any]:
 
 
 def _named(catalogue: Catalogue, slots: list[int], keys: list[list[Any]]) -> Iterator[Any]:
+    name_keys = index_of(catalogue).keys
     for slot, *key in zip(slots, *keys, strict=True):
-        yield *key, catalogue.heads[slot].name, catalogue, slot
+        yield *key, name_keys[slot], catalogue.heads[slot].name, catalogue, slot
 
 
 async def find_incidents(

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from bitspike.model.stream import Stream
+from bitspike.service.states import is_overdue, is_skipping
 from bitspike.shards.catalogue import Catalogue, View
 from bitspike.shards.head import config_of
 from bitspike.shards.incidents import IncidentReply
@@ -43,10 +44,14 @@ class Summary(TypedDict):
         dict[str, int], Meta(description="For each reason, how many samples are in no row.")
     ]
     skipped_at: Annotated[float | None, Meta(description="When the last of those came.")]
+    skipping: Annotated[bool, Meta(description="Whether that was in the last five minutes.")]
+    silent: Annotated[bool, Meta(description="Whether its next row is overdue.")]
+    muted_until: Annotated[float | None, Meta(description="Null unless it is muted now.")]
 
 
 class StreamDetail(Summary):
     config: dict[str, Any]
+    mutes: Annotated[list[str], Meta(description="The ids of the windows that mute it now.")]
 
 
 def active_at(view: View) -> float:
@@ -62,6 +67,7 @@ def summary_of(view: View, now: float) -> Summary:
     head, figures, config = view.head, view.figures.tolist(), config_of(view.head.config)
     last = np.frombuffer(head.last_row).tolist()
     starts = range(FIRST_FIELD + 1, len(last) - 2, FIELD_SIZE)
+    silence_after = config.silence_after or math.nan
     return {
         "name": head.name,
         "model": config.model,
@@ -85,6 +91,9 @@ def summary_of(view: View, now: float) -> Summary:
         "incident": head.incident.to_reply() if head.incident else None,
         "skipped": {reason: count for reason, count in head.skipped if count},
         "skipped_at": head.skipped_at,
+        "skipping": is_skipping(head, now),
+        "silent": bool(is_overdue(view.figures, silence_after, head.source is not None, now)),
+        "muted_until": None,
     }
 
 
@@ -94,4 +103,5 @@ def detail_of(view: View, stream: Stream, now: float) -> StreamDetail:
         name: {"type": field.type} | field.model_dump(mode="json", exclude_defaults=True)
         for name, field in stream.config.fields.items()
     }
-    return {**summary_of(view, now), "fields": stream.summary()["fields"], "config": config}
+    fields = stream.summary()["fields"]
+    return {**summary_of(view, now), "fields": fields, "config": config, "mutes": []}

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Request, Response
 
 from bitspike import dashboard
 from bitspike.errors import NotFound
+from bitspike.http.access import Access
 from bitspike.http.dependencies import ServiceOf
-from bitspike.service.settings import split_keys
+from bitspike.http.replies import JsonReply
 
 router = APIRouter(include_in_schema=False)
 
@@ -49,16 +50,15 @@ def _reply(request: Request, name: str, content: bytes) -> Response:
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def page(request: Request) -> Response:
-    content = _files()["index.html"]
-    if split_keys(request.app.state.settings.api_key):
-        content = content.replace(b"<body>", b"<body data-needs-key>")
-    return _reply(request, "index.html", content)
+    return _reply(request, "index.html", _files()["index.html"])
 
 
 @router.get("/static/state.json")
-async def state(service: ServiceOf) -> dict[str, bool]:
-    """/readyz says this with a 503, which a browser logs as an error."""
-    return {"compiled": service.compiled.is_set()}
+async def state(request: Request, service: ServiceOf) -> Response:
+    """Other routes say these with a 503, a 401 or a 403, which a browser logs as errors."""
+    access = Access(request.app.state.settings).granted(dict(request.scope["headers"]))
+    reply = {"compiled": service.compiled.is_set(), "access": access}
+    return JsonReply(reply, headers={"Cache-Control": "no-store"})
 
 
 @router.get("/static/{name:path}")

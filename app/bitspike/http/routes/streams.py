@@ -1,9 +1,10 @@
 """Configuring, reading, listing and deleting streams."""
 
 import asyncio
+import time
 from typing import Annotated, Any, Literal, TypedDict
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec import Meta
 
 from bitspike.errors import InvalidConfig
@@ -14,6 +15,10 @@ from bitspike.http.replies import JsonReply
 from bitspike.http.struct_schemas import replying
 from bitspike.model.config import StreamConfig
 from bitspike.service.history import HistoryReply
+from bitspike.service.listing import Filter
+from bitspike.service.search import Search
+from bitspike.service.standing import add_standing, with_standing
+from bitspike.service.states import Census, State, census
 from bitspike.service.summary import StreamDetail, Summary
 
 router = APIRouter(tags=["streams"])
@@ -38,12 +43,31 @@ class StreamList(TypedDict):
     total: Annotated[int, Meta(description="How many match the search.")]
 
 
+async def _search_of(
+    search: Annotated[
+        str, Query(max_length=1024, description="Words, globs, `label=value`, or selectors.")
+    ] = "",
+    match: Annotated[
+        str | None, Query(max_length=1024, description="A pattern, as for mutes.")
+    ] = None,
+) -> Search:
+    return Search(search, match)
+
+
+SearchOf = Annotated[Search, Depends(_search_of)]
+
+
+@router.get("/v1/states", responses=replying(Census))
+async def count_states(service: ServiceOf) -> Response:
+    """How many streams cannot be relied on to alert just now, for each reason."""
+    return JsonReply(census(await service.catalogues(), time.time()))
+
+
 @router.get("/v1/streams", responses=replying(StreamList))
 async def list_streams(
     service: ServiceOf,
-    search: Annotated[
-        str, Query(max_length=1024, description="Words that the name holds, in any case.")
-    ] = "",
+    search: SearchOf,
+    state: State | None = None,
     sort: Annotated[
         Literal["name", "surprise", "recent"],
         Query(description="`surprise` puts open incidents first."),
@@ -52,7 +76,8 @@ async def list_streams(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 ) -> Response:
     """A page of streams."""
-    summaries, total = await service.streams(search, sort, offset, limit)
+    summaries, total = await service.streams(Filter(search, state), sort, offset, limit)
+    await add_standing(service, summaries)
     return JsonReply(StreamList(streams=summaries, total=total))
 
 
@@ -66,7 +91,7 @@ async def configure_stream(
 ) -> Response:
     """Create a stream, or replace its config. A change of model is a 409 without `reset`."""
     created, stream = await service.configure(name, await _options(request), reset=reset)
-    return JsonReply(stream, 201 if created else 200)
+    return JsonReply(await with_standing(service, stream), 201 if created else 200)
 
 
 @router.patch("/v1/streams/{name}", responses=replying(StreamDetail), openapi_extra=_CONFIG_BODY)
@@ -75,7 +100,7 @@ async def adjust_stream(
 ) -> Response:
     """Replace the top-level settings that are given, and keep the rest."""
     _, stream = await service.configure(name, await _options(request), reset=reset, merge=True)
-    return JsonReply(stream)
+    return JsonReply(await with_standing(service, stream))
 
 
 async def _options(request: Request) -> dict[str, Any]:
@@ -88,7 +113,7 @@ async def _options(request: Request) -> dict[str, Any]:
 @router.get("/v1/streams/{name}", responses=replying(StreamDetail))
 async def read_stream(name: StreamName, service: ServiceOf) -> Response:
     """A stream's totals and config, and what has been learned of each field."""
-    return JsonReply(await service.describe(name))
+    return JsonReply(await with_standing(service, await service.describe(name)))
 
 
 @router.delete("/v1/streams/{name}", status_code=204)
@@ -103,10 +128,26 @@ async def read_history(
     service: ServiceOf,
     limit: Annotated[int | None, Query(ge=1, description="Only this many, the latest.")] = None,
     after: Annotated[int, Query(ge=-1, description="Only rows numbered above this.")] = -1,
+    before: Annotated[int | None, Query(ge=0, description="Only rows numbered below this.")] = None,
 ) -> Response:
     """The retained rows, with the scores and the expected band that each had on arrival."""
-    history = await service.history(name, limit, after + 1)
-    return await asyncio.to_thread(lambda: JsonReply(history.to_dict()))
+    history = await service.history(name, limit if before is None else None, after + 1)
+
+    def reply() -> Response:
+        rows = history.to_dict()
+        if before is not None:
+            stop = min(max(before - rows["first_row"], 0), history.batch.size)
+            start = max(stop - limit, 0) if limit else 0
+            rows = _cut(rows, slice(start, stop)) | {"first_row": rows["first_row"] + start}
+        return JsonReply(rows)
+
+    return await asyncio.to_thread(reply)
+
+
+def _cut(part: Any, rows: slice) -> Any:
+    if isinstance(part, dict):
+        return {name: _cut(each, rows) for name, each in part.items()}
+    return part if part is None or isinstance(part, int) else part[rows]
 
 
 @router.get("/v1/streams/{name}/density", response_model=dict[str, Any])
