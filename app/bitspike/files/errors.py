@@ -43,6 +43,10 @@ class InvalidFile(InvalidInput):
         return self.detail
 
 
+class NoTable(InvalidFile):
+    """No option can make the file readable."""
+
+
 def quote(text: str) -> str:
     """A user's text, short and with its control characters spelled out."""
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")

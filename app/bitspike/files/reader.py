@@ -5,14 +5,14 @@ import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Literal
 
 import numpy as np
 
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.files.decoder import Decoder
-from bitspike.files.errors import InvalidFile
+from bitspike.files.errors import InvalidFile, NoTable
 from bitspike.files.layout import Layout, find_layout
 from bitspike.files.numbers import Numbers
 from bitspike.files.options import ReadOptions
@@ -27,6 +27,7 @@ Format = Literal["csv", "ndjson"]
 MAX_CELLS_AHEAD = 4_000_000
 """How far the reader looks, and so how much it may hold, to settle an ambiguous column."""
 
+_BACKWARDS = "the times run backwards, but rows count in the file's order"
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*\{)')
 
@@ -62,7 +63,7 @@ class Reader:
         text = Text(source, options.encoding, max_size)
         head = text.block()
         if not head.strip():
-            raise InvalidFile("the file is empty")
+            raise NoTable("the file is empty")
         if format == "ndjson" or _JSON_START.match(head):
             self.report = Report("ndjson", text.encoding)
             layout = Layout("", [], frozenset(), 1, [])
@@ -112,7 +113,7 @@ class Reader:
             batch = self._decoder.decode(records)
         times = batch.timestamps
         if not self.report.rows and times is not None and times[0] > times[-1]:
-            self.report.notes.append("the times run backwards, but rows count in the file's order")
+            self.report.notes.append(_BACKWARDS)
         self.report.rows += batch.size
         with np.errstate(over="ignore", invalid="ignore"):
             for name, column in batch.columns.items():
@@ -159,6 +160,24 @@ class Table:
     batch: Batch
     lines: Sequence[int]
     report: Report
+
+    def in_time_order(self) -> "Table":
+        """A row with no time stays behind the one before it."""
+        times = self.batch.timestamps
+        if times is None or not (np.diff(known := times[~np.isnan(times)]) < 0).any():
+            return self
+        rows = np.arange(self.batch.size)
+        filled = known[(~np.isnan(times)).cumsum().clip(1) - 1]
+        # In a file that is newest first, so are the rows that share a time.
+        order = np.lexsort((rows if known[0] <= known[-1] else -rows, filled))
+        columns = {
+            name: [column[row] for row in order] if isinstance(column, list) else column[order]
+            for name, column in self.batch.columns.items()
+        }
+        notes = [note for note in self.report.notes if note != _BACKWARDS]
+        report = replace(self.report, notes=[*notes, "the rows were put in order of time"])
+        lines = [self.lines[row] for row in order]
+        return Table(Batch(len(order), columns, times[order]), lines, report)
 
 
 def read_table(reader: Reader, max_rows: int | None = None, max_values: int | None = None) -> Table:

@@ -11,7 +11,7 @@ from typing import IO, Any
 import chardet
 
 from bitspike.errors import TooLarge
-from bitspike.files.errors import InvalidFile, quote
+from bitspike.files.errors import InvalidFile, NoTable, quote
 
 BLOCK_SIZE = 1 << 20
 MAX_LINE_LENGTH = 1 << 22
@@ -27,6 +27,9 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
     b"PAR1\x15": "a Parquet file",
     b"%PDF-": "a PDF",
+    b"\x89PNG\r\n": "a PNG image",
+    b"\xff\xd8\xff": "a JPEG image",
+    b"GIF89a": "a GIF image",
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"BZh91AY": "compressed with bzip2",
@@ -46,7 +49,7 @@ class Text:
                 head, source = _peek(gzip.GzipFile(fileobj=source))
         for start, kind in _NOT_TEXT.items():
             if head.startswith(start):
-                raise InvalidFile(f"this is {kind}; save it as CSV, plain or with gzip")
+                raise NoTable(f"this is {kind}; save it as CSV, plain or with gzip")
         self.encoding = encoding or _detect_encoding(head)
         try:
             self._file = io.TextIOWrapper(source, self.encoding, errors="surrogateescape")
