@@ -1,82 +1,19 @@
 """The dashboard in Chromium, against a real server."""
 
 import re
+import signal
 from urllib.parse import quote
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.programs import require
+from tests.dashboard.driving import fact, forgive, noise, painted_share, send
 from tests.servers import serving, stream_path
 
-expect.set_options(timeout=30_000)
-
-DROP = """([name, text]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([text], name));
-  const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
-  document.body.dispatchEvent(drop);
-}"""
-PAINTED_SHARE = """(canvas) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const blue = data.filter((value, at) => at % 4 === 2 && value > data[at - 2] + 100).length;
-  return blue / canvas.width / canvas.height;
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=require("chromium"))
-
-
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("dashboard")) as server:
-        yield server
-
-
-@pytest.fixture
-def server(shared_server):
-    for stream in shared_server.http.get("/v1/streams").json()["streams"]:
-        shared_server.http.delete(stream_path(stream["name"]))
-    return shared_server
-
-
-@pytest.fixture
-def errors():
-    """What the console has shown. A test that provokes an error takes it out."""
-    seen = []
-    yield seen
-    assert seen == []
-
-
-@pytest.fixture
-def page(browser, server, errors):
-    page = browser.new_page(base_url=server.url, viewport={"width": 1280, "height": 900})
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(error.stack))
-    page.on("request", lambda sent: "//127.0.0.1:" in sent.url or errors.append(sent.url))
-    yield page
-    page.context.close()
-
-
-def forgive(errors, text):
-    assert any(text in error for error in errors)
-    errors[:] = [error for error in errors if text not in error]
-
-
-def noise(size, seed=0):
-    return np.random.default_rng(seed).normal(50, 1, size).round(2).tolist()
-
-
-def send(server, name, **body):
-    server.http.post(stream_path(name, "/observations"), json=body).raise_for_status()
-
-
-def fact(page, term):
-    return page.locator(".facts div", has=page.get_by_text(term, exact=True)).locator("dd")
+CLIPPED = """[...document.querySelectorAll("a, button, .badge")]
+  .filter((node) => !node.closest(".scroll") && node.getBoundingClientRect().right > innerWidth)
+  .map((node) => node.textContent)"""
 
 
 def test_the_empty_state_shows_a_request_that_works(page, server):
@@ -87,7 +24,7 @@ def test_the_empty_state_shows_a_request_that_works(page, server):
     server.http.post(url, content=body, headers={"Content-Type": "application/json"})
     page.get_by_role("link", name="checkout").click()
     expect(fact(page, "Rows")).to_have_text("1")
-    expect(page.get_by_text("learning")).to_be_visible()
+    expect(page.get_by_text("warming up")).to_be_visible()
 
 
 def test_a_stream_s_page_follows_new_rows_and_their_incident(page, server):
@@ -96,12 +33,12 @@ def test_a_stream_s_page_follows_new_rows_and_their_incident(page, server):
     expect(page.get_by_text("Row 599")).to_be_visible()
     expect(fact(page, "Median")).to_have_text(re.compile("^(49|50)"))
     expect(fact(page, "Estimate")).to_contain_text("bits")
-    assert page.locator(".lane.value canvas").evaluate(PAINTED_SHARE) > 0.01
+    assert painted_share(page.locator(".lane.value canvas")) > 0.01
 
     send(server, "live", values=[123.5])
     expect(page.locator(".lane.value .reading strong")).to_have_text("123.5")
     (incident,) = server.http.get("/v1/incidents?status=open").json()["incidents"]
-    expect(page.locator(".incidents")).to_contain_text(incident["explanation"])
+    expect(page.get_by_role("region", name="Incidents")).to_contain_text(incident["explanation"])
     expect(page.locator("#open-count")).to_have_text("1")
     total = server.http.get(stream_path("live")).json()["total_bits"]
     expect(page.locator(".lane.total .reading strong")).to_have_text(f"{total:,.0f}")
@@ -118,13 +55,77 @@ def test_an_old_incident_leads_to_its_rows(page, server):
     page.goto("/#/incidents?severity=critical")
     expect(page.locator("tbody tr")).to_contain_text("Resolved after")
     page.get_by_role("link", name="old").click()
-    expect(page.get_by_text("Row 800")).to_be_visible()
-    page.locator(".timeline").press("Home")
-    for _ in range(20):
-        page.keyboard.press("Shift+ArrowRight")
+    expect(page.get_by_text("Row 700", exact=True)).to_be_visible()
     expect(page.locator(".lane.value .reading strong")).to_have_text("99")
     page.keyboard.press("Escape")
     expect(page.get_by_role("link", name="500")).to_have_attribute("aria-current", "true")
+
+    page.get_by_role("link", name="All", exact=True).click()
+    page.get_by_role("region", name="Incidents").get_by_text("was 99").click()
+    page.locator(".timeline").press("Shift+ArrowRight")
+    expect(page.get_by_text("Row 710", exact=True)).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("link", name="All")).to_have_attribute("aria-current", "true")
+
+
+def test_a_late_escalation_is_shown_with_its_opening(page, server):
+    server.http.put(stream_path("late"), json={"max_bits": 1})
+    send(server, "late", values=[*noise(800), 900, *noise(300, 1)])
+    (incident,) = server.http.get("/v1/incidents?severity=critical").json()["incidents"]
+    assert incident["row"] == 800 > incident["opened_row"] + 500
+    page.goto("/#/incidents?severity=critical")
+    page.get_by_role("link", name="late").click()
+    expect(page.locator(".lane.value .reading strong")).to_have_text("900")
+    page.locator(".timeline").press("Home")
+    expect(page.get_by_text("Row 0", exact=True)).to_be_visible()
+
+
+def test_the_field_drop_down_follows_the_back_button(page, server):
+    names = [f"a rather long field name {number}" for number in range(4)]
+    send(server, "wide", columns=dict.fromkeys(names, (1, 2, 3)))
+    page.goto("/#/streams/wide")
+    for name in names[1:3]:
+        page.get_by_label("Field").select_option(name)
+        expect(page.locator(".lane.value h2")).to_have_text(name)
+    page.go_back()
+    expect(page.locator(".lane.value h2")).to_have_text(names[1])
+    expect(page.get_by_label("Field")).to_have_value(names[1])
+
+
+def test_close_values_get_digits_enough_to_differ(page, server):
+    send(server, "fine", values=[12345.6 + (x - 50) / 100 for x in noise(400)])
+    page.goto("/#/streams/fine")
+    reading = page.locator(".lane.value .reading")
+    expect(reading).to_contain_text(re.compile(r"\(12,345\.5\d+ to 12,345\.6\d+\)"))
+    expect(fact(page, "90% fall in")).to_have_text(re.compile(r"12,345\.5\d+ to 12,345\.6\d+"))
+
+
+def test_the_chart_has_a_forecast_and_its_change_points(page, server):
+    values = [*noise(200), *(x + 10 for x in noise(200, 1))]
+    send(server, "step", values=values, timestamps=list(range(0, 24_000, 60)))
+    page.goto("/#/streams/step")
+    expect(page.locator(".ahead")).to_contain_text(
+        re.compile(r"Forecast for 1970-01-01 08:19:00 UTC: (59|60)")
+    )
+    canvas = page.locator(".lane.value canvas")
+    assert painted_share(canvas, between=(0.85, 0.95)) > 0.02
+    assert (
+        painted_share(canvas, (0.4, 0.5), "green") > 0 == painted_share(canvas, (0.2, 0.3), "green")
+    )
+    page.get_by_role("region", name="Changes").get_by_role("link").click()
+    expect(page.get_by_text("Row 200 ·")).to_be_visible()
+    expect(page.locator(".ahead")).to_be_hidden()
+
+
+def test_times_are_in_the_viewer_s_zone_until_utc_is_chosen(new_page, server):
+    send(server, "clock", values=[1, 2], timestamps=["2024-01-31T23:00Z", "2024-01-31T23:30Z"])
+    page = new_page(server.url, timezone_id="Asia/Kolkata")
+    page.goto("/#/streams/clock")
+    expect(page.get_by_text("Row 1 · 2024-02-01 05:00:00 GMT+5:30")).to_be_visible()
+    page.get_by_role("button", name="Switch to UTC").click()
+    expect(page.get_by_text("Row 1 · 2024-01-31 23:30:00 UTC")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Row 1 · 2024-01-31 23:30:00 UTC")).to_be_visible()
 
 
 def test_a_zoom_can_be_shared(page, server):
@@ -145,6 +146,7 @@ def test_a_zoom_can_be_shared(page, server):
 def test_related_fields_show_in_the_matrix_and_the_forest(page, server):
     x = np.array(noise(500))
     send(server, "pairs", columns={"x": x.tolist(), "y": (2 * x).tolist(), "z": noise(500, 1)})
+    send(server, "pairs", columns={"x": [50], "y": [100], "z": [50]})
     page.goto("/#/streams/pairs")
     expect(page.locator(".matrix td.strong")).to_have_count(2)
     expect(page.get_by_text("On their own: z")).to_be_visible()
@@ -152,17 +154,19 @@ def test_related_fields_show_in_the_matrix_and_the_forest(page, server):
     expect(page.locator(".lane.value h2")).to_have_text("y")
 
 
-def test_the_overview_ranks_searches_and_pages(page, server):
+def test_the_list_ranks_searches_and_pages(page, server):
     for number in range(30):
         send(server, f"calm-{number:02}", values=[1, 2])
     send(server, "wild", values=[*noise(400), 500])
-    page.goto("/")
+    page.set_viewport_size({"width": 1280, "height": 400})
+    page.goto("/#/?sort=surprise")
     rows = page.locator("tbody tr")
     expect(rows).to_have_count(25)
     expect(rows.first).to_contain_text(re.compile("^wild.*critical"))
     expect(rows.first.locator(".sparkline circle")).to_have_count(1)
     page.get_by_role("link", name="Next").click()
     expect(rows).to_have_count(6)
+    expect(page.get_by_role("heading", name="Streams")).to_be_in_viewport()
     page.keyboard.press("/")
     page.keyboard.type("calm-07")
     expect(rows).to_have_count(1)
@@ -175,30 +179,6 @@ def test_the_overview_ranks_searches_and_pages(page, server):
     expect(page.get_by_role("heading", name="calm-07")).to_be_visible()
 
 
-def test_a_dropped_file_becomes_a_new_stream(page, server):
-    send(server, "sales", values=[1])
-    page.goto("/")
-    page.evaluate(DROP, ["sales.csv", "day;amount\n2024-01-01;1,5\n2024-01-02;\n2024-01-03;2,5\n"])
-    expect(page.get_by_role("heading", name="sales-2")).to_be_visible()
-    expect(page.locator(".report")).to_contain_text("amount real, 1 missing, decimal comma")
-    expect(page.get_by_text("Row 2 · 2024-01-03")).to_be_visible()
-    assert server.http.get(stream_path("sales")).json()["n"] == 1
-
-
-def test_an_ambiguous_file_asks_and_leaves_nothing_behind(page, server, errors):
-    page.goto("/#/add")
-    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"day,x,y\n01/02/2024,1,2\n"}
-    page.locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_role("dialog")).to_contain_text("line 2, column 'day'")
-    assert server.http.get("/v1/streams").json()["total"] == 0
-    page.get_by_label("Columns to ignore").fill("y")
-    page.get_by_role("button", name="Try again").click()
-    page.get_by_role("button", name="Day first").click()
-    expect(page.get_by_text("2024-02-01")).to_be_visible()
-    expect(page.locator(".report")).to_contain_text("y ignored")
-    forgive(errors, "422")
-
-
 def test_markup_shows_as_text(page, server):
     markup = '<img src=x onerror="alert(1)">/?#%'
     labels = ["<b>a</b>"] * 3000 + [markup]
@@ -206,6 +186,7 @@ def test_markup_shows_as_text(page, server):
     for address in (
         "/",
         "/#/incidents",
+        "/#/streams",
         f"/#/streams/{quote(markup, safe='')}?field={quote(markup, safe='')}",
     ):
         page.goto(address)
@@ -222,24 +203,29 @@ def test_extreme_streams_are_drawn(page, server, values):
     page.goto("/#/streams/odd")
     expect(page.get_by_text(f"Row {len(values) - 1}")).to_be_visible()
     expect(fact(page, "Plug-in")).to_be_visible()
-    assert page.locator(".lane.value canvas").evaluate(PAINTED_SHARE) > 0
+    assert painted_share(page.locator(".lane.value canvas")) > 0
 
 
 def test_every_page_fits_a_phone(page, server):
     name = 'a_long_metric_name_total{instance="host-with-a-long-name.example:9100",job="node"}'
     columns = {f"a long field name {n}": [*noise(400), 500] for n in range(6)}
     send(server, name, columns=columns)
+    server.http.post("/v1/mutes", json={"pattern": name, "seconds": 60})
     page.set_viewport_size({"width": 340, "height": 700})
     stream = f"/#/streams/{quote(name, safe='')}"
     for address, sign in {
         "/": "tbody",
         "/#/incidents": ".what",
+        "/#/situations": ".summary",
+        "/#/streams": "tbody",
+        "/#/mutes": ".what",
         "/#/add": "pre",
         stream: ".forest",
     }.items():
         page.goto(address)
         expect(page.locator(sign).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 340
+        assert page.evaluate(CLIPPED) == []
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(page):
@@ -268,10 +254,19 @@ def test_a_server_that_needs_a_key_and_is_restarted(page, tmp_path, errors):
         server.http.headers["X-API-Key"] = "writer"
         send(server, "secret", values=noise(10))
         page.goto(f"{server.url}/#/streams/secret")
+        expect(page.get_by_label("API key")).to_be_visible()
+        expect(page.get_by_text("That key is not known")).to_have_count(0)
         for key, outcome in (("wrong", "That key is not known"), ("reader", "Row 9")):
             page.get_by_label("API key").fill(key)
             page.keyboard.press("Enter")
             expect(page.get_by_text(outcome)).to_be_visible()
+        expect(page.locator("main").get_by_role("button")).to_have_count(0)
+
+        server.process.send_signal(signal.SIGSTOP)
+        expect(page.get_by_role("alert")).to_contain_text("out of date")
+        expect(fact(page, "Last row")).to_have_text(re.compile(r"\d+ (s|min) ago"))
+        server.process.send_signal(signal.SIGCONT)
+        expect(page.get_by_role("alert")).to_be_hidden()
         server.kill()
         expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
         server.start()
@@ -279,7 +274,6 @@ def test_a_server_that_needs_a_key_and_is_restarted(page, tmp_path, errors):
         page.get_by_role("button", name="Forget key").click()
         page.reload()
         expect(page.get_by_label("API key")).to_be_visible()
-    forgive(errors, "401")
     forgive(errors, "net::ERR")
 
 

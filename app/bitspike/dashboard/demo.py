@@ -1,128 +1,107 @@
-"""Generated streams for `bitspike demo`: a row a second, in which a day lasts two minutes."""
+"""A generated shop for `bitspike demo`: a small fleet's series, and one stream of mixed rows."""
 
 import asyncio
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bitspike.model.inputs import from_rows
+from bitspike.protocols import influx
+from bitspike.protocols.ingestion import Ingestor
+from bitspike.protocols.rules import IngestSettings
+from bitspike.protocols.tally import Tally
 
 if TYPE_CHECKING:
     from bitspike.service.service import Service
 
-PAST_ROWS = 1800
-"""Given at the start, so that the streams have learned their seasons before anyone looks."""
+PAST_ROWS = 900
+"""Given at the start, so that the streams have learned before anyone looks. A row is a second."""
 
-_DAY_ROWS = 120
-_FAULT_EVERY_ROWS = 330
-_BATCH_ROWS = 45
-"""Small enough that the past's incidents are detected, and so listed, in order."""
-
-
-def _daytime(row: int) -> float:
-    """From 0 at night to 1 at the day's peak."""
-    return 0.5 - 0.5 * math.cos(2 * math.pi * row / _DAY_ROWS)
+_FAULT_EVERY_ROWS = 420
+_BATCH_ROWS = 50
+_INSTANCES = {"web": 6, "api": 4, "db": 1}
 
 
-def _checkout(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    """Requests drive the CPU, which with the cache drives latency. The region affects nothing."""
-    surge = random.gauss(0, 1)
-    strain = 0.85 * surge + random.gauss(0, 0.5)
-    missed = random.random() < 0.25
-    latency = 80 + 35 * _daytime(row) + 3 * strain + 6 * missed + random.gauss(0, 2)
+class Fault(NamedTuple):
+    start: int
+    """Seconds after the demo's start. It comes again at a fixed interval."""
+    rows: int
+
+    def strength(self, row: int, lag: int = 0) -> float:
+        """From 0 to 1. `lag` is the rows that it takes to reach a service."""
+        since = row - PAST_ROWS - self.start - lag
+        phase = since % _FAULT_EVERY_ROWS
+        return min((phase + 1) / 3, 1) if since >= 0 and phase < self.rows else 0
+
+
+SLOW_DISK = Fault(8, 120)
+"""The database's disk slows down. Then the API does, and then the web servers."""
+BUSY_SERVER = Fault(250, 60)
+"""One web server runs out of CPU."""
+
+
+def _load(row: int) -> float:
+    return 1 + 0.08 * math.sin(row / 45) + 0.03 * math.sin(row / 11)
+
+
+def _usual_values(job: str, instance: str, row: int) -> dict[str, float]:
+    load = _load(row)
+    if job == "db":
+        slow = SLOW_DISK.strength(row)
+        return {
+            "disk_write_wait_seconds": 0.004 * (1 + 24 * slow),
+            "query_seconds": 0.012 * load * (1 + 7 * SLOW_DISK.strength(row, 1)),
+            "cpu_percent": 38 * load,
+            "cache_hit_percent": 80,
+        }
+    busy = BUSY_SERVER.strength(row) * (instance == "web-4")
+    base, lag, slowing = (0.045, 3, 2.6) if job == "api" else (0.11, 5, 1.2)
     return {
-        "latency": round(latency + faulty * random.uniform(90, 110), 1),
-        "requests": round(400 + 500 * _daytime(row) + 25 * surge),
-        "cpu": round(25 + 40 * _daytime(row) + 2.5 * strain, 1),
+        "request_seconds": base * load * (1 + slowing * SLOW_DISK.strength(row, lag) + 2 * busy),
+        "requests_per_second": (320 if job == "api" else 210) * load,
+        "cpu_percent": 24 * load + 62 * busy,
+        "memory_megabytes": 900 if job == "api" else 520,
+    }
+
+
+def fleet_lines(rows: range, origin: int) -> Iterator[str]:
+    """In Influx's line protocol, timed in seconds from `origin`."""
+    for row in rows:
+        random = Random(row)
+        for job, count in _INSTANCES.items():
+            for instance in (f"{job}-{number + 1}" for number in range(count)):
+                for metric, usual in _usual_values(job, instance, row).items():
+                    value = usual * random.gauss(1, 0.035)
+                    yield f"{metric},job={job},instance={instance} value={value:.4g} {origin + row}"
+
+
+def checkout_row(row: int) -> dict[str, Any]:
+    """Items drive the amount, and with the cache the latency. The region affects nothing."""
+    random = Random(-row)
+    size, missed = random.uniform(-1, 1), random.random() < 0.25
+    return {
+        "latency": round(80 + 6 * size + 6 * missed + random.uniform(-3, 3), 1),
+        "items": round(8 + 5 * size),
+        "amount": round(70 + 40 * size + random.uniform(-15, 15), 2),
         "cache": "miss" if missed else "hit",
         "region": random.choice(("eu", "eu", "us", "us", "asia")),
     }
 
 
-def _visitors(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    usual = 900 + 2200 * _daytime(row) + 350 * _daytime(3 * row)
-    return {"visitors": round((0.03 if faulty else 1) * usual * random.gauss(1, 0.025))}
-
-
-def _payments(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    """A fault sends amounts in cents."""
-    method = random.choices(("card", "wallet", "invoice"), (6, 3, 1))[0]
-    usual = {"card": 3.6, "wallet": 3.0, "invoice": 4.4}[method]
-    declined = random.random() < (0.2 if method == "card" else 0.03)
-    return {
-        "amount": round(random.lognormvariate(usual, 0.35) * (100 if faulty else 1), 2),
-        "method": method,
-        "status": "declined" if declined else "paid",
-    }
-
-
-def _cold_room(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    """The compressor cycles every 40 rows. A fault is a door left open."""
-    draught = random.gauss(0, 1)
-    return {
-        "temperature": round(3 + 1.2 * _daytime(3 * row) + 0.08 * draught + 4 * faulty, 2),
-        "humidity": round(85 - 0.8 * draught + random.gauss(0, 0.6) - 9 * faulty, 1),
-    }
-
-
-def _queue(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    return {"jobs": sum(random.random() < (0.8 if faulty else 0.12) for _ in range(100))}
-
-
-def _replica_lag(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    return {"seconds": round(random.lognormvariate(-1.5, 0.2) + faulty * random.uniform(2, 3), 3)}
-
-
-def _disk(row: int, faulty: bool, random: Random) -> dict[str, Any]:
-    return {"gigabytes": round(410 + row / 200 + random.gauss(0, 0.3), 2)}
-
-
-@dataclass(slots=True)
-class DemoStream:
-    name: str
-    make_row: Callable[[int, bool, Random], dict[str, Any]]
-    first_fault: int
-    """Seconds after the start. Faults recur at a fixed interval, the last ones of the past too."""
-    fault_rows: int
-    random: Random = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.random = Random(self.name)
-
-    def is_faulty(self, row: int) -> bool:
-        since = row - PAST_ROWS - self.first_fault
-        return since >= -_FAULT_EVERY_ROWS and since % _FAULT_EVERY_ROWS < self.fault_rows
-
-    def rows(self, start: int, stop: int) -> list[dict[str, Any]]:
-        return [self.make_row(row, self.is_faulty(row), self.random) for row in range(start, stop)]
-
-
-def demo_streams() -> list[DemoStream]:
-    return [
-        DemoStream("checkout", _checkout, 15, 12),
-        DemoStream("website", _visitors, 50, 15),
-        DemoStream("payments", _payments, 105, 3),
-        DemoStream("cold-room", _cold_room, 160, 20),
-        DemoStream('queue_depth{queue="email"}', _queue, 215, 10),
-        DemoStream('replica_lag{host="db-2"}', _replica_lag, 322, 14),
-        DemoStream('disk_used{host="db-1"}', _disk, 0, 0),
-    ]
-
-
 async def run_demo(service: "Service") -> None:
     await service.compiled.wait()
-    streams, origin, start = demo_streams(), int(time.time()) - PAST_ROWS, 0
+    ingestor = Ingestor(service, IngestSettings(), Tally(service.store))
+    decode, origin, start = partial(influx.decode, precision="s"), int(time.time()) - PAST_ROWS, 0
     while True:
         due = int(time.time()) - origin + 1
         # After a laptop's sleep, no more is made up than at the start.
         start = max(start, due - PAST_ROWS - 1)
         while start < due:
-            stop = min(start + _BATCH_ROWS, due)
-            times = range(origin + start, origin + stop)
-            batches = {one.name: from_rows(one.rows(start, stop), times) for one in streams}
-            await asyncio.gather(*map(service.observe, batches, batches.values()))
-            start = stop
+            rows = range(start, start := min(start + _BATCH_ROWS, due))
+            await ingestor.ingest("influx", "\n".join(fleet_lines(rows, origin)).encode(), decode)
+            times = [origin + row for row in rows]
+            await service.observe("checkout", from_rows(list(map(checkout_row, rows)), times))
         await asyncio.sleep(1 - time.time() % 1)

@@ -7,6 +7,12 @@ export function currentAddress() {
   return { path, query: Object.fromEntries(new URLSearchParams(search)) };
 }
 
+/** A parameter as one of its legal values, in whatever case it was typed; or else undefined. */
+export function chosen(name, values) {
+  const given = currentAddress().query[name]?.toLowerCase();
+  return values.find((value) => value === given);
+}
+
 /** This page's address with some parameters changed; null removes one. */
 export function addressWith(changes) {
   const { path, query } = currentAddress();
@@ -15,3 +21,10 @@ export function addressWith(changes) {
 
 export const streamAddress = (name, query = {}) =>
   `#/streams/${encodeURIComponent(name)}${queryString(query)}`;
+
+export const situationAddress = (id) => `#/situations/${encodeURIComponent(id)}`;
+
+/** Leave a zoom or a chosen span, and keep the rest of the view. */
+export function zoomOut() {
+  location.hash = addressWith({ from: null, to: null, row: null });
+}

@@ -55,7 +55,10 @@ function copy(from, to) {
     else if (to.getAttribute(name) !== value) to.setAttribute(name, value);
   }
   Object.assign(to, { onclick: from.onclick, onchange: from.onchange });
+  // Once someone has chosen an option, `selected` attributes no longer decide which one shows.
+  const choice = from instanceof HTMLSelectElement ? from.value : null;
   update(to, ...from.childNodes);
+  if (choice !== null && to.value !== choice) to.value = choice;
   return to;
 }
 
@@ -72,4 +75,25 @@ export function choices(label, list) {
   return el("nav.choices", { "aria-label": label }, links);
 }
 
-export const badge = (kind, text = kind) => el(`span.badge.${kind}`, {}, text);
+export const badge = (kind, text = kind, title = null) => el(`span.badge.${kind}`, { title }, text);
+
+/** Terms and their values, side by side. */
+export function facts(list) {
+  const fact = ([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value));
+  return el("dl.facts", {}, list.filter(Boolean).map(fact));
+}
+
+/** `kind` adds classes, and a heading is [text, classes] or just its text. */
+export function table(kind, headings, rows) {
+  const heading = (text, classes = "") => el(`th${classes}`, {}, text);
+  const cells = headings.map((each) => heading(...[each].flat()));
+  return el(`table.list${kind}`, {}, el("thead", {}, el("tr", {}, cells)), el("tbody", {}, rows));
+}
+
+/** Make a node the only child, leaving it alone if it already is. */
+export function showOnly(parent, child) {
+  if (parent.firstChild !== child) parent.replaceChildren(child);
+}
+
+export const absent = (title, text) =>
+  el("div.card.nothing", {}, el("h1", {}, title), el("p", {}, text));

@@ -1,4 +1,4 @@
-// Numbers and times as people read them. Times are in UTC, as the API's are.
+// Numbers as people read them.
 
 const NONE = "–";
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
@@ -15,8 +15,18 @@ export function fixed(number, digits = 1) {
 export function figure(number, digits = 4) {
   if (number == null) return NONE;
   const size = Math.abs(number);
-  if (size >= 1e15 || (size > 0 && size < 1e-4)) return minus(number.toExponential(2));
-  return size >= 10_000 ? count(number) : minus(String(Number(number.toPrecision(digits))));
+  if (size >= 1e15 || (size > 0 && size < 1e-4))
+    return minus(number.toExponential(digits - 1).replace(/\.?0+e/, "e"));
+  if (size >= 10 ** Math.max(digits, 4)) return count(number);
+  const options = { maximumSignificantDigits: digits, useGrouping: "min2" };
+  return minus(number.toLocaleString("en-US", options));
+}
+
+/** How many digits it takes to tell numbers apart that lie between these two. */
+export function digitsFor(low, high) {
+  const ratio = Math.max(Math.abs(low), Math.abs(high)) / Math.abs(high - low);
+  if (low == null || high == null || !Number.isFinite(ratio)) return 6;
+  return Math.min(Math.max(Math.ceil(Math.log10(ratio)) + 2, 3), 15);
 }
 
 /** An axis label, with as many digits as its step needs. */
@@ -32,27 +42,6 @@ export function tick(number, step) {
 
 export function percent(share) {
   return share > 0 && share < 0.001 ? "< 0.1%" : `${(100 * share).toFixed(1)}%`;
-}
-
-export function moment(seconds) {
-  return new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ");
-}
-
-const UNITS = [
-  ["d", 86400],
-  ["h", 3600],
-  ["min", 60],
-  ["s", 1],
-];
-
-export function duration(seconds) {
-  const [unit, length] = UNITS.find(([, length]) => seconds >= 2 * length) ?? UNITS.at(-1);
-  return `${count(Math.floor(Math.max(seconds, 0) / length))} ${unit}`;
-}
-
-export function ago(seconds, now) {
-  if (seconds == null) return NONE;
-  return now - seconds < 3 ? "just now" : `${duration(now - seconds)} ago`;
 }
 
 export const shorten = (text, length) =>

@@ -1,8 +1,20 @@
-// A stream's latest rows, held in the form that /history gives and extended as more arrive.
+// Some of a stream's rows, held in the form that /history gives and extended as more arrive.
 
 import { request, streamPath } from "./api.js";
 
-export const MOST_ROWS = 50_000;
+const MOST_ROWS = 100_000;
+const MOST_VALUES = 1_500_000;
+const ROWS_AROUND = [200, 100];
+
+/** How many of a stream's rows a browser can hold and draw. */
+export const mostRows = ({ fields }) =>
+  Math.min(MOST_ROWS, Math.floor(MOST_VALUES / Object.keys(fields).length));
+
+/** The first and last row to show around one. For an incident's, from before it opened. */
+export function rowsAround(row, incident) {
+  const [before, after] = ROWS_AROUND;
+  return [Math.max((incident?.opened_row ?? row) - before, 0), row + after];
+}
 
 /** Join two replies, array by array. What either lacks, such as a late field, is null there. */
 function join(older, newer, sizes, keep) {
@@ -20,20 +32,25 @@ function join(older, newer, sizes, keep) {
 
 export class Rows {
   history = null;
-  #limit = 0;
-  #createdAt = null;
+  #asked = null;
 
-  /** Catch up with a stream's description. Whether anything changed. */
-  async load(stream, limit, signal) {
-    const same = stream.created_at === this.#createdAt && limit <= this.#limit;
-    const held = same && this.history.n <= stream.n ? this.history : null;
-    if (held?.n === stream.n && limit === this.#limit) return false;
-    const query = { limit, after: held && held.n - 1 };
+  /** The row after the last that is held. */
+  get end() {
+    return this.history.first_row + this.history.bits.length;
+  }
+
+  /** Catch up with a stream's description: its latest `limit` rows, within `zoom` if there is one. */
+  async load(stream, { limit, zoom }, signal) {
+    const asked = JSON.stringify([stream.created_at, limit, zoom]);
+    const [from, stop] = zoom ? [zoom[0], zoom[1] + 1] : [0, null];
+    const held = asked === this.#asked && this.history.n <= stream.n ? this.history : null;
+    if (held && this.end >= Math.min(stream.n, stop ?? Infinity)) return;
+    const query = { limit, after: (held ? this.end : Math.max(from, 0)) - 1, before: stop };
     const more = await request(streamPath(stream.name, "/history"), query, { signal });
-    const follows = held?.n === more.first_row;
+    const end = more.first_row + more.bits.length;
+    const follows = held && this.end === more.first_row;
     this.history = follows ? join(held, more, [held.bits.length, more.bits.length], limit) : more;
-    this.history.first_row = more.n - this.history.bits.length;
-    [this.#limit, this.#createdAt] = [limit, stream.created_at];
-    return true;
+    this.history.first_row = end - this.history.bits.length;
+    this.#asked = asked;
   }
 }

@@ -1,8 +1,8 @@
 // How to send data. It is also what a server with no streams shows.
 
-import { apiKey } from "../api.js";
+import { apiKey, mayWrite } from "../api.js";
 import { card, el } from "../dom.js";
-import { upload } from "../upload.js";
+import { chooseFiles, upload } from "../uploads/queue.js";
 
 function snippet(text) {
   const onclick = async ({ target }) => {
@@ -47,11 +47,7 @@ client.observe("latency", [12.1, 11.8, 12.4])`,
 }
 
 export function addPage(title = "Add data") {
-  const onchange = ({ target }) => {
-    upload(target.files[0]);
-    target.value = "";
-  };
-  const picker = el("input", { type: "file", hidden: true, onchange });
+  const picker = chooseFiles(upload, { multiple: true });
   const node = el(
     "div.add",
     {},
@@ -62,14 +58,15 @@ export function addPage(title = "Add data") {
       "bitspike measures how many bits each new row costs, given all the rows before it. ",
       "There is nothing to train or configure.",
     ),
-    el(
-      "section.drop-zone",
-      {},
-      el("h2", {}, "Drop a CSV file anywhere"),
-      el("p.hint", {}, "CSV, TSV or NDJSON, plain or gzipped. A column of dates is the time."),
-      el("button.primary", { onclick: () => picker.click() }, "Choose a file"),
-      picker,
-    ),
+    mayWrite() &&
+      el(
+        "section.drop-zone",
+        {},
+        el("h2", {}, "Drop a CSV file anywhere"),
+        el("p.hint", {}, "CSV, TSV or NDJSON, plain or gzipped. A column of dates is the time."),
+        el("button.primary", { onclick: () => picker.click() }, "Choose a file"),
+        picker,
+      ),
     el(
       "div.pair",
       {},

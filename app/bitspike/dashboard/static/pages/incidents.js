@@ -1,75 +1,57 @@
 // The incidents of every stream, the most recently detected first.
 
-import { addressWith, currentAddress } from "../address.js";
-import { request } from "../api.js";
-import { badge, choices, el, update } from "../dom.js";
+import { streamActions } from "../actions/buttons.js";
+import { currentAddress } from "../address.js";
+import { mayWrite, request } from "../api.js";
+import { badge, el, table, update } from "../dom.js";
 import { fixed } from "../format.js";
 import { poll } from "../live.js";
-import { causes, incidentAddress, openedAt, outcome } from "../panels/incident.js";
-import { streamName } from "../panels/status.js";
+import { causes, explanation, incidentAddress, openedAt, outcome } from "../panels/incident.js";
+import { namer } from "../panels/names.js";
+import { eventFilters, olderPager, searchBox } from "../panels/search.js";
 
 const PAGE_SIZE = 50;
-const FILTERS = {
-  status: { "Any state": undefined, Open: "open", Resolved: "resolved" },
-  severity: { "Any severity": undefined, Critical: "critical", Warning: "warning" },
-};
+const HEADINGS = [
+  "Severity",
+  "Stream",
+  "What happened",
+  ["Score", ".number.widest-only"],
+  "Opened",
+];
 
-function incidentRow(incident) {
-  const link = el("a.whole-row", { href: incidentAddress(incident) }, streamName(incident.stream));
+function incidentRow(incident, name) {
+  const stream = { name: incident.stream, labels: incident.labels };
   return el(
     "tr",
     { "data-key": incident.uid },
     el("td", {}, badge(incident.severity)),
-    el("td.name", {}, link),
-    el("td.what", {}, incident.explanation, el("p.hint", {}, causes(incident))),
-    el("td.number.wide-only", {}, fixed(incident.score)),
-    el("td.dim", {}, openedAt(incident)),
-    el("td.dim", {}, outcome(incident)),
+    el("td.name", {}, name(incident, incidentAddress(incident))),
+    el("td.what", {}, explanation(incident), el("p.hint", {}, causes(incident))),
+    el("td.number.widest-only", {}, fixed(incident.score)),
+    el("td.dim", {}, openedAt(incident), el("p.hint", {}, outcome(incident))),
+    mayWrite() && el("td.controls", {}, streamActions(stream, ".small")),
   );
-}
-
-function table(incidents) {
-  const head = ["Severity", "Stream", "What happened", "Score", "Opened (UTC)", "State"].map(
-    (text) => el(text === "Score" ? "th.number" : "th", {}, text),
-  );
-  const body = el("tbody", {}, incidents.map(incidentRow));
-  return el("table.list.stacking", {}, el("thead", {}, el("tr", {}, head)), body);
-}
-
-function filter(name, query) {
-  const link = ([text, value]) => [
-    text,
-    addressWith({ [name]: value, before: null }),
-    value === query[name],
-  ];
-  return choices(name, Object.entries(FILTERS[name]).map(link));
 }
 
 export function incidentsPage(signal) {
-  const node = el("div");
+  const [heading, controls, list] = [el("h1", {}, "Incidents"), el("div.controls"), el("div")];
+  const title = el("div.title", {}, heading, searchBox(signal, "Search incidents"), controls);
   const refresh = poll(2, signal, async () => {
-    const { status, severity, stream, before } = currentAddress().query;
-    const query = { status, severity, stream, before, limit: PAGE_SIZE };
-    const { incidents, next } = await request("v1/incidents", query, { signal });
-    const filtered = status || severity || stream || before;
+    const [{ query, links }, { stream }] = [eventFilters(), currentAddress().query];
+    update(heading, "Incidents ", stream && el("span.dim", {}, `of ${stream}`));
+    update(controls, links);
+    const wanted = { ...query, stream, limit: PAGE_SIZE };
+    const { incidents, next } = await request("v1/incidents", wanted, { signal });
+    const filtered = stream || Object.values(query).some(Boolean);
     const nothing = el("p.nothing", {}, filtered ? "No incident matches." : "No incidents so far.");
-    const link = (text, changes) => el("a.button", { href: addressWith(changes) }, text);
+    const name = namer(incidents);
+    const rows = incidents.map((incident) => incidentRow(incident, name));
+    const headings = mayWrite() ? [...HEADINGS, ""] : HEADINGS;
     update(
-      node,
-      el(
-        "div.title",
-        {},
-        el("h1", {}, "Incidents ", stream && el("span.dim", {}, `of ${stream}`)),
-        Object.keys(FILTERS).map((name) => filter(name, query)),
-      ),
-      el("div.card.flush", {}, incidents.length ? table(incidents) : nothing),
-      el(
-        "nav.pager",
-        { "aria-label": "Pages of incidents" },
-        before && link("Newest", { before: null }),
-        next && link("Older", { before: next }),
-      ),
+      list,
+      el("div.card.flush", {}, rows.length ? table(".events.stacking", headings, rows) : nothing),
+      olderPager("Pages of incidents", query.before, next),
     );
   });
-  return { node, title: "Incidents", refresh };
+  return { node: el("div", {}, title, list), title: "Incidents", refresh };
 }

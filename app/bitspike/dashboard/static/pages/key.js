@@ -17,7 +17,7 @@ export function keyPage(refused, onEntered) {
     "form.card.key",
     { onsubmit },
     el("h1", {}, "This server needs an API key"),
-    el("p.hint", {}, "A read key shows everything. Adding a file takes a write key."),
+    el("p.hint", {}, "A read key shows everything. Changing anything takes a write key."),
     refused && el("p.problem", { role: "alert" }, "That key is not known."),
     el("label", {}, "API key", key),
     el("label.inline", {}, remember, "Remember it in this browser"),

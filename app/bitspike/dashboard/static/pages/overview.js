@@ -1,153 +1,213 @@
-// Every stream, the most surprising first. The server searches, sorts and pages.
+// Is anything wrong? Open situations, then the fleet's surprise and what changed in a span of it.
 
-import { addressWith, currentAddress, streamAddress } from "../address.js";
-import { now, request } from "../api.js";
-import { choices, el, update } from "../dom.js";
-import { ago, count, counted, figure, fixed } from "../format.js";
+import { addressWith, chosen, currentAddress } from "../address.js";
+import { now, queryString, request, server } from "../api.js";
+import { el, showOnly, update } from "../dom.js";
+import { count, counted } from "../format.js";
 import { poll } from "../live.js";
-import { Sparklines } from "../panels/sparkline.js";
-import { statusBadge, streamName } from "../panels/status.js";
+import { filter, searchBox } from "../panels/search.js";
+import { situationList } from "../panels/situation.js";
+import { StreamList } from "../panels/stream_list.js";
+import { SurpriseChart } from "../panels/surprise.js";
+import { Suspects } from "../panels/suspects.js";
+import { ago, clock, duration } from "../time.js";
 import { addPage } from "./add.js";
 
-const PAGE_SIZE = 25;
-const FULL_METER_BITS = 32;
-const TYPING_PAUSE = 200;
-const SORTS = { surprise: "Surprise", recent: "Recent", name: "Name" };
+const MOST_OPEN = 100;
+const MOST_SHOWN = 8;
+const RESOLVED_SHOWN = 3;
+const STREAMS_SHOWN = 10;
+const LATELY = 300;
+const HOUR = 3600;
+const GROUPINGS = { "By job": "job", "By instance": "instance" };
+const LENGTHS = { "15 min": "900", "1 h": "3600", "6 h": "21600", "24 h": "86400" };
+const CAVEATS = { silent: "with no data", skipping: "skipping samples", warming_up: "warming up" };
 
-function latest({ fields }) {
-  const values = Object.values(fields);
-  return values.length === 1
-    ? figure(values[0].observed)
-    : el("span.dim", {}, counted(values.length, "field"));
+function chosenSpan() {
+  const { from, to } = currentAddress().query;
+  return Number(from) < Number(to) ? [Number(from), Number(to)] : null;
 }
 
-function streamRow(stream, sparklines) {
-  const { name, incident, surprise } = stream;
-  const width = `${Math.min(100, (100 * surprise) / FULL_METER_BITS)}%`;
-  const meter = el(
-    `span.meter.${incident?.severity ?? "calm"}`,
-    {},
-    el("span", { style: { width } }),
-  );
-  const link = el(
-    "a.whole-row",
-    { href: streamAddress(name, { field: incident?.field }) },
-    streamName(name),
-  );
-  return el(
-    "tr",
-    { "data-key": name },
-    el("td.name", {}, link, incident && el("p.hint", {}, incident.explanation)),
-    el("td", {}, statusBadge(stream)),
-    el("td.surprise", {}, el("div", {}, meter, fixed(surprise))),
-    el("td.wide-only", {}, sparklines.of(name)),
-    el("td.number.wide-only", {}, latest(stream)),
-    el("td.number.wide-only", {}, count(stream.n)),
-    el("td.number.dim.wide-only", {}, ago(stream.arrived_at, now())),
-  );
+/** It is green only if rows are arriving and being judged. */
+function verdict(open, census, search) {
+  const many = open.length === MOST_OPEN ? "+" : "";
+  const isCritical = open.some(({ severity }) => severity === "critical");
+  const what = `${count(open.length)}${many} open situation${open.length === 1 ? "" : "s"}`;
+  if (open.length) return [isCritical ? "critical" : "warning", search ? `${what} found` : what];
+  if (search) return ["unsure", "No open situation matches"];
+  if (census.silent === census.streams) return ["unsure", "No data is arriving"];
+  if (census.silent + census.warming_up === census.streams) return ["unsure", "Warming up"];
+  return ["normal", "No open situations"];
 }
 
-function table(streams, sparklines) {
-  const meaning = "The highest score of the last 5 to 10 minutes: rarer than 1 in 2^score";
-  const head = el(
-    "tr",
-    {},
-    el("th", {}, "Stream"),
-    el("th", {}, "State"),
-    el("th.surprise", { title: meaning }, "Surprise"),
-    el("th.wide-only", {}, "Recent rows"),
-    ["Latest", "Rows", "Last row"].map((text) => el("th.number.wide-only", {}, text)),
-  );
-  const rows = streams.map((stream) => streamRow(stream, sparklines));
-  return el("table.list", {}, el("thead", {}, head), el("tbody", {}, rows));
+function coverage(census, mutes) {
+  const link = (kind, href, text) => el(`a.badge.${kind}`, { href, "data-key": kind }, text);
+  const present = mutes.filter((mute) => mute.starts_at <= now() && now() < mute.ends_at);
+  const caveat = ([state, text]) =>
+    census[state] > 0 && link(state, `#/streams?state=${state}`, `${count(census[state])} ${text}`);
+  return [
+    el("span.hint", {}, `${counted(census.streams, "stream")} · last row `, ago(census.arrived_at)),
+    Object.entries(CAVEATS).map(caveat),
+    present.length > 0 && link("muted", "#/mutes", counted(present.length, "mute")),
+  ];
 }
 
-function pager(page, total) {
-  const last = Math.ceil(total / PAGE_SIZE);
-  const link = (text, to) =>
-    el("a.button", { href: addressWith({ page: to > 1 ? to : null }), "data-key": text }, text);
-  return (
-    last > 1 &&
-    el(
-      "nav.pager",
-      { "aria-label": "Pages of streams" },
-      el("span.dim", {}, `Page ${count(page)} of ${count(last)}`),
-      page > 1 && link("Previous", page - 1),
-      page < last && link("Next", page + 1),
-    )
-  );
+function section(title, href, linkText, ...body) {
+  const heading = el("header", {}, el("h2", {}, title), el("a.link", { href }, linkText));
+  return el("section.block", { "aria-label": title }, heading, body);
 }
 
-function skippedNote({ protocols }) {
-  const skips = Object.entries(protocols).flatMap(([protocol, { skipped }]) =>
-    Object.entries(skipped).map(
-      ([reason, samples]) => samples > 0 && `${count(samples)} ${reason} (${protocol})`,
-    ),
-  );
-  const listed = skips.filter(Boolean).join(", ").replaceAll("_", " ");
-  return listed && `Samples skipped so far: ${listed}.`;
-}
+/** The worst come first, and among equals those that nobody has taken on. */
+const urgency = (one) =>
+  2 * (one.severity === "critical") + !one.acknowledged_at - 4 * (one.feedback === "false_alarm");
 
-function searchBox(signal) {
-  let timer;
-  const oninput = () => {
-    clearTimeout(timer);
-    const search = () =>
-      signal.aborted || location.replace(addressWith({ search: input.value, page: null }));
-    timer = setTimeout(search, TYPING_PAUSE);
-  };
-  const input = el("input.search", {
-    type: "search",
-    placeholder: "Search streams (press /)",
-    "aria-label": "Search streams",
-    maxlength: 1024,
-    oninput,
+function surprisePanel(signal) {
+  const [chart, suspects] = [new SurpriseChart(signal), new Suspects(signal)];
+  const [controls, hint, changedTitle, none] = [
+    el("div.controls"),
+    el("p.hint"),
+    el("header"),
+    el("p.hint"),
+  ];
+  const node = el(
+    "section.card",
+    { "aria-label": "Surprise", hidden: true },
+    el("header.toolbar", {}, el("div", {}, el("h2", {}, "Surprise"), hint), controls),
+    chart.node,
+  );
+  const changed = el("section.card", { "aria-label": "What changed", hidden: true });
+  changed.append(changedTitle, none, suspects.node);
+
+  const refreshChart = poll(5, signal, async () => {
+    const { search, by = "job" } = currentAddress().query;
+    const length = chosen("last", Object.values(LENGTHS));
+    const read = (query) => request("v1/surprise", { search, by, ...query }, { signal });
+    let surprise = await read();
+    if (surprise.times.length && length && Number(length) !== HOUR) {
+      const to = surprise.times.at(-1) + surprise.step;
+      surprise = await read({ from: to - length, to });
+    }
+    node.hidden = !surprise.times.length;
+    if (node.hidden) return;
+    const end = Math.ceil(surprise.times.at(-1) + surprise.step);
+    const lately = el(
+      "a.link",
+      { href: addressWith({ from: end - LATELY, to: end }) },
+      "the last five minutes",
+    );
+    update(
+      hint,
+      `Bits in each ${duration(surprise.step)}. Drag over any span to see what changed then, or see `,
+      lately,
+      ".",
+    );
+    update(
+      controls,
+      filter("Group", "by", GROUPINGS, by),
+      filter("Length", "last", LENGTHS, length ?? String(HOUR)),
+    );
+    chart.show(surprise, by, chosenSpan());
   });
-  const focusOnSlash = (event) => {
-    if (event.key !== "/" || event.target.matches("input")) return;
-    event.preventDefault();
-    input.select();
-  };
-  addEventListener("keydown", focusOnSlash, { signal });
-  return input;
+
+  let shownSpan;
+  const refreshSuspects = poll(10, signal, async () => {
+    const span = chosenSpan();
+    changed.hidden = !span;
+    if (!span) return;
+    const [from, to] = span;
+    const query = { from, to, search: currentAddress().query.search };
+    const found = await request("v1/suspects", query, { signal });
+    const close = el(
+      "a.button",
+      { href: addressWith({ from: null, to: null, all: null }) },
+      "Close",
+    );
+    changedTitle.className = "toolbar";
+    update(changedTitle, el("h2", {}, "What changed from ", clock(from), " to ", clock(to)), close);
+    const isLost = found.kept_since !== null && from < found.kept_since;
+    update(
+      none,
+      !found.suspects.length && "Nothing stands out. ",
+      isLost && ["Only changes since ", clock(found.kept_since), " are kept."],
+    );
+    const showing = suspects.show(found.suspects, { from, to, fill: "span" });
+    if (shownSpan !== String(span)) changedTitle.scrollIntoView({ block: "nearest" });
+    shownSpan = String(span);
+    await showing;
+  });
+  return { nodes: [node, changed], refresh: () => [refreshChart(), refreshSuspects()] };
 }
 
 export function overviewPage(signal) {
-  const [heading, sorts, list, foot] = [el("h1"), el("div"), el("div.card.flush"), el("div")];
-  const [search, skipped, node] = [searchBox(signal), el("p.hint"), el("div")];
-  const listing = el("div", {}, el("div.title", {}, heading, search, sorts), list, foot);
+  const get = (path, query) => request(path, query, { signal });
+  const [heading, covered, openBox, resolvedBox] = [
+    el("div"),
+    el("div.badges"),
+    el("div"),
+    el("div"),
+  ];
+  const [streams, allStreams] = [new StreamList(), el("a.link")];
+  const surprise = surprisePanel(signal);
+  const search = searchBox(signal, "Search");
+  const content = el(
+    "div.stack",
+    {},
+    el("div.title", {}, el("div.verdict", {}, heading, covered), search),
+    openBox,
+    surprise.nodes,
+    el(
+      "section.block",
+      { "aria-label": "Streams" },
+      el("header", {}, el("h2", {}, "Most surprising streams"), allStreams),
+      streams.node,
+    ),
+    resolvedBox,
+  );
   const welcome = addPage("No streams yet").node;
   const compiling = el(
     "p.notice",
-    { hidden: true },
+    {},
     "The server is compiling its models, on this first run only. Streams will appear when it has finished.",
   );
-  welcome.prepend(compiling);
-  const sparklines = new Sparklines(signal);
+  const node = el("div");
 
-  const refresh = poll(2, signal, async () => {
-    const { query } = currentAddress();
-    const sort = Object.hasOwn(SORTS, query.sort) ? query.sort : "surprise";
-    const page = Math.min(Math.max(parseInt(query.page) || 1, 1), 1e6);
-    const wanted = { search: query.search, sort, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
-    const { streams, total } = await request("v1/streams", wanted, { signal });
-    if (page > 1 && !streams.length) return location.replace(addressWith({ page: null }));
-    const view = total || query.search || document.activeElement === search ? listing : welcome;
-    if (node.firstChild !== view) node.replaceChildren(view, skipped);
-    if (view === welcome)
-      compiling.hidden = (await request("static/state.json", {}, { signal })).compiled;
-    if (document.activeElement !== search) search.value = query.search ?? "";
-    update(heading, "Streams ", el("span.dim", {}, count(total)));
-    const sortLink = ([by, text]) => [text, addressWith({ sort: by, page: null }), by === sort];
-    update(sorts, choices("Order", Object.entries(SORTS).map(sortLink)));
-    update(foot, pager(page, total));
-    const nothing = el("p.nothing", {}, "No stream’s name holds those words.");
-    const draw = () => update(list, total ? table(streams, sparklines) : nothing);
-    draw();
-    sparklines.load(streams, draw);
+  const refreshSituations = poll(2, signal, async () => {
+    if (!server.compiled) Object.assign(server, await get("static/state.json"));
+    if (!server.compiled) return showOnly(node, compiling);
+    const { search } = currentAddress().query;
+    const [{ situations: open }, { situations: resolved }, census, { mutes }] = await Promise.all([
+      get("v1/situations", { status: "open", search, limit: MOST_OPEN }),
+      get("v1/situations", { status: "resolved", search, limit: RESOLVED_SHOWN }),
+      get("v1/states"),
+      get("v1/mutes"),
+    ]);
+    const first = open.toSorted((a, b) => urgency(b) - urgency(a)).slice(0, MOST_SHOWN);
+    const [openList, resolvedList] = await Promise.all(
+      [first, resolved].map((some) => situationList(some, signal)),
+    );
+    const [kind, text] = verdict(open, census, search);
+    const listed = (status) => `#/situations${queryString({ status, search })}`;
+    const rest =
+      open.length > first.length &&
+      el("div.pager", {}, el("a.button", { href: listed("open") }, "All open situations"));
+    update(heading, el(`h1.${kind}`, {}, text));
+    update(covered, coverage(census, mutes));
+    update(openBox, open.length > 0 && openList, rest);
+    update(
+      resolvedBox,
+      resolved.length > 0 &&
+        section("Lately resolved", listed("resolved"), "All resolved", resolvedList),
+    );
+    showOnly(node, census.streams || open.length ? content : welcome);
   });
-  poll(15, signal, async () =>
-    update(skipped, skippedNote(await request("v1/ingest", {}, { signal }))),
-  );
-  return { node, title: "Streams", refresh };
+
+  const refreshStreams = poll(3, signal, () => {
+    const { search } = currentAddress().query;
+    return streams.load({ search, sort: "surprise", limit: STREAMS_SHOWN }, signal, (total) => {
+      allStreams.href = `#/streams${queryString({ search })}`;
+      update(allStreams, search ? `All ${count(total)} found` : `All ${count(total)}`);
+    });
+  });
+  const refresh = () => [refreshSituations(), refreshStreams(), surprise.refresh()];
+  return { node, title: "Now", refresh };
 }

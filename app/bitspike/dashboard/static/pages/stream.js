@@ -1,52 +1,40 @@
 // One stream, live. `field`, `rows`, and a zoom (`from` and `to`, or around `row`) are in the address.
 
 import { addressWith, currentAddress } from "../address.js";
-import { now, queryString, request, streamPath } from "../api.js";
-import { card, choices, el, update } from "../dom.js";
-import { ago, count, fixed } from "../format.js";
+import { nullIf, queryString, request, streamPath } from "../api.js";
+import { absent, card, choices, el, showOnly, update } from "../dom.js";
+import { count } from "../format.js";
 import { poll } from "../live.js";
-import { Density, entropyFacts, facts } from "../panels/forecast.js";
-import { incidentItem } from "../panels/incident.js";
-import { forest, matrix } from "../panels/relations.js";
-import { statusBadge, streamName } from "../panels/status.js";
-import { Timeline } from "../panels/timeline.js";
-import { MOST_ROWS, Rows } from "../rows.js";
-import { reports } from "../upload.js";
+import { Density, entropyFacts } from "../panels/beliefs.js";
+import { Dependence } from "../panels/dependence.js";
+import { incidentItem, rowOf } from "../panels/incident.js";
+import { changeItem, readOutlook } from "../panels/outlook.js";
+import { fileReport, streamHeading } from "../panels/stream_head.js";
+import { NUMBER_TYPES, Timeline } from "../panels/timeline.js";
+import { Rows, mostRows, rowsAround } from "../rows.js";
 
-const SPANS = { 100: 100, 500: 500, 2000: 2000, all: MOST_ROWS };
+const SPANS = { 100: 100, 500: 500, 2000: 2000, all: Infinity };
 const USUAL_SPAN = "500";
-const ROWS_AROUND_INCIDENT = [200, 100];
 const ROOM_FOR_FIELD_LINKS = 64;
 const MOST_INCIDENTS = 200;
 const DENSITY_POINTS = 80;
 const POINT_TYPES = ["vector", "geo", "text"];
 
 /** What the address asks for, as far as the stream can show it. */
-function viewOf(stream, firstBlamed) {
+function viewOf(stream, incidents, firstBlamed) {
   const { query } = currentAddress();
   const fields = Object.keys(stream.fields).sort(
     new Intl.Collator("en", { numeric: true }).compare,
   );
-  const firstNumber = fields.find(
-    (name) => ![...POINT_TYPES, "category"].includes(stream.fields[name].type),
-  );
+  const firstNumber = fields.find((name) => NUMBER_TYPES.includes(stream.fields[name].type));
   const field =
     [query.field, firstBlamed, firstNumber].find((name) => fields.includes(name)) ?? fields[0];
   const span = Object.hasOwn(SPANS, query.rows) ? query.rows : USUAL_SPAN;
   const [row, from, to] = [query.row, query.from, query.to].map((text) => parseInt(text));
-  const [before, after] = ROWS_AROUND_INCIDENT;
-  const zoom = row >= 0 ? [row - before, row + after] : from < to ? [from, to] : null;
-  // Rounded up, so that a zoom on a growing stream is not fetched anew for every row.
-  const limit = zoom ? 1000 * Math.ceil(Math.max(stream.n - zoom[0], 1) / 1000) : SPANS[span];
-  return {
-    fields,
-    field,
-    type: stream.fields[field]?.type,
-    span,
-    row,
-    zoom,
-    limit: Math.min(limit, MOST_ROWS),
-  };
+  const incident = incidents.find((one) => rowOf(one) === row);
+  const zoom = row >= 0 ? rowsAround(row, incident) : 0 <= from && from < to ? [from, to] : null;
+  const limit = Math.min(zoom ? Infinity : SPANS[span], mostRows(stream));
+  return { fields, field, type: stream.fields[field]?.type, span, row, zoom, limit, incidents };
 }
 
 function fieldPicker({ fields, field }) {
@@ -75,38 +63,18 @@ function spanPicker({ span, zoom }) {
   );
 }
 
-function heading(stream) {
-  async function remove() {
-    if (!confirm(`Delete ${stream.name}, with its history and incidents?`)) return;
-    await request(streamPath(stream.name), {}, { method: "DELETE" }).then(
-      () => (location.hash = "#/"),
-      (error) => alert(error.message),
-    );
-  }
-  return [
-    el("div.named", {}, el("h1", {}, streamName(stream.name)), statusBadge(stream)),
-    facts([
-      ["Rows", count(stream.n)],
-      ["Total bits", count(stream.total_bits)],
-      ["Bits a row", fixed(stream.n ? stream.total_bits / stream.n : null, 2)],
-      ["Model", stream.model],
-      ["Last row", ago(stream.arrived_at, now())],
-    ]),
-    el("button.quiet", { onclick: remove }, "Delete"),
-  ];
+/** Why the charts hold fewer rows than were asked for, if they do. */
+function shortfall({ n, first_row: first, bits }, { span, zoom, row, limit }) {
+  if (!n) return "No rows yet.";
+  if (!bits.length || row < first) return "Those rows are not kept.";
+  if (!first || (zoom ? first <= zoom[0] : span !== "all")) return null;
+  const shown = `Showing ${count(bits.length)} of ${count(n)} rows. `;
+  if (bits.length < limit) return `${shown}Earlier ones are not kept.`;
+  const href = addressWith({ from: Math.max(first - limit, 0), to: first - 1, row: null });
+  return [shown, el("a.link", { href }, "Earlier rows")];
 }
 
-function fileReport({ rows, columns, notes }) {
-  const column = ({ name, role, missing, detail }) => {
-    const remarks = [role, missing > 0 && `${count(missing)} missing`, detail].filter(Boolean);
-    return el("li", {}, el("strong", {}, name), ` ${remarks.join(", ")}`);
-  };
-  const items = [columns.map(column), notes.map((note) => el("li", {}, note))];
-  const summary = el("summary", {}, `How the file’s ${count(rows)} rows were read`);
-  return el("details.card.report", { open: columns.length <= 12 }, summary, el("ul", {}, items));
-}
-
-function incidentList(name, incidents, row) {
+function incidentList(name, { incidents, row }) {
   if (!incidents.length) return el("p.hint", {}, "None so far.");
   const more = el("a", { href: `#/incidents${queryString({ stream: name })}` }, "Older incidents");
   const items = incidents.map((incident) => incidentItem(incident, row));
@@ -116,117 +84,103 @@ function incidentList(name, incidents, row) {
 export function streamPage(name, signal) {
   const get = (route, query) => request(streamPath(name, route), query, { signal });
   const [rows, timeline, density] = [new Rows(), new Timeline(signal), new Density(signal)];
-  const [title, toolbar, noRows] = [el("div.title"), el("div.toolbar"), el("p.nothing")];
-  const [incidentBox, entropyBox, matrixBox, forestBox] = [
+  const [title, report, toolbar, note] = [el("div.head"), el("div"), el("div.toolbar"), el("p")];
+  const [incidentBox, changeBox, entropyBox] = [
+    el("div.incidents"),
     el("div.incidents"),
     el("div"),
-    el("div"),
-    el("div"),
   ];
+  const dependence = new Dependence();
+  const changeCard = card("Changes", "Dashed on the chart.", changeBox);
   const beliefs = [
     card("Next value", "The predictive distribution.", density.node),
     card("Entropy", "Of the field’s values, ignoring their order.", entropyBox),
   ];
-  const relations = el(
-    "div.relations",
-    { hidden: true },
-    card(
-      "Dependence",
-      "Mutual information in bits a row, where dependence has been shown.",
-      matrixBox,
-    ),
-    card("Forest", "The strongest relations that close no loop.", forestBox),
-  );
   const columns = el(
     "div.columns",
     {},
-    el("section.card", { "aria-label": "Rows" }, toolbar, noRows, timeline.node),
-    el("div.side", {}, card("Incidents", null, incidentBox), beliefs),
+    el("section.card", { "aria-label": "Rows" }, toolbar, note, timeline.node),
+    el("div.side", {}, card("Incidents", null, incidentBox), changeCard, beliefs),
   );
-  const content = el(
-    "div.stream",
-    {},
-    title,
-    reports.has(name) && fileReport(reports.get(name)),
-    columns,
-    relations,
-  );
-  const absent = el(
-    "div.card.nothing",
-    {},
-    el("h1", {}, "No such stream"),
-    el("p", {}, `Nothing has been sent to ${name}.`),
-  );
+  const content = el("div.stack", {}, title, report, columns, dependence.node);
+  const missing = absent("No such stream", `Nothing has been sent to ${name}.`);
   const node = el("div");
-  let stream = null;
+  let [stream, view, outlook, incidents] = [null, null, null, []];
   // The field of the latest incident when the page opened. A later one does not switch the view.
   let firstBlamed;
-  let [drawn, asked] = ["", ""];
+  let [drawn, asked, reported] = ["", "", null];
 
-  function drawRows(view, incidents) {
-    const { first_row: first, n } = rows.history;
-    const [from, to] = view.zoom ?? [first, n];
-    const range = [Math.max(from, first) - first, Math.min(to + 1, n) - first];
-    const kept = range[0] < range[1] && !(view.row < first);
-    [timeline.node.hidden, noRows.hidden] = [!kept, kept];
+  function drawRows() {
+    const { history } = rows;
+    const { forecast, changes = [] } = outlook?.field === view.field ? outlook : {};
+    const isKept = history.bits.length > 0 && !(view.row < history.first_row);
+    timeline.node.hidden = !isKept;
+    note.className = isKept ? "hint" : "nothing";
+    update(note, shortfall(history, view));
+    changeCard.hidden = !changes.length;
     update(
-      noRows,
-      n
-        ? `Those rows are not kept. The history holds rows ${count(first)} to ${count(n - 1)}.`
-        : "No rows yet.",
+      changeBox,
+      el(
+        "ul",
+        {},
+        changes.toReversed().map((one) => changeItem(one, view.row)),
+      ),
     );
-    if (kept) timeline.show(rows.history, range, view.field, view.type, incidents);
+    if (isKept) timeline.show(history, { ...view, forecast: view.zoom ? null : forecast, changes });
   }
 
   const refreshRows = poll(1, signal, async () => {
-    stream = await get("").catch((error) => (error.status === 404 ? null : Promise.reject(error)));
-    if (node.firstChild !== (stream ? content : absent))
-      node.replaceChildren(stream ? content : absent);
+    stream = await get("").catch(nullIf(404));
+    showOnly(node, stream ? content : missing);
     if (!stream) return;
-    update(title, heading(stream));
-    const state = JSON.stringify([location.hash, stream.n, stream.created_at, stream.incident]);
-    if (state === drawn) return;
-    const { incidents } = await request(
-      "v1/incidents",
-      { stream: name, limit: MOST_INCIDENTS },
-      { signal },
-    );
-    if (!drawn) firstBlamed = incidents[0]?.field;
-    const view = viewOf(stream, firstBlamed);
-    await rows.load(stream, view.limit, signal);
-    update(toolbar, fieldPicker(view), spanPicker(view));
-    update(incidentBox, incidentList(name, incidents, view.row));
-    drawRows(view, incidents);
-    drawn = state;
-    if (!asked) refreshBeliefs();
+    update(title, streamHeading(stream));
+    if (reported !== stream.created_at || !report.firstElementChild)
+      report.replaceChildren(fileReport(stream));
+    reported = stream.created_at;
+    const { hash } = location;
+    const state = JSON.stringify([hash, stream.n, stream.created_at, stream.incident]);
+    if (state !== drawn) {
+      const query = { stream: name, limit: MOST_INCIDENTS };
+      ({ incidents } = await request("v1/incidents", query, { signal }));
+      if (!drawn) firstBlamed = incidents[0]?.field;
+      const wanted = viewOf(stream, incidents, firstBlamed);
+      await rows.load(stream, wanted, signal);
+      const isAnother = view?.hash !== hash;
+      view = { ...wanted, hash };
+      update(toolbar, fieldPicker(view), spanPicker(view));
+      drawRows();
+      drawn = state;
+      if (isAnother) refreshBeliefs();
+    }
+    update(incidentBox, incidentList(name, view));
   });
 
   const refreshBeliefs = poll(3, signal, async () => {
-    const { fields, field, type } = stream ? viewOf(stream, firstBlamed) : {};
-    const state = JSON.stringify([location.hash, stream?.n, stream?.created_at]);
-    if (!stream || !drawn || state === asked) return;
-    const hasLaw = stream.n > 0 && !POINT_TYPES.includes(type);
+    const state = drawn;
+    if (!stream || !view || state === asked) return;
+    const { field, type, zoom } = view;
+    const hasLaw = stream.n > 0 && Boolean(type) && !POINT_TYPES.includes(type);
     const ask = (route, query) =>
       get(route, { field, ...query }).catch((error) =>
-        error.status === 422 ? error.message : Promise.reject(error),
+        [404, 422].includes(error.status) ? error.message : Promise.reject(error),
       );
-    const [law, entropy, independence, trees] = await Promise.all([
+    const values = rows.history.fields[field]?.observed ?? [];
+    const isForecast = NUMBER_TYPES.includes(type) && !zoom;
+    const [law, entropy, found, isSettled] = await Promise.all([
       hasLaw && ask("/density", { points: DENSITY_POINTS }),
       hasLaw && ask("/entropy"),
-      ...(fields.length > 1 ? [get("/independence"), get("/forest")] : []),
+      hasLaw && readOutlook(name, { field, values, isForecast }, signal),
+      dependence.load(stream, view, signal, () => refreshBeliefs()),
     ]);
     for (const panel of beliefs) panel.hidden = !hasLaw;
     if (hasLaw) {
       density.show(law);
       update(entropyBox, entropyFacts(entropy));
+      outlook = found;
+      drawRows();
     }
-    relations.hidden = !independence?.pairs.length;
-    if (!relations.hidden) {
-      update(matrixBox, matrix(independence.pairs, fields));
-      update(forestBox, forest(trees, fields, field));
-    }
-    asked = state;
+    if (isSettled) asked = state;
   });
 
-  return { node, title: name, refresh: () => [refreshRows(), refreshBeliefs()] };
+  return { node, title: name, refresh: refreshRows };
 }

@@ -3,9 +3,20 @@
 import { el } from "../dom.js";
 import { tick } from "../format.js";
 import { colour } from "../theme.js";
+import { timeZone } from "../time.js";
 
 const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
 const TICK_SPACE = { x: 52, y: 24 };
+const LEAST_DRAG = 8;
+// Each is the step in seconds, the tick's format, then a second line for a new year, month or day.
+const TIME_TICKS = [
+  [365 * 86400, "{YYYY}", null, null, null],
+  [28 * 86400, "{MMM}", "\n{YYYY}", null, null],
+  [86400, "{D} {MMM}", "\n{YYYY}", null, null],
+  [60, "{HH}:{mm}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
+  [1, "{HH}:{mm}:{ss}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
+  [0.001, "{mm}:{ss}.{fff}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
+].map((formats) => [...formats, null, null, null, 1]);
 
 export const paint = (name) => () => colour(name);
 
@@ -36,6 +47,47 @@ export function numberAxis(side, options) {
       ticks.map((x) => tick(x, ticks[1] - ticks[0] || Math.abs(x) / 100 || 1)),
     ...options,
   });
+}
+
+export const timeAxis = (options) => axis({ space: 90, size: 36, values: TIME_TICKS, ...options });
+
+export const inZone =
+  (zone = timeZone()) =>
+  (seconds) =>
+    uPlot.tzDate(new Date(seconds * 1000), zone === "UTC" ? "Etc/UTC" : zone);
+
+/** Options for a chart on which a span is chosen by dragging, with a mouse or a finger. */
+export function dragging(onChosen, cursor = {}) {
+  function setSelect(plot) {
+    const { left, width } = plot.select;
+    plot.setSelect({ width: 0, height: 0 }, false);
+    if (width >= LEAST_DRAG) onChosen(plot, left, left + width);
+  }
+  function ready(plot) {
+    let start;
+    const place = ({ touches }) => {
+      const { left, width } = plot.over.getBoundingClientRect();
+      return Math.min(Math.max(touches[0].clientX - left, 0), width);
+    };
+    const stretch = (event) => {
+      const [left, right] = [start, place(event)].sort((a, b) => a - b);
+      plot.setSelect({ left, width: right - left, top: 0, height: plot.over.clientHeight }, false);
+    };
+    const on = (name, listener) => plot.over.addEventListener(name, listener, { passive: true });
+    on("touchstart", (event) => (start = place(event)));
+    on("touchmove", (event) => start !== null && stretch(event));
+    on("touchend", () => start !== null && setSelect(plot));
+    // The browser has taken the gesture for scrolling.
+    on("pointercancel", () => {
+      start = null;
+      plot.setSelect({ width: 0, height: 0 }, false);
+    });
+  }
+  const drag = { x: true, y: false, setScale: false, dist: LEAST_DRAG };
+  return {
+    cursor: { y: false, drag, points: { show: false }, ...cursor },
+    plugins: [{ hooks: { setSelect, ready } }],
+  };
 }
 
 export function padded(low, high) {
@@ -70,6 +122,7 @@ export class Chart {
   /** The options are made anew only when the kind of chart changes. */
   show(kind, data, makeOptions) {
     if (kind === this.#kind) return this.plot.setData(data);
+    this.node.hidden = false;
     this.plot?.destroy();
     this.#kind = kind;
     this.plot = new uPlot(

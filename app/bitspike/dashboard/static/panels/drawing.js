@@ -1,4 +1,4 @@
-// How rows are put on the timeline's charts.
+// How rows are put on charts.
 
 import { shorten } from "../format.js";
 import { colour } from "../theme.js";
@@ -8,15 +8,6 @@ export const Y_AXIS_WIDTH = 64;
 const MOST_LABELS = 7;
 const MOST_ROWS_WITH_DOTS = 40;
 const LARGEST_DRAWN = 1e300;
-// Each is the step in seconds, the tick's format, then a second line for a new year, month or day.
-export const TIME_TICKS = [
-  [365 * 86400, "{YYYY}", null, null, null],
-  [28 * 86400, "{MMM}", "\n{YYYY}", null, null],
-  [86400, "{D} {MMM}", "\n{YYYY}", null, null],
-  [60, "{HH}:{mm}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
-  [1, "{HH}:{mm}:{ss}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
-  [0.001, "{mm}:{ss}.{fff}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
-].map((formats) => [...formats, null, null, null, 1]);
 
 export const drawable = (values) =>
   values.map((value) => value && Math.min(Math.max(value, -LARGEST_DRAWN), LARGEST_DRAWN));
@@ -32,8 +23,8 @@ export function usableTimes(times) {
 }
 
 /** A stream's first bands are vast, so the scale is set by the values and the usual band. */
-export function valueRange({ data: [, values, ...band] }) {
-  const [known, lows, highs] = [values, ...band].map(sortedKnown);
+export function valueRange({ data: [, values, ...band] }, alsoShown = []) {
+  const [known, lows, highs] = [values.concat(drawable(alsoShown)), ...band].map(sortedKnown);
   const usual = (sorted, share) => sorted[Math.floor(share * sorted.length)] ?? known[0];
   return padded(Math.min(known[0], usual(lows, 0.1)), Math.max(known.at(-1), usual(highs, 0.9)));
 }
@@ -51,7 +42,7 @@ export function isRarest(fields, field, row) {
   return Object.values(fields).every(({ score }) => score[row] <= own);
 }
 
-export function markRows(plot, severities) {
+export function markRows(plot, severities, radius = 2.6) {
   const { ctx, data } = plot;
   const colours = { warning: colour("warning-mark"), critical: colour("critical") };
   ctx.save();
@@ -60,7 +51,7 @@ export function markRows(plot, severities) {
     const [x, y] = [plot.valToPos(data[0][at], "x", true), plot.valToPos(data[1][at], "y", true)];
     ctx.fillStyle = colours[severity];
     ctx.beginPath();
-    ctx.arc(x, y, 2.6 * devicePixelRatio, 0, 2 * Math.PI);
+    ctx.arc(x, y, radius * devicePixelRatio, 0, 2 * Math.PI);
     ctx.fill();
   });
   ctx.restore();
@@ -74,6 +65,62 @@ export const line = (name, more) => ({
   points: { show: isSparse, size: 6, fill: paint(name) },
   ...more,
 });
+
+/** For data that are values, and then the low and high edges of their band. */
+export function bandOptions(name = "accent") {
+  const edge = line("band", { width: 0, points: { show: false } });
+  return { series: [line(name), edge, edge], bands: [{ series: [3, 2], fill: paint("band") }] };
+}
+
+/** Draw within the plot's area. `draw` is given the canvas's context. */
+export function onCanvas({ ctx, bbox }, draw) {
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+  ctx.clip();
+  ctx.beginPath();
+  ctx.lineWidth = devicePixelRatio;
+  draw(ctx);
+  ctx.restore();
+}
+
+/** Add points to the canvas's path, leaving out missing values. */
+export function trace(plot, x, values) {
+  drawable(values).forEach((value, at) => {
+    if (value !== null)
+      plot.ctx.lineTo(plot.valToPos(x[at], "x", true), plot.valToPos(value, "y", true));
+  });
+}
+
+/** Shade from one x to another, which may be infinite. */
+export function shade(plot, from, to, name) {
+  const { min, max } = plot.scales.x;
+  if (from > max || to < min) return;
+  const [left, right] = [Math.max(from, min), Math.min(to, max)].map((x) =>
+    plot.valToPos(x, "x", true),
+  );
+  onCanvas(plot, (ctx) => {
+    ctx.fillStyle = colour(name);
+    ctx.fillRect(
+      left,
+      plot.bbox.top,
+      Math.max(right - left, 2 * devicePixelRatio),
+      plot.bbox.height,
+    );
+  });
+}
+
+/** An upright line at an x. */
+export function rule(plot, x, name, dashes = []) {
+  onCanvas(plot, (ctx) => {
+    const left = plot.valToPos(x, "x", true);
+    ctx.strokeStyle = colour(name);
+    ctx.setLineDash(dashes.map((length) => length * devicePixelRatio));
+    ctx.moveTo(left, plot.bbox.top);
+    ctx.lineTo(left, plot.bbox.top + plot.bbox.height);
+    ctx.stroke();
+  });
+}
 
 /** `labels` gives the current ones, which change as rows arrive. */
 export function labelOptions(labels) {
@@ -95,14 +142,9 @@ export function labelOptions(labels) {
 }
 
 export function shadeIncidents(plot, { x, firstRow, incidents }) {
-  const pixel = (row) =>
-    plot.valToPos(x[Math.min(Math.max(row - firstRow, 0), x.length - 1)], "x", true);
+  const place = (row) => x[Math.min(Math.max(row - firstRow, 0), x.length - 1)];
   for (const { opened_row: opened, resolved_row: resolved, severity } of incidents) {
     if (opened >= firstRow + x.length || (resolved ?? Infinity) < firstRow) continue;
-    const width = Math.max(pixel(resolved ?? Infinity) - pixel(opened), 2 * devicePixelRatio);
-    plot.ctx.save();
-    plot.ctx.fillStyle = colour(`${severity}-fill`);
-    plot.ctx.fillRect(pixel(opened), plot.bbox.top, width, plot.bbox.height);
-    plot.ctx.restore();
+    shade(plot, place(opened), place(resolved ?? Infinity), `${severity}-fill`);
   }
 }

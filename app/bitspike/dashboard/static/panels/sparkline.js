@@ -1,6 +1,6 @@
 // Each listed stream's latest rows, at a glance.
 
-import { request, streamPath } from "../api.js";
+import { request } from "../api.js";
 import { svg } from "../dom.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [160, 30, 3];
@@ -8,10 +8,8 @@ const ROWS = 100;
 const FRESH_MILLISECONDS = 4000;
 
 /** A lone number is drawn as it is, and anything else by what its rows cost. */
-function draw({ fields, bits, severity }) {
-  const [first, ...others] = Object.values(fields);
-  const lone = !others.length && first?.observed.some((value) => value !== null);
-  const values = (lone ? first.observed : bits).map((value) => value && value / 2);
+function draw({ field, values: given, severity }) {
+  const values = given.map((value) => value && value / 2);
   const known = values.filter((value) => value !== null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
   const points = values.flatMap((value, row) => {
@@ -24,7 +22,7 @@ function draw({ fields, bits, severity }) {
   return svg(
     "svg",
     { class: "sparkline", width: WIDTH, height: HEIGHT },
-    svg("title", {}, lone ? "Values" : "Bits for each row"),
+    svg("title", {}, field ? "Values" : "Bits for each row"),
     svg("polyline", {
       points: points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" "),
     }),
@@ -34,13 +32,6 @@ function draw({ fields, bits, severity }) {
 
 export class Sparklines {
   #drawn = new Map();
-  #signal;
-  #latest;
-  #busy = false;
-
-  constructor(signal) {
-    this.#signal = signal;
-  }
 
   of(name) {
     return (
@@ -48,24 +39,20 @@ export class Sparklines {
     );
   }
 
-  /** One request at a time, and only for streams that have moved on. */
-  async load(streams, onDrawn) {
-    this.#latest = onDrawn;
-    if (this.#busy || matchMedia("(max-width: 860px)").matches) return;
-    this.#busy = true;
+  /** Only of the streams that have moved on. Whether there were any. */
+  async load(streams, signal) {
     const listed = new Set(streams.map((stream) => stream.name));
     this.#drawn = new Map([...this.#drawn].filter(([name]) => listed.has(name)));
-    for (const { name, n } of streams) {
+    const due = streams.filter(({ name, n }) => {
       const known = this.#drawn.get(name);
-      if (known?.n === n || performance.now() - known?.at < FRESH_MILLISECONDS) continue;
-      const options = { signal: this.#signal };
-      // The listing reports a lost server; a stream may also have just been deleted.
-      const history = await request(streamPath(name, "/history"), { limit: ROWS }, options).catch(
-        () => null,
-      );
-      if (history) this.#drawn.set(name, { n, at: performance.now(), picture: draw(history) });
-    }
-    this.#busy = false;
-    this.#latest();
+      return known?.n !== n && !(performance.now() - known?.at < FRESH_MILLISECONDS);
+    });
+    if (!due.length || matchMedia("(max-width: 860px)").matches) return false;
+    const json = { lines: due.map(({ name }) => ({ stream: name })), rows: ROWS };
+    const { lines } = await request("v1/charts", {}, { method: "POST", json, signal });
+    due.forEach(({ name, n }, at) => {
+      if (lines[at]) this.#drawn.set(name, { n, at: performance.now(), picture: draw(lines[at]) });
+    });
+    return true;
   }
 }

@@ -1,32 +1,44 @@
 // A stream's rows on one time axis: a field in its expected band, then bits, score and total.
 
-import { addressWith } from "../address.js";
+import { addressWith, zoomOut } from "../address.js";
 import { el, update } from "../dom.js";
-import { count, figure, fixed, moment, shorten } from "../format.js";
-import { Chart, axis, numberAxis, padded, paint } from "./chart.js";
+import { count, digitsFor, figure, fixed, shorten } from "../format.js";
+import { moment, timeZone } from "../time.js";
+import { Chart, dragging, inZone, numberAxis, padded, paint, timeAxis } from "./chart.js";
 import {
-  TIME_TICKS,
   Y_AXIS_WIDTH,
+  bandOptions,
   commonestLabels,
   drawable,
   isRarest,
   labelOptions,
   line,
   markRows,
+  rule,
   shadeIncidents,
   usableTimes,
   valueRange,
 } from "./drawing.js";
+import { drawChanges, drawFan, fanAfter } from "./outlook.js";
 
 const FEWEST_ROWS_SPANNED = 12;
+const DAY = 86_400;
+
+export const NUMBER_TYPES = ["real", "integer", "counter"];
+
+const strong = (text) => el("strong", {}, text);
 
 export class Timeline {
   #lanes;
   #view = null;
   #cursor = null;
+  #addressOf;
   #place = el("span");
+  #ahead = el("p.reading.ahead");
 
-  constructor(signal) {
+  /** `addressOf` gives the address of a zoom. */
+  constructor(signal, addressOf = addressWith) {
+    this.#addressOf = addressOf;
     const lane = (name, title, hint) => {
       const [chart, heading, reading] = [
         new Chart(signal),
@@ -47,47 +59,45 @@ export class Timeline {
       role: "group",
       "aria-label": "Charts. The arrow keys step through the rows.",
       onkeydown: (event) => this.#onKey(event),
-      ondblclick: unzoom,
+      ondblclick: zoomOut,
     };
     const foot = el(
       "footer.hint",
       {},
       this.#place,
-      el("span.wide-only", {}, "Drag to zoom; double-click to zoom out"),
+      el("span.wide-only", {}, "Drag to zoom; Escape or a double click zooms out"),
     );
-    this.node = el(
-      "div.timeline",
-      attributes,
-      Object.values(this.#lanes).map(({ node }) => node),
-      foot,
-    );
+    const [first, ...others] = Object.values(this.#lanes).map(({ node }) => node);
+    this.node = el("div.timeline", attributes, first, this.#ahead, others, foot);
   }
 
-  /** Draw the rows from `start` up to `stop`, which count within `history`. */
-  show(history, [start, stop], field, type, incidents) {
-    const cut = (values) =>
-      Array.isArray(values) ? values.slice(start, stop) : Array(stop - start).fill(null);
-    const firstRow = history.first_row + start;
-    const times = usableTimes(cut(history.timestamps));
-    const x = times ?? Array.from({ length: stop - start }, (_, at) => firstRow + at);
-    const column = cut(history.columns[field]);
+  /** `row` is the one that is read out while the cursor is elsewhere; by default the last. */
+  show(history, { field, type, incidents, row, forecast, changes = [] }) {
+    const { first_row: firstRow, bits, score, total_bits: total, severity } = history;
+    const filled = (values) => (Array.isArray(values) ? values : bits.map(() => null));
+    const [stamps, column] = [history.timestamps, history.columns[field]].map(filled);
+    const times = usableTimes(stamps);
+    const x = times ?? bits.map((_, at) => firstRow + at);
     const [observed, expected, low, high] = ["observed", "expected", "low", "high"].map((name) =>
-      cut(history.fields[field]?.[name]),
+      filled(history.fields[field]?.[name]),
     );
-    const [bits, score, total] = [history.bits, history.score, history.total_bits].map(cut);
     const labels = type === "category" ? commonestLabels(column) : null;
-    const isNumber = ["real", "integer", "counter"].includes(type);
-    const severity = cut(history.severity);
+    const isNumber = NUMBER_TYPES.includes(type);
     const blamed = severity.map((kind, at) =>
-      kind && isRarest(history.fields, field, start + at) ? kind : null,
+      kind && isRarest(history.fields, field, at) ? kind : null,
     );
-    const stamps = cut(history.timestamps);
+    // Dates with no time of day would fall on the day before in half of the world.
+    const zone = stamps.every((time) => time % DAY === 0) ? "UTC" : timeZone();
+    const chosen = x[row - firstRow] === undefined ? null : row - firstRow;
+    const fan = fanAfter(x.at(-1), Boolean(times), forecast);
+    if (chosen !== this.#view?.chosen) this.#cursor = null;
     this.#view = { firstRow, x, stamps, column, observed, expected, low, high, bits, score, total };
-    Object.assign(this.#view, { labels, isNumber, severity, blamed, incidents });
+    Object.assign(this.#view, { labels, isNumber, severity, blamed, incidents, zone });
+    Object.assign(this.#view, { chosen, fan, changes, isTimed: Boolean(times) });
 
     const draw = (name, kind, data, options) =>
-      this.#lanes[name].chart.show(`${kind} ${Boolean(times)}`, [x, ...data], () =>
-        this.#options(name, Boolean(times), options),
+      this.#lanes[name].chart.show(`${kind} ${Boolean(times)} ${zone}`, [x, ...data], () =>
+        this.#options(name, options),
       );
     const { value } = this.#lanes;
     value.node.hidden = !isNumber && !labels;
@@ -101,12 +111,8 @@ export class Timeline {
         labelOptions(() => this.#view.labels),
       );
     } else if (isNumber) {
-      const edge = line("band", { width: 0, points: { show: false } });
-      draw("value", "numbers", [observed, low, high].map(drawable), {
-        series: [line("accent"), edge, edge],
-        bands: [{ series: [3, 2], fill: paint("band") }],
-        range: valueRange,
-      });
+      const range = (plot) => valueRange(plot, this.#view.fan?.low.concat(this.#view.fan.high));
+      draw("value", "numbers", [observed, low, high].map(drawable), { ...bandOptions(), range });
     }
     const fromZero = (_plot, _least, most) => [0, Math.max(most ?? 0, 10) * 1.1];
     const fitted = (_plot, least, most) => padded(least, most);
@@ -116,78 +122,92 @@ export class Timeline {
     draw("score", "", [score], { series: [area("score")], range: fromZero });
     draw("total", "", [total], { series: [line("dim")], range: fitted });
     this.#read();
+    this.#readFan();
   }
 
-  #options(name, timed, { series, bands, range, yAxis }) {
-    const xLabels = name === "total" ? { size: timed ? 36 : 24 } : { size: 6, values: () => [] };
-    const xAxis = timed
-      ? axis({ space: 90, values: TIME_TICKS, ...xLabels })
-      : numberAxis("x", xLabels);
-    const drag = { x: true, y: false, setScale: false, dist: 8 };
+  #options(name, { series, bands, range, yAxis }) {
+    const { isTimed, zone } = this.#view;
+    const xLabels = name === "total" ? { size: isTimed ? 36 : 24 } : { size: 6, values: () => [] };
+    const xRange = () => {
+      const { x, fan } = this.#view;
+      return [x[0], Math.max((fan?.x ?? x).at(-1), x[0] + (isTimed ? 0 : FEWEST_ROWS_SPANNED))];
+    };
     return {
       padding: [6, 16, 0, 0],
-      tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
-      scales: {
-        x: {
-          time: timed,
-          range: ({ data: [x] }) => [
-            x[0],
-            Math.max(x.at(-1), x[0] + (timed ? 0 : FEWEST_ROWS_SPANNED)),
-          ],
-        },
-        y: { range },
-      },
-      axes: [xAxis, yAxis ?? numberAxis("y", { size: Y_AXIS_WIDTH })],
+      tzDate: inZone(zone),
+      scales: { x: { time: isTimed, range: xRange }, y: { range } },
+      axes: [
+        isTimed ? timeAxis(xLabels) : numberAxis("x", xLabels),
+        yAxis ?? numberAxis("y", { size: Y_AXIS_WIDTH }),
+      ],
       series: [{}, ...series],
       bands,
-      cursor: { y: false, drag, points: { show: false }, sync: { key: "timeline" } },
+      ...dragging((...span) => this.#zoom(...span), { sync: { key: "timeline" } }),
       hooks: {
-        drawAxes: [(plot) => shadeIncidents(plot, this.#view)],
+        drawAxes: [(plot) => this.#drawBehind(plot, name)],
         draw: [
           (plot) =>
             markRows(plot, { value: this.#view.blamed, score: this.#view.severity }[name] ?? []),
         ],
-        setCursor: [(plot) => name === "bits" && this.#read(plot.cursor.idx)],
-        setSelect: [(plot) => this.#zoom(plot)],
+        setCursor: [
+          (plot) => name === "bits" && this.#read(plot.cursor.left >= 0 ? plot.cursor.idx : null),
+        ],
       },
     };
   }
 
-  /** Say what stands in the row under the cursor, or else in the last one. */
+  #drawBehind(plot, name) {
+    const view = this.#view;
+    shadeIncidents(plot, view);
+    if (view.chosen !== null) rule(plot, view.x[view.chosen], "dim");
+    if (name !== "value") return;
+    drawChanges(plot, view);
+    if (view.fan) drawFan(plot, view.fan);
+  }
+
+  /** Say what stands in the row under the cursor, or else in the chosen one, or the last. */
   #read(cursor = this.#cursor) {
     const view = this.#view;
     this.#cursor = cursor;
-    const at = Math.min(cursor ?? Infinity, view.x.length - 1);
-    const strong = (text) => el("strong", {}, text);
-    const range = `${figure(view.low[at])} to ${figure(view.high[at])}`;
+    const at = Math.min(cursor ?? view.chosen ?? Infinity, view.x.length - 1);
+    const digits = digitsFor(view.low[at], view.high[at]);
+    const [expected, low, high] = [view.expected, view.low, view.high].map((values) =>
+      figure(values[at], digits),
+    );
     const band = view.expected[at] !== null && [
       el("span.swatch"),
-      `expected ${figure(view.expected[at])} (${range})`,
+      `expected ${expected} (${low} to ${high})`,
     ];
     const value = view.isNumber
-      ? figure(view.observed[at], 6)
+      ? figure(view.observed[at], Math.max(digits, 6))
       : shorten(String(view.column[at] ?? "–"), 60);
     update(this.#lanes.value.reading, strong(value), band);
     update(this.#lanes.bits.reading, strong(fixed(view.bits[at])));
     update(this.#lanes.score.reading, strong(fixed(view.score[at])), view.severity[at]);
     update(this.#lanes.total.reading, strong(count(view.total[at])), "bits");
-    const time = view.stamps[at] !== null && ` · ${moment(view.stamps[at])} UTC`;
+    const time = view.stamps[at] !== null && ` · ${moment(view.stamps[at], view.zone)}`;
     update(this.#place, `Row ${count(view.firstRow + at)}`, time);
   }
 
-  #zoom(plot) {
-    const { left, width } = plot.select;
-    const [from, to] = [left, left + width].map(
-      (pixel) => this.#view.firstRow + plot.posToIdx(pixel),
-    );
-    plot.setSelect({ width: 0, height: 0 }, false);
-    if (width > 0 && to > from) location.hash = addressWith({ from, to, row: null });
+  #readFan() {
+    const { fan, isTimed, zone } = this.#view;
+    this.#ahead.hidden = !fan;
+    if (!fan) return;
+    const [x, low, median, high] = [fan.x, fan.low, fan.median, fan.high].map((all) => all.at(-1));
+    const say = (number) => figure(number, digitsFor(low, high));
+    const when = isTimed ? `for ${moment(x, zone)}` : `${count(fan.x.length)} rows ahead`;
+    const text = `Forecast ${when}: ${say(median)} (80% within ${say(low)} to ${say(high)})`;
+    update(this.#ahead, el("span.swatch.fan"), text);
+  }
+
+  #zoom(plot, ...pixels) {
+    const [from, to] = pixels.map((pixel) => this.#view.firstRow + plot.posToIdx(pixel));
+    if (to > from) location.hash = this.#addressOf({ from, to, row: null });
   }
 
   #onKey(event) {
-    if (event.key === "Escape") return unzoom();
     const last = this.#view.x.length - 1;
-    const [here, step] = [this.#cursor ?? last, event.shiftKey ? 10 : 1];
+    const [here, step] = [this.#cursor ?? this.#view.chosen ?? last, event.shiftKey ? 10 : 1];
     const target = { ArrowLeft: here - step, ArrowRight: here + step, Home: 0, End: last }[
       event.key
     ];
@@ -199,8 +219,4 @@ export class Timeline {
     }
     this.#read(at);
   }
-}
-
-function unzoom() {
-  location.hash = addressWith({ from: null, to: null, row: null });
 }

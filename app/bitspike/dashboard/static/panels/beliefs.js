@@ -1,19 +1,10 @@
 // What a field's model now believes: the law of its next value, and its entropy.
 
-import { el, update } from "../dom.js";
-import { count, figure, fixed, percent } from "../format.js";
+import { el, facts, update } from "../dom.js";
+import { count, digitsFor, figure, fixed, percent } from "../format.js";
 import { Chart, numberAxis, paint } from "./chart.js";
 
 const MOST_LABELS = 6;
-
-export const facts = (list) =>
-  el(
-    "dl.facts",
-    {},
-    list
-      .filter(Boolean)
-      .map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))),
-  );
 
 function labelBars({ labels, probabilities, other }) {
   const rest = probabilities.slice(MOST_LABELS).reduce((sum, chance) => sum + chance, other);
@@ -58,7 +49,8 @@ export class Density {
       ],
       cursor: { show: false },
     }));
-    const quantile = (share) => figure(law.quantiles[share]);
+    const digits = digitsFor(law.quantiles[0.05], law.quantiles[0.95]);
+    const quantile = (share) => figure(law.quantiles[share], digits);
     const middle = `${quantile(0.05)} to ${quantile(0.95)}`;
     update(
       this.#words,

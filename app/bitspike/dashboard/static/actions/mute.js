@@ -1,0 +1,91 @@
+// Muting streams for a while, and taking that back.
+
+import { nullIf, request } from "../api.js";
+import { el, update } from "../dom.js";
+import { counted } from "../format.js";
+import { selector, streamSelector } from "../selectors.js";
+import { moment } from "../time.js";
+import { act, ask, radios, say } from "./dialog.js";
+
+const LENGTHS = [
+  [900, "15 min"],
+  [3600, "1 hour"],
+  [4 * 3600, "4 hours"],
+  [86400, "1 day"],
+  [7 * 86400, "1 week"],
+];
+const PLACES = ["instance", "pod", "host"];
+const LONGEST_PATTERN = 1024;
+const TYPING_PAUSE = 250;
+
+const deleteMute = (id) => request(`v1/mutes/${id}`, {}, { method: "DELETE" }).catch(nullIf(404));
+
+export const unmute = (ids) => act(() => Promise.all(ids.map(deleteMute)), "The mute has ended.");
+
+/** What one might mute for the sake of a stream, the narrowest first: [pattern, text]. */
+export function streamScopes(name, labels) {
+  const scopes = [[streamSelector(name, labels), "This stream"]];
+  const place = PLACES.find((label) => labels[label]);
+  if (!place) return scopes;
+  const anywhere = Object.entries(labels).filter(([label]) => !PLACES.includes(label));
+  return [
+    ...scopes,
+    [selector(Object.fromEntries(anywhere)), `The same on every ${place}`],
+    [selector({ [place]: labels[place] }), `Everything on ${labels[place]}`],
+  ];
+}
+
+export function situationScopes({ suspects, labels }) {
+  if (suspects.length === 1 && suspects[0].count === 1)
+    return streamScopes(suspects[0].stream, suspects[0].labels);
+  const among = (label) => [...new Set(suspects.map((one) => one.labels[label] ?? ""))].sort();
+  const jobs = among("job").some(Boolean) ? { job: among("job") } : {};
+  const { __name__: _, ...shared } = labels;
+  const scopes = [
+    [selector({ ...jobs, ...shared, __name__: among("__name__") }), "The metrics that changed"],
+    [selector({ ...jobs, ...shared }), "Everything in the same place"],
+  ];
+  return scopes.filter(([pattern]) => pattern && pattern.length <= LONGEST_PATTERN);
+}
+
+export function askToMute(scopes = []) {
+  const reach = el("p.hint", { "aria-live": "polite" });
+  let timer;
+  async function countMatches() {
+    const match = pattern.value;
+    const text = await request("v1/streams", { match, limit: 1 }).then(
+      ({ total }) => `It matches ${counted(total, "stream")} now.`,
+      (error) => error.message,
+    );
+    if (match === pattern.value) update(reach, match ? text : 'Such as db_* or {job="api"}.');
+  }
+  const pattern = el("input.code", {
+    name: "pattern",
+    value: scopes[0]?.[0],
+    required: true,
+    maxlength: LONGEST_PATTERN,
+    spellcheck: "false",
+    oninput() {
+      clearTimeout(timer);
+      timer = setTimeout(countMatches, TYPING_PAUSE);
+    },
+  });
+  function onchange({ target }) {
+    pattern.value = target.value;
+    countMatches();
+  }
+  const fields = [
+    el("p.hint", {}, "Muted rows are scored and kept, but open no incident and are not learned."),
+    scopes.length > 1 && radios("What", "scope", scopes, scopes[0][0], { onchange }),
+    el("label", {}, "Pattern", pattern),
+    reach,
+    radios("For", "seconds", LENGTHS, 3600, { class: "row" }),
+    el("label", {}, "Reason", el("input", { name: "reason", maxlength: 1024 })),
+  ];
+  ask("Mute", fields, "Mute", async ({ pattern, seconds, reason }) => {
+    const json = { pattern, seconds: Number(seconds), reason };
+    const mute = await request("v1/mutes", {}, { method: "POST", json });
+    say(`Muted until ${moment(mute.ends_at)}.`, () => deleteMute(mute.id));
+  });
+  countMatches();
+}

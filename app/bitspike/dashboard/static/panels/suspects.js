@@ -1,0 +1,225 @@
+// Suspects as small charts on one time axis, each in its band and among its siblings.
+
+import { streamActions } from "../actions/buttons.js";
+import { addressWith, currentAddress, streamAddress } from "../address.js";
+import { nullIf, request, streamPath } from "../api.js";
+import { el, update } from "../dom.js";
+import { count, counted, digitsFor, figure } from "../format.js";
+import { colour } from "../theme.js";
+import { inViewerZone, moment } from "../time.js";
+import { Chart, inZone, numberAxis, timeAxis } from "./chart.js";
+import { bandOptions, drawable, markRows, onCanvas, shade, trace, valueRange } from "./drawing.js";
+import { namer } from "./names.js";
+import { caveats } from "./status.js";
+
+const FEW = 6;
+const MOST_SIBLINGS = 8;
+const LEAST_ROWS_BEFORE = 40;
+const SHARE_BEFORE = 0.7;
+const NO_ROWS = { times: [], values: [], severity: [] };
+
+const keyOf = ({ stream, field }) => JSON.stringify([stream, field]);
+
+class SuspectRow {
+  #chart;
+  #view;
+  #leaving = new AbortController();
+  #words = el("div.words");
+  #reading = el("p.reading");
+  #gone = el("p.nothing", { hidden: true }, "Its rows of that time are not kept.");
+
+  constructor(signal) {
+    this.#chart = new Chart(AbortSignal.any([signal, this.#leaving.signal]));
+    const picture = el("div.picture", {}, this.#reading, this.#chart.node, this.#gone);
+    this.node = el("li.suspect", {}, this.#words, picture);
+  }
+
+  remove() {
+    this.#leaving.abort();
+    this.node.remove();
+  }
+
+  say(...words) {
+    update(this.#words, words);
+  }
+
+  /** `frame` has the axis's `range`, the `span` to shade and its `fill`. */
+  draw(own, siblings, frame, hasAxis) {
+    this.#view = { own, siblings, ...frame };
+    const isEmpty = !own.times.length && !siblings.some(({ times }) => times.length);
+    [this.#chart.node.hidden, this.#gone.hidden] = [isEmpty, !isEmpty];
+    this.#chart.node.classList.toggle("with-axis", hasAxis);
+    this.#read();
+    if (isEmpty) return;
+    let latest = -Infinity;
+    const x = own.times.map((time) => (latest = Math.max(latest, time)));
+    const lines = [own.values, own.low, own.high].map((all) => drawable(all ?? x.map(() => null)));
+    const data = x.length ? [x, ...lines] : [[frame.range[0]], [null], [null], [null]];
+    this.#chart.show(String(hasAxis), data, () => this.#options(hasAxis));
+  }
+
+  #options(hasAxis) {
+    const { series, bands } = bandOptions();
+    const others = () => this.#view.siblings.flatMap(({ values }) => values);
+    return {
+      padding: [4, 12, 0, 0],
+      tzDate: inZone(),
+      scales: {
+        x: { range: () => this.#view.range },
+        y: { range: (plot) => valueRange(plot, others()) },
+      },
+      axes: [timeAxis(hasAxis ? {} : { size: 4, values: () => [] }), numberAxis("y", { size: 56 })],
+      series: [{}, { ...series[0], width: 1.6 }, ...series.slice(1)],
+      bands,
+      cursor: { y: false, drag: { x: false }, points: { show: false }, sync: { key: "suspects" } },
+      hooks: {
+        drawAxes: [(plot) => this.#drawBehind(plot)],
+        draw: [(plot) => markRows(plot, this.#view.own.severity, 1.8)],
+        setCursor: [({ cursor }) => this.#read(cursor.left >= 0 ? cursor.idx : null)],
+      },
+    };
+  }
+
+  #drawBehind(plot) {
+    shade(plot, ...this.#view.span, this.#view.fill);
+    for (const { times, values } of this.#view.siblings) {
+      onCanvas(plot, (ctx) => {
+        trace(plot, times, values);
+        ctx.strokeStyle = colour("sibling");
+        ctx.stroke();
+      });
+    }
+  }
+
+  #read(cursor) {
+    const { own, siblings } = this.#view;
+    const at = cursor ?? own.times.length - 1;
+    if (own.times[at] === undefined) return update(this.#reading);
+    const value = figure(own.values[at], Math.max(digitsFor(own.low?.[at], own.high?.[at]), 4));
+    const legend = el(
+      "span",
+      {},
+      own.low && [el("span.swatch"), "expected"],
+      siblings.length > 0 && [el("span.swatch.sibling"), counted(siblings.length, "sibling")],
+    );
+    const words = [
+      el("strong", {}, value),
+      own.field ? "" : "bits ",
+      `at ${moment(own.times[at])}`,
+    ];
+    update(this.#reading, el("span", {}, words), legend);
+  }
+}
+
+export class Suspects {
+  #signal;
+  #rows = new Map();
+  #siblings = new Map();
+  #list = el("ol.suspects");
+  #more = el("div.pager");
+
+  constructor(signal) {
+    this.#signal = signal;
+    this.node = el("div", {}, this.#list, this.#more);
+  }
+
+  /** `to` is null for a span that goes on. Their words are shown before the charts are read. */
+  async show(suspects, { from, to, fill }) {
+    const isAll = "all" in currentAddress().query;
+    const shown = isAll ? suspects : suspects.slice(0, FEW);
+    const rows = this.#arrange(shown);
+    const name = namer(shown);
+    const say = () => shown.forEach((one, at) => this.#say(rows[at], one, at, name));
+    say();
+    const toggle = el(
+      "a.button",
+      { href: addressWith({ all: isAll ? null : 1 }) },
+      isAll ? "Show fewer" : `Show all ${suspects.length} suspects`,
+    );
+    update(this.#more, suspects.length > FEW && toggle);
+    if (!shown.length) return;
+
+    const details = Promise.all(shown.map(({ stream }) => this.#get(streamPath(stream))));
+    const [groups] = await Promise.all([this.#read(shown, from, to), details]);
+    const ends = groups.flat().flatMap(({ times }) => times.slice(-1));
+    const starts = groups.flat().flatMap(({ times }) => times.slice(0, 1));
+    const range = [Math.min(from, ...starts), Math.max(to ?? from + 1, ...ends)];
+    const frame = { range, span: [from, to ?? Infinity], fill };
+    (await details).forEach((stream, at) => (rows[at].stream = stream));
+    say();
+    groups.forEach(([own, ...siblings], at) =>
+      rows[at].draw(own, siblings, frame, at === 0 || at === rows.length - 1),
+    );
+  }
+
+  #get(path, query) {
+    return request(path, query, { signal: this.#signal }).catch(nullIf(404, 500));
+  }
+
+  #arrange(shown) {
+    const keys = shown.map(keyOf);
+    for (const [key, row] of this.#rows) {
+      if (!keys.includes(key)) {
+        row.remove();
+        this.#rows.delete(key);
+      }
+    }
+    return keys.map((key, at) => {
+      if (!this.#rows.has(key)) this.#rows.set(key, new SuspectRow(this.#signal));
+      const [row, here] = [this.#rows.get(key), this.#list.children[at] ?? null];
+      if (row.node !== here) this.#list.insertBefore(row.node, here);
+      return row;
+    });
+  }
+
+  #say(row, suspect, at, name) {
+    const { stream, labels, field, streams } = suspect;
+    const address = streamAddress(stream, { field });
+    const others = suspect.count > 1 && ` · the same on ${count(suspect.count - 1)} more`;
+    const subject = { name: stream, labels, mutes: row.stream?.mutes };
+    row.say(
+      el("span.rank", {}, at + 1),
+      el(
+        "div",
+        {},
+        name(suspect, address, ".link"),
+        el("p", {}, inViewerZone(suspect.explanation)),
+        el("p.hint", {}, `${count(suspect.bits)} bits`, others),
+        el(
+          "div.meta",
+          {},
+          row.stream && el("span.badges", {}, caveats(row.stream)),
+          streamActions({ ...subject, streams: [...new Set([stream, ...streams])] }, ".small"),
+        ),
+      ),
+    );
+  }
+
+  async #siblingsOf(stream) {
+    if (!this.#siblings.has(stream)) {
+      const found = await this.#get(streamPath(stream, "/siblings"), { limit: MOST_SIBLINGS });
+      this.#siblings.set(stream, found?.siblings ?? []);
+    }
+    return this.#siblings.get(stream);
+  }
+
+  /** For each suspect, its own line and then its siblings', from well before the span. */
+  async #read(shown, from, to) {
+    const read = async (json) =>
+      (await request("v1/charts", {}, { method: "POST", json, signal: this.#signal })).lines;
+    const [latest, ...siblings] = await Promise.all([
+      read({ lines: shown.map(({ stream }) => ({ stream })), rows: 3 }),
+      ...shown.map(({ stream }) => this.#siblingsOf(stream)),
+    ]);
+    const times = latest.find((line) => line?.times.length === 3)?.times ?? [from, from, from];
+    const interval = Math.min(times[2] - times[1], times[1] - times[0]);
+    const margin = Math.max(LEAST_ROWS_BEFORE * interval, SHARE_BEFORE * ((to ?? times[2]) - from));
+    const groups = shown.map(({ stream, field }, at) => [
+      { stream, field, band: true },
+      ...siblings[at].map((sibling) => ({ stream: sibling, field })),
+    ]);
+    const span = { since: from - margin, until: to === null ? null : to + margin / 2 };
+    const lines = await read({ lines: groups.flat(), ...span });
+    return groups.map((group) => group.map(() => lines.shift() ?? NO_ROWS));
+  }
+}
