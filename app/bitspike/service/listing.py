@@ -7,14 +7,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bitspike.model.incidents import Severity
 from bitspike.service.name_index import index_of
 from bitspike.service.search import Search
 from bitspike.service.states import State, in_state
 from bitspike.service.summary import all_active_at
 from bitspike.shards.catalogue import Catalogue
-from bitspike.shards.incidents import IncidentRecord, unseal_incident
-from bitspike.store.contract import Status, Store
 from bitspike_core.arrays import Ints
 from bitspike_core.table.figures import surprises
 
@@ -68,23 +65,3 @@ def _named(catalogue: Catalogue, slots: list[int], keys: list[list[Any]]) -> Ite
     name_keys = index_of(catalogue).keys
     for slot, *key in zip(slots, *keys, strict=True):
         yield *key, name_keys[slot], catalogue.heads[slot].name, catalogue, slot
-
-
-async def find_incidents(
-    store: Store,
-    stream: str | None,
-    status: Status | None,
-    severity: Severity | None,
-    before: str | None,
-    limit: int,
-) -> list[IncidentRecord]:
-    found: list[IncidentRecord] = []
-    size = limit if severity is None else 256
-    while len(found) < limit:
-        page = await store.incidents(stream, status, before, size)
-        records = (unseal_incident(stored.content) for stored in page)
-        found += [record for record in records if severity in (None, record.incident.severity)]
-        if len(page) < size:
-            break
-        before = page[-1].id
-    return found[:limit]
