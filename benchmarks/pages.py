@@ -21,8 +21,7 @@ from tests.servers import serving
 FLEET, CALM_SCRAPES, FAULTY_SCRAPES, LOADS = 100_000, 96, 16, 3
 
 _WHEN_SHOWN = """(sign) => new Promise((resolve) => {
-  const look = () => document.querySelector(sign) ? resolve(performance.now()) : setTimeout(look, 5);
-  look();
+  setInterval(() => document.querySelector(sign) && resolve(performance.now()), 5);
 })"""
 
 

@@ -15,10 +15,10 @@ from tests.programs import free_port, require, running, wait_until
 from tests.servers import serving, store_arguments, stream_path
 
 KEYS = ["--api-key", "writer", "--read-key", "reader"]
-CAUSE = 'query_seconds{instance="db-1",job="db"}'
+CAUSE = 'query_duration_seconds{instance="db-1",job="db"}'
 SERIES = [
-    ("query_seconds", {"instance": "db-1", "job": "db"}, 20),
-    *(("request_seconds", {"instance": f"web-{n}", "job": "web"}, 3) for n in (1, 2, 3)),
+    ("query_duration_seconds", {"instance": "db-1", "job": "db"}, 20),
+    *(("request_duration_seconds", {"instance": f"web-{n}", "job": "web"}, 3) for n in (1, 2, 3)),
     *(("queue_depth", {"instance": f"web-{n}", "job": "web"}, 1) for n in (1, 2, 3)),
 ]
 """Each with the factor by which the fault multiplies it."""
@@ -40,7 +40,7 @@ def sign_in(page, key):
 def find_the_cause(page):
     """From the front page to the situation's."""
     expect(page.get_by_role("heading", name="1 open situation")).to_be_visible()
-    expect(page.locator(".summary")).to_contain_text("query_seconds on db-1")
+    expect(page.locator(".summary")).to_contain_text("query_duration_seconds on db-1")
     page.locator(".summary a").click()
     suspects = page.locator(".suspect")
     expect(suspects.first.get_by_role("link", name=CAUSE)).to_be_visible()
@@ -86,7 +86,7 @@ def deal_with_it(page, server):
     page.get_by_role("link", name="Mutes", exact=True).click()
     mutes, feedback = (page.get_by_role("region", name=name) for name in ("Mutes", "Feedback"))
     expect(mutes).to_contain_text("new disk")
-    expect(feedback).to_contain_text("query_seconds")
+    expect(feedback).to_contain_text("query_duration_seconds")
     press(mutes, "Unmute")
     expect(mutes).to_contain_text("Nothing is muted.")
     press(feedback, "Undo")
@@ -105,7 +105,7 @@ def see_what_changed(page):
     start, end = {"x": width / 2, "y": 30}, {"x": width - 1, "y": 30}
     chart.drag_to(chart, source_position=start, target_position=end, steps=5)
     changed = page.get_by_role("region", name="What changed")
-    expect(changed.locator(".suspect").first).to_contain_text("query_seconds")
+    expect(changed.locator(".suspect").first).to_contain_text("query_duration_seconds")
     page.keyboard.press("Escape")
     expect(changed).to_be_hidden()
 
@@ -165,7 +165,10 @@ def test_on_redis_with_two_workers_behind_a_proxy_that_restarts(new_page, tmp_pa
             daemon off; master_process off; pid nginx.pid; events {{}}
             http {{
                 access_log off; {"".join(f"{kind}_temp_path {kind};" for kind in kinds)}
-                upstream workers {{ server 127.0.0.1:{server.port}; server 127.0.0.1:{other.port}; }}
+                upstream workers {{
+                    server 127.0.0.1:{server.port};
+                    server 127.0.0.1:{other.port};
+                }}
                 map $request_uri $rest {{ ~^/under/a/path(?<tail>.*) $tail; }}
                 server {{
                     listen 127.0.0.1:{port};

@@ -17,12 +17,11 @@ from bitspike.protocols.tally import Tally
 if TYPE_CHECKING:
     from bitspike.service.service import Service
 
-PAST_ROWS = 900
+PAST_ROWS = 3600
 """Given at the start, so that the streams have learned before anyone looks. A row is a second."""
 
 _FAULT_EVERY_ROWS = 420
-_BATCH_ROWS = 50
-_INSTANCES = {"web": 6, "api": 4, "db": 1}
+_BATCH_ROWS = 200
 
 
 class Fault(NamedTuple):
@@ -30,52 +29,46 @@ class Fault(NamedTuple):
     """Seconds after the demo's start. It comes again at a fixed interval."""
     rows: int
 
-    def strength(self, row: int, lag: int = 0) -> float:
-        """From 0 to 1. `lag` is the rows that it takes to reach a service."""
-        since = row - PAST_ROWS - self.start - lag
+    def strength(self, row: int) -> float:
+        """From 0 to 1."""
+        since = row - PAST_ROWS - self.start
         phase = since % _FAULT_EVERY_ROWS
         return min((phase + 1) / 3, 1) if since >= 0 and phase < self.rows else 0
 
 
 SLOW_DISK = Fault(8, 120)
-"""The database's disk slows down. Then the API does, and then the web servers."""
+"""The database's disk slows down, and with it the API and the web servers."""
 BUSY_SERVER = Fault(250, 60)
 """One web server runs out of CPU."""
 
 
-def _load(row: int) -> float:
-    return 1 + 0.08 * math.sin(row / 45) + 0.03 * math.sin(row / 11)
-
-
-def _usual_values(job: str, instance: str, row: int) -> dict[str, float]:
-    load = _load(row)
-    if job == "db":
-        slow = SLOW_DISK.strength(row)
-        return {
-            "disk_write_wait_seconds": 0.004 * (1 + 24 * slow),
-            "query_seconds": 0.012 * load * (1 + 7 * SLOW_DISK.strength(row, 1)),
-            "cpu_percent": 38 * load,
-            "cache_hit_percent": 80,
-        }
-    busy = BUSY_SERVER.strength(row) * (instance == "web-4")
-    base, lag, slowing = (0.045, 3, 2.6) if job == "api" else (0.11, 5, 1.2)
-    return {
-        "request_seconds": base * load * (1 + slowing * SLOW_DISK.strength(row, lag) + 2 * busy),
-        "requests_per_second": (320 if job == "api" else 210) * load,
-        "cpu_percent": 24 * load + 62 * busy,
-        "memory_megabytes": 900 if job == "api" else 520,
-    }
+def _instances(row: int, random: Random) -> Iterator[tuple[str, int, dict[str, float]]]:
+    """Each one's job, number and metrics. A service's latency includes that of the one it calls."""
+    load, slow = random.gauss(1 + 0.1 * math.sin(row / 500), 0.02), SLOW_DISK.strength(row)
+    disk = 0.004 * random.gauss(1 + 14 * slow, 0.1 + 0.6 * slow)
+    query = 0.008 + 2 * disk
+    database = {"disk_write_latency_seconds": disk, "query_duration_seconds": query}
+    yield "db", 1, database | {"cpu_percent": 38 * load, "cache_hit_percent": 80}
+    for job, count, latency in (("api", 4, 0.03 + 1.5 * query), ("web", 6, 0.11 + 1.5 * query)):
+        for number in range(1, count + 1):
+            busy = BUSY_SERVER.strength(row) * (job == "web" and number == 4)
+            metrics = {
+                "request_duration_seconds": latency * (0.9 + 0.03 * number + 2.5 * busy),
+                "requests_per_second": 1300 * load / count,
+                "cpu_percent": 22 * load + 62 * busy,
+                "memory_megabytes": 3200 / count,
+            }
+            yield job, number, metrics
 
 
 def fleet_lines(rows: range, origin: int) -> Iterator[str]:
     """In Influx's line protocol, timed in seconds from `origin`."""
     for row in rows:
         random = Random(row)
-        for job, count in _INSTANCES.items():
-            for instance in (f"{job}-{number + 1}" for number in range(count)):
-                for metric, usual in _usual_values(job, instance, row).items():
-                    value = usual * random.gauss(1, 0.035)
-                    yield f"{metric},job={job},instance={instance} value={value:.4g} {origin + row}"
+        for job, number, metrics in _instances(row, random):
+            for metric, value in metrics.items():
+                series = f"{metric},job={job},instance={job}-{number}"
+                yield f"{series} value={value * random.gauss(1, 0.025):.4g} {origin + row}"
 
 
 def checkout_row(row: int) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Annotated, Any, Literal, TypedDict
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from msgspec import Meta
 
 from bitspike.errors import InvalidConfig
@@ -12,11 +12,11 @@ from bitspike.http import schemas
 from bitspike.http.dependencies import ServiceOf, StreamName
 from bitspike.http.json_rows import parse_json
 from bitspike.http.replies import JsonReply
+from bitspike.http.searches import SearchOf
 from bitspike.http.struct_schemas import replying
 from bitspike.model.config import StreamConfig
 from bitspike.service.history import HistoryReply
 from bitspike.service.listing import Filter
-from bitspike.service.search import Search
 from bitspike.service.standing import add_standing, with_standing
 from bitspike.service.states import Census, State, census
 from bitspike.service.summary import StreamDetail, Summary
@@ -41,20 +41,6 @@ Reset = Annotated[bool, Query(description="Forget the rows, history and incident
 class StreamList(TypedDict):
     streams: list[Summary]
     total: Annotated[int, Meta(description="How many match the search.")]
-
-
-async def _search_of(
-    search: Annotated[
-        str, Query(max_length=1024, description="Words, globs, `label=value`, or selectors.")
-    ] = "",
-    match: Annotated[
-        str | None, Query(max_length=1024, description="A pattern, as for mutes.")
-    ] = None,
-) -> Search:
-    return Search(search, match)
-
-
-SearchOf = Annotated[Search, Depends(_search_of)]
 
 
 @router.get("/v1/states", responses=replying(Census))

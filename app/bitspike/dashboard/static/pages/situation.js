@@ -31,8 +31,8 @@ function heading(situation, stream) {
       "div.toolbar",
       {},
       facts([
-        ["Began", clock(start)],
-        end === null ? ["That was", ago(start)] : ["Lasted", duration(end - start)],
+        ["Began", [clock(start), el("span.dim", {}, " · ", ago(start))]],
+        end !== null && ["Lasted", duration(end - start)],
         ["Series", count(situation.series)],
       ]),
       situationActions(situation),

@@ -38,7 +38,7 @@ export function axis(options) {
 /** uPlot's own ticks fail on vast numbers, so these are counted out. `incrs` only keeps it from dropping the axis. */
 export function numberAxis(side, options) {
   const room = (plot) => (side === "x" ? plot.bbox.width : plot.bbox.height) / devicePixelRatio;
-  const mostTicks = (plot) => Math.min(Math.max(Math.floor(room(plot) / TICK_SPACE[side]), 3), 12);
+  const mostTicks = (plot) => Math.min(Math.max(Math.floor(room(plot) / TICK_SPACE[side]), 4), 12);
   return axis({
     incrs: (_plot, _axis, low, high) => [Math.max(high - low, 5)],
     space: 1,

@@ -46,7 +46,10 @@ export function outcome(incident) {
 export function causes(incident) {
   const parts = incident.causes
     .slice(0, 3)
-    .map(({ field, view, bits }) => `${field} (${view}) ${fixed(bits)} bits`);
+    .map(
+      ({ field, view, bits }) =>
+        `${field === "value" ? view : `${field} (${view})`} ${fixed(bits)} bits`,
+    );
   return parts.join(" · ");
 }
 

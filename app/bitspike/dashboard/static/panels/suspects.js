@@ -6,7 +6,7 @@ import { nullIf, request, streamPath } from "../api.js";
 import { el, update } from "../dom.js";
 import { count, counted, digitsFor, figure } from "../format.js";
 import { colour } from "../theme.js";
-import { inViewerZone, moment } from "../time.js";
+import { clock, inViewerZone } from "../time.js";
 import { Chart, inZone, numberAxis, timeAxis } from "./chart.js";
 import { bandOptions, drawable, markRows, onCanvas, shade, trace, valueRange } from "./drawing.js";
 import { namer } from "./names.js";
@@ -43,7 +43,7 @@ class SuspectRow {
     update(this.#words, words);
   }
 
-  /** `frame` has the axis's `range`, the `span` to shade and its `fill`. */
+  /** `frame` has the axis's `range`, the `span` to shade, its `fill`, and the `usual` level. */
   draw(own, siblings, frame, hasAxis) {
     this.#view = { own, siblings, ...frame };
     const isEmpty = !own.times.length && !siblings.some(({ times }) => times.length);
@@ -60,7 +60,7 @@ class SuspectRow {
 
   #options(hasAxis) {
     const { series, bands } = bandOptions();
-    const others = () => this.#view.siblings.flatMap(({ values }) => values);
+    const others = () => [this.#view.usual, ...this.#view.siblings.flatMap(({ values }) => values)];
     return {
       padding: [4, 12, 0, 0],
       tzDate: inZone(),
@@ -81,7 +81,14 @@ class SuspectRow {
   }
 
   #drawBehind(plot) {
-    shade(plot, ...this.#view.span, this.#view.fill);
+    const { span, fill, range, usual } = this.#view;
+    shade(plot, ...span, fill);
+    onCanvas(plot, (ctx) => {
+      trace(plot, range, [usual, usual]);
+      ctx.strokeStyle = colour("dim");
+      ctx.setLineDash([4 * devicePixelRatio, 4 * devicePixelRatio]);
+      ctx.stroke();
+    });
     for (const { times, values } of this.#view.siblings) {
       onCanvas(plot, (ctx) => {
         trace(plot, times, values);
@@ -92,20 +99,21 @@ class SuspectRow {
   }
 
   #read(cursor) {
-    const { own, siblings } = this.#view;
+    const { own, siblings, usual } = this.#view;
     const at = cursor ?? own.times.length - 1;
     if (own.times[at] === undefined) return update(this.#reading);
     const value = figure(own.values[at], Math.max(digitsFor(own.low?.[at], own.high?.[at]), 4));
     const legend = el(
       "span",
       {},
-      own.low && [el("span.swatch"), "expected"],
+      own.low && [el("span.swatch"), "band"],
+      usual !== null && [el("span.swatch.usual"), "usual"],
       siblings.length > 0 && [el("span.swatch.sibling"), counted(siblings.length, "sibling")],
     );
     const words = [
       el("strong", {}, value),
       own.field ? "" : "bits ",
-      `at ${moment(own.times[at])}`,
+      ["at ", clock(own.times[at])],
     ];
     update(this.#reading, el("span", {}, words), legend);
   }
@@ -145,11 +153,18 @@ export class Suspects {
     const starts = groups.flat().flatMap(({ times }) => times.slice(0, 1));
     const range = [Math.min(from, ...starts), Math.max(to ?? from + 1, ...ends)];
     const frame = { range, span: [from, to ?? Infinity], fill };
-    (await details).forEach((stream, at) => (rows[at].stream = stream));
+    (await details).forEach((stream, at) => {
+      const [own] = groups[at];
+      const first = own.times.findIndex((time) => time >= shown[at].since);
+      // A change that goes on is best seen live, and any other where it began.
+      const began = to === null || first < 0 ? null : own.first_row + first;
+      Object.assign(rows[at], { stream, began });
+    });
     say();
-    groups.forEach(([own, ...siblings], at) =>
-      rows[at].draw(own, siblings, frame, at === 0 || at === rows.length - 1),
-    );
+    groups.forEach(([own, ...siblings], at) => {
+      const usual = own.field ? shown[at].expected : null;
+      rows[at].draw(own, siblings, { ...frame, usual }, at === 0 || at === rows.length - 1);
+    });
   }
 
   #get(path, query) {
@@ -174,7 +189,7 @@ export class Suspects {
 
   #say(row, suspect, at, name) {
     const { stream, labels, field, streams } = suspect;
-    const address = streamAddress(stream, { field });
+    const address = streamAddress(stream, { field, row: row.began });
     const others = suspect.count > 1 && ` · the same on ${count(suspect.count - 1)} more`;
     const subject = { name: stream, labels, mutes: row.stream?.mutes };
     row.say(
