@@ -33,7 +33,7 @@ def test_a_sorted_table_gets_the_answer_of_relate_even_after_a_reload(page, serv
     table = csv(
         kind=np.array(["ant", "bee", "fly"])[kinds],
         length=(10 * kinds + random.normal(0, 2, 300)).round(1),
-        luck=noise(300),
+        luck=noise(300, 1),
     )
     answer = server.http.post("/v1/relate", content=table).json()
     (pair,) = (pair for pair in answer["pairs"] if pair["dependent"])

@@ -233,6 +233,7 @@ def test_with_series_from_prometheus(new_page, tmp_path):
         (tmp_path / "prometheus.yml").write_text(yaml.dump(config))
         port = free_port()
         command = [require("prometheus"), f"--web.listen-address=127.0.0.1:{port}"]
+        command += ["--config.file=prometheus.yml", "--storage.tsdb.path=prometheus"]
         command += ["--storage.remote.flush-deadline=1s"]
         stack.enter_context(running(command, port, cwd=tmp_path))
 
@@ -256,7 +257,9 @@ def test_in_firefox(playwright, tmp_path):
         playwright.firefox.launch(channel="moz-firefox", executable_path=program) as firefox,
     ):
         send_fleet(server, faulty_rows=15)
-        page, errors = firefox.new_page(), []
+        # Debian's Firefox has no command with which to emulate these.
+        media = ("color_scheme", "contrast", "forced_colors", "reduced_motion")
+        page, errors = firefox.new_page(**dict.fromkeys(media, "null")), []
         page.on("pageerror", errors.append)
         page.goto(server.url)
         find_the_cause(page)

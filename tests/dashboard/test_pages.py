@@ -62,6 +62,7 @@ def test_an_old_incident_leads_to_its_rows(page, server):
 
     page.get_by_role("link", name="All", exact=True).click()
     page.get_by_role("region", name="Incidents").get_by_text("was 99").click()
+    expect(page.get_by_text("Row 700", exact=True)).to_be_visible()
     page.locator(".timeline").press("Shift+ArrowRight")
     expect(page.get_by_text("Row 710", exact=True)).to_be_visible()
     page.keyboard.press("Escape")
@@ -70,7 +71,7 @@ def test_an_old_incident_leads_to_its_rows(page, server):
 
 def test_a_late_escalation_is_shown_with_its_opening(page, server):
     server.http.put(stream_path("late"), json={"max_bits": 1})
-    send(server, "late", values=[*noise(800), 900, *noise(300, 1)])
+    send(server, "late", values=[*noise(150), 58, *noise(649, 1), 900, *noise(300, 2)])
     (incident,) = server.http.get("/v1/incidents?severity=critical").json()["incidents"]
     assert incident["row"] == 800 > incident["opened_row"] + 500
     page.goto("/#/incidents?severity=critical")

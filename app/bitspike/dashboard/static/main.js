@@ -61,9 +61,11 @@ async function countOpenSituations(signal, title) {
 
 function show({ anew = false, refused = false } = {}) {
   const { path, query } = currentAddress();
-  // The list of streams was once the front page, and such addresses have been shared.
-  if (path === "/" && (query.sort || query.page))
-    return location.replace(`#/streams${queryString(query)}`);
+  // Only the list of streams is sorted and paged, and such addresses of it have been shared.
+  if (path === "/" && (query.sort || query.page)) {
+    history.replaceState(null, "", `#/streams${queryString(query)}`);
+    return show({ anew, refused });
+  }
   const place = query.page ?? query.before;
   if (!anew && shown.path === path) {
     if (place !== shown.place) scrollTo(0, 0);

@@ -1,5 +1,7 @@
 // Labels, and the selectors that pick streams by them.
 
+export const LONGEST_PATTERN = 1024;
+
 const METRIC = "__name__";
 const PRINTED_LABEL = /[{,]([^\s=,{}"]+)=("(?:[^"\\]|\\.)*")/g;
 const GLOB = /[*?[\\{}]|^\s|\s$/;

@@ -65,7 +65,7 @@ export function radios(legend, name, list, current, attributes = {}) {
       "label.inline",
       {},
       el("input", { type: "radio", name, value, required: true, checked: value === current }),
-      el("span", {}, text, hint && el("span.hint", {}, ` ${hint}`)),
+      el("div", {}, text, hint && el("p.hint", {}, hint)),
     );
   return el("fieldset", attributes, el("legend", {}, legend), list.map(radio));
 }

@@ -3,7 +3,7 @@
 import { nullIf, request } from "../api.js";
 import { el, update } from "../dom.js";
 import { counted } from "../format.js";
-import { selector, streamSelector } from "../selectors.js";
+import { LONGEST_PATTERN, selector, streamSelector } from "../selectors.js";
 import { moment } from "../time.js";
 import { act, ask, radios, say } from "./dialog.js";
 
@@ -15,7 +15,6 @@ const LENGTHS = [
   [7 * 86400, "1 week"],
 ];
 const PLACES = ["instance", "pod", "host"];
-const LONGEST_PATTERN = 1024;
 const TYPING_PAUSE = 250;
 
 const deleteMute = (id) => request(`v1/mutes/${id}`, {}, { method: "DELETE" }).catch(nullIf(404));
@@ -41,9 +40,10 @@ export function situationScopes({ suspects, labels }) {
   const among = (label) => [...new Set(suspects.map((one) => one.labels[label] ?? ""))].sort();
   const jobs = among("job").some(Boolean) ? { job: among("job") } : {};
   const { __name__: _, ...shared } = labels;
+  const place = selector({ ...jobs, ...shared });
   const scopes = [
     [selector({ ...jobs, ...shared, __name__: among("__name__") }), "The metrics that changed"],
-    [selector({ ...jobs, ...shared }), "Everything in the same place"],
+    [place, `Everything with ${place}`],
   ];
   return scopes.filter(([pattern]) => pattern && pattern.length <= LONGEST_PATTERN);
 }

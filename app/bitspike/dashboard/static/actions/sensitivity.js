@@ -7,8 +7,8 @@ import { ask, radios, say } from "./dialog.js";
 
 const LEVELS = [
   ["low", "Low", "Fewer alerts: a warning from a score of 18, and critical from 30"],
-  ["normal", "Normal", "From 14 and 24"],
-  ["high", "High", "More alerts: from 11 and 20"],
+  ["normal", "Normal", "A warning from 14, and critical from 24"],
+  ["high", "High", "More alerts: a warning from 11, and critical from 20"],
 ];
 
 const levelOf = async (name) =>

@@ -9,9 +9,11 @@ import { Density, entropyFacts } from "../panels/beliefs.js";
 import { Dependence } from "../panels/dependence.js";
 import { incidentItem, rowOf } from "../panels/incident.js";
 import { changeItem, readOutlook } from "../panels/outlook.js";
+import { situationList } from "../panels/situation.js";
 import { fileReport, streamHeading } from "../panels/stream_head.js";
 import { NUMBER_TYPES, Timeline } from "../panels/timeline.js";
 import { Rows, mostRows, rowsAround } from "../rows.js";
+import { LONGEST_PATTERN, streamSelector } from "../selectors.js";
 
 const SPANS = { 100: 100, 500: 500, 2000: 2000, all: Infinity };
 const USUAL_SPAN = "500";
@@ -90,7 +92,7 @@ export function streamPage(name, signal) {
     el("div.incidents"),
     el("div"),
   ];
-  const dependence = new Dependence();
+  const [dependence, situationBox] = [new Dependence(), el("div")];
   const changeCard = card("Changes", "Dashed on the chart.", changeBox);
   const beliefs = [
     card("Next value", "The predictive distribution.", density.node),
@@ -102,7 +104,7 @@ export function streamPage(name, signal) {
     el("section.card", { "aria-label": "Rows" }, toolbar, note, timeline.node),
     el("div.side", {}, card("Incidents", null, incidentBox), changeCard, beliefs),
   );
-  const content = el("div.stack", {}, title, report, columns, dependence.node);
+  const content = el("div.stack", {}, title, situationBox, report, columns, dependence.node);
   const missing = absent("No such stream", `Nothing has been sent to ${name}.`);
   const node = el("div");
   let [stream, view, outlook, incidents] = [null, null, null, []];
@@ -150,9 +152,19 @@ export function streamPage(name, signal) {
       update(toolbar, fieldPicker(view), spanPicker(view));
       drawRows();
       drawn = state;
-      if (isAnother) refreshBeliefs();
+      if (isAnother) {
+        refreshBeliefs();
+        refreshSituations();
+      }
     }
     update(incidentBox, incidentList(name, view));
+  });
+
+  const refreshSituations = poll(3, signal, async () => {
+    const match = stream && streamSelector(name, stream.labels);
+    if (!match || match.length > LONGEST_PATTERN) return;
+    const { situations } = await request("v1/situations", { status: "open", match }, { signal });
+    update(situationBox, situations.length > 0 && (await situationList(situations, signal)));
   });
 
   const refreshBeliefs = poll(3, signal, async () => {

@@ -21,13 +21,13 @@ export function searchAddress(labels) {
 
 /** Pods differ at the end of their names, so a value that does not fit loses its middle. */
 function labelLink(label, value, differs) {
-  const letters = [...value];
+  const [letters, text] = [[...value], `${label}=${value}`];
   const parts = [letters.slice(0, -KEPT_END), letters.slice(-KEPT_END)].map((part) =>
     part.join(""),
   );
   return el(
     differs ? "a.label.differs" : "a.label",
-    { href: searchAddress({ [label]: value }), title: `${label}=${value}` },
+    { href: searchAddress({ [label]: value }), title: text, "aria-label": text },
     el("span", {}, el("span.dim", {}, `${label}=`), parts[0]),
     parts[1],
   );

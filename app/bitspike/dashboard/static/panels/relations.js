@@ -6,6 +6,7 @@ import { fixed, percent, shorten } from "../format.js";
 
 const MOST_FIELDS = 20;
 const MOST_FIELDS_WITH_FIGURES = 10;
+const LEAST_SCALE = 0.6;
 const [ROW_HEIGHT, NODE_HEIGHT, EDGE_LENGTH, LETTER_WIDTH] = [38, 26, 58, 7];
 
 const information = (pair) => fixed(pair.mutual_information_bits, 2);
@@ -130,10 +131,10 @@ export function forest({ pairs }, fields, current) {
       svg("rect", { x, y: y - NODE_HEIGHT / 2, width, height: NODE_HEIGHT, rx: 7 }),
       svg("text", { x: x + width / 2, y }, label),
     );
-  const placed = [...nodes.values()];
+  const [placed, viewBox] = [[...nodes.values()], `0 0 ${width} ${height}`];
   const picture = svg(
     "svg",
-    { class: "forest", width, height },
+    { class: "forest", width, viewBox, style: { minWidth: `${LEAST_SCALE * width}px` } },
     placed.filter((node) => node.parent).map(edge),
     placed.map(box),
   );

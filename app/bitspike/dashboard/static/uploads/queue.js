@@ -11,9 +11,14 @@ import { isTaken, send, unusedName } from "./send.js";
 const UNFINISHED_ITEM = "bitspike-uploads";
 let sending = Promise.resolve();
 let unfinished = [];
+// Leaving the page fails the request that is under way, which says nothing of its outcome.
+let isLeaving = false;
+addEventListener("beforeunload", () => (isLeaving = true));
+addEventListener("pageshow", () => (isLeaving = false));
 
 function noteUnfinished(jobs) {
   unfinished = jobs;
+  if (isLeaving) return;
   const notes = jobs.map(({ file, name, replace }) => ({ file: file.name, name, replace }));
   sessionStorage.setItem(UNFINISHED_ITEM, JSON.stringify(notes));
 }
@@ -76,7 +81,9 @@ function run(jobs) {
       } catch (error) {
         if (error.status === 422) job.refused.add(signature(job.options));
         const retry = (options) => start(Object.assign(job, { options }), item);
-        tell(el("p", {}, "It was not stored."), retryForm(job, error, retry));
+        const isRefusal = error.status >= 400 && error.status < 500;
+        const outcome = isRefusal ? "It was not stored." : "It is stored whole, or not at all.";
+        tell(el("p", {}, outcome), retryForm(job, error, retry));
         if (!dialog.open || !list.isConnected) show();
       }
       noteUnfinished(unfinished.filter((other) => other !== job));
