@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bitspike.analysis.between import compare_streams as compare_streams
+    from bitspike.analysis.changes import change_points as change_points
     from bitspike.analysis.conditional import conditional_independence as conditional_independence
     from bitspike.analysis.conditional import joint_bits as joint_bits
     from bitspike.analysis.describe import describe_values as describe_values
@@ -35,6 +36,7 @@ _HOMES = {
     "Scores": "model.scores",
     "Stream": "library",
     "StreamConfig": "model.config",
+    "change_points": "analysis.changes",
     "compare_networks": "analysis.network",
     "compare_streams": "analysis.between",
     "conditional_independence": "analysis.conditional",
