@@ -17,9 +17,13 @@ HIGH = 6
 USUAL = 7
 """What that view compared the value with. A slow shift moves EXPECTED along, but not this."""
 STANDING = 8
-"""Where a number is against its baseline from before an incident: one of the four below."""
-HOME, AWAY, ACCEPTED, MOVED = range(4)
-"""ACCEPTED marks the row at which a change becomes the new normal, and MOVED the next few."""
+"""Where a number is against its baseline from before an incident: one of the six below."""
+HOME, AWAY, ACCEPTED, MOVED, NEARING, IMMINENT = range(6)
+"""ACCEPTED marks the row at which a change becomes the new normal, and MOVED the next few.
+
+The last two mark a number that is heading for a limit. USUAL then has the seconds left, negated for
+a lower limit.
+"""
 LONE_LINES = 9
 """A stream of one field has only the lines above."""
 

@@ -4,8 +4,11 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bitspike.model.fields.base import Field
-from bitspike.model.incidents import Cause
+from bitspike.model.fields.wording import explain_limit
+from bitspike.model.incidents import LIMIT_VIEW, Cause
 from bitspike_core.arrays import Floats
 from bitspike_core.trace import (
     ACCEPTED,
@@ -14,9 +17,11 @@ from bitspike_core.trace import (
     HIGH,
     LOW,
     MOVED,
+    NEARING,
     OBSERVED,
     SCORE,
     STANDING,
+    USUAL,
     VIEW,
 )
 
@@ -44,6 +49,19 @@ class Witness(NamedTuple):
             for field, standing in zip(self.fields, self.traces[:, STANDING], strict=True)
         )
 
+    def nearing(self) -> list[int]:
+        """The fields that are heading for a limit, the nearest first."""
+        fields = np.flatnonzero(self.traces[:, STANDING] >= NEARING).tolist()
+        return sorted(fields, key=lambda index: abs(self.traces[index, USUAL]))
+
+    def blame_limit(self, score: float, is_timed: bool) -> dict[str, Any]:
+        """An incident's members, for a row at which a limit has come near."""
+        nearing = self.nearing()
+        field, trace = self.fields[nearing[0]], self.traces[nearing[0]]
+        causes = [Cause(self.fields[index].name, LIMIT_VIEW, score) for index in nearing]
+        sentence = explain_limit(field.name, field.config, trace, is_timed)
+        return self._members(nearing[0], sentence, causes)
+
     def blame(self, score: float, reported: Collection[str], least: float) -> dict[str, Any]:
         """An incident's members, for a row with this high score.
 
@@ -51,13 +69,14 @@ class Witness(NamedTuple):
         """
         fields, values, traces, relation = self
         scores = traces[:, SCORE].tolist()
-        ranked = sorted(range(len(fields)), key=lambda index: -scores[index])
+        nearing = self.nearing()
+        ranked = sorted(range(len(fields)), key=lambda index: (index in nearing, -scores[index]))
         fresh = (one for one in ranked if scores[one] >= least and fields[one].name not in reported)
-        top = next(fresh, ranked[0])
+        top = next((one for one in fresh if one not in nearing), ranked[0])
         causes = [
             Cause(fields[index].name, fields[index].views[int(traces[index, VIEW])], scores[index])
             for index in ranked[:_MOST_CAUSES]
-            if scores[index] >= _NOTABLE_BITS
+            if scores[index] >= _NOTABLE_BITS and index not in nearing
         ]
         if relation is not None and relation[0] > max(*scores, score):
             bits, *names = relation
@@ -75,7 +94,8 @@ class Witness(NamedTuple):
             {cause.field for cause in causes if cause.view != "relation"} - {fields[top].name}
         ):
             sentence += f"; {others} other field{'s were' if others > 1 else ' was'} also unusual"
-        return self._members(top, sentence, causes)
+        limits = [Cause(fields[index].name, LIMIT_VIEW, _NOTABLE_BITS) for index in nearing]
+        return self._members(top, sentence, causes[: max(_MOST_CAUSES - len(limits), 1)] + limits)
 
     def blame_bits(self, limit: float) -> dict[str, Any]:
         """The same, for a row that only cost more than `max_bits`."""

@@ -20,12 +20,20 @@ from bitspike.errors import InvalidConfig
 from bitspike.model.limits import MAX_FIELDS, MAX_HISTORY_ROWS, MAX_LABEL_LENGTH, MAX_NAME_LENGTH
 from bitspike.model.zones import check_holiday, check_timezone
 
+
+def _check_horizon(seconds: float) -> float:
+    if 0 < seconds < 1:
+        raise ValueError("should be at least a second, or 0 for never")
+    return seconds
+
+
 FieldType = Literal["real", "integer", "counter", "category", "vector", "geo", "text"]
 Direction = Literal["both", "up", "down"]
 FieldName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH)]
 Label = Annotated[str, StringConstraints(max_length=MAX_LABEL_LENGTH)] | bool | int | float
 Positive = Annotated[float, Field(gt=0)]
 Seconds = Annotated[float, Field(ge=0)]
+Horizon = Annotated[float, Field(ge=0, le=366 * 86_400), AfterValidator(_check_horizon)]
 Deviation = (
     Annotated[float, Field(ge=0)]
     | Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})? ?%$")]
@@ -37,7 +45,7 @@ Holiday = Annotated[
     AfterValidator(check_holiday),
 ]
 
-_FIELD_ALERT_OPTIONS = {"direction", "min_deviation", "min_duration", "unit"}
+_FIELD_ALERT_OPTIONS = {"direction", "min_deviation", "min_duration", "limit_horizon", "unit"}
 _LIVE_OPTIONS = _FIELD_ALERT_OPTIONS | {
     "sensitivity",
     "max_bits",
@@ -56,7 +64,7 @@ _POINT_OPTIONS = {"kernel", "bandwidth", "sample_size"}
 _OPTIONS_OF_TYPE = {
     "real": _NUMBER_OPTIONS | {"partition", "atoms", "resolution"},
     "integer": _NUMBER_OPTIONS,
-    "counter": _FIELD_ALERT_OPTIONS | {"levels", "weights", "resolution"},
+    "counter": _FIELD_ALERT_OPTIONS - {"limit_horizon"} | {"levels", "weights", "resolution"},
     "category": {"values"},
     "vector": _POINT_OPTIONS | {"metric"},
     "geo": _POINT_OPTIONS,
@@ -117,6 +125,8 @@ class FieldConfig(_Settings):
     """Replaces the stream's setting for this field."""
     min_duration: Seconds | None = None
     """Replaces the stream's setting for this field."""
+    limit_horizon: Horizon | None = None
+    """Replaces the stream's setting for this field."""
     unit: str | None = Field(None, min_length=1, max_length=16)
     """The only unit that a file may give these numbers. The first upload with a unit sets it."""
 
@@ -176,6 +186,8 @@ class StreamConfig(_Settings):
     """A number nearer than this to its usual value cannot alert. "20%" is a share of that value."""
     min_duration: Seconds = 0.0
     """Seconds for which a number must stay away from its baseline before it alerts."""
+    limit_horizon: Horizon = 172_800.0
+    """A number that will reach a limit within so many seconds opens an incident. 0 is never."""
     new_normal_after: Positive | None = None
     """Seconds until a lasting change is accepted; by default 500 rows, within 1 to 14 days."""
     timezone: Annotated[str, AfterValidator(check_timezone)] = "UTC"

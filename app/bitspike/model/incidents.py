@@ -8,6 +8,10 @@ Severity = Literal["warning", "critical"]
 SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "critical")
 
 
+LIMIT_VIEW = "limit"
+"""The view of a cause that is a number heading for a limit."""
+
+
 class Cause(Struct, frozen=True):
     """A field, the view in which it was rare, and how rare, in bits."""
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bitspike.model.blame import Witness
 from bitspike.model.config import StreamConfig
-from bitspike.model.incidents import SEVERITIES, Event, Incident
+from bitspike.model.incidents import LIMIT_VIEW, SEVERITIES, Event, Incident
 from bitspike_core.alerts.incidents import (
     CHANGE,
     CRITICAL_AT,
@@ -71,7 +71,11 @@ class Watch:
                 events += self._resolve(number, at, "new_normal" if has_moved else "recovered")
                 continue
             score = float(totals[SCORE, row])
-            if score < self.levels[WARNING_AT]:
+            if self._is_about_limit(seen, score):
+                # The row itself may be ordinary, so the incident gets its severity's least score.
+                score = max(score, self.levels.item(WARNING_AT + int(marks[SEVERITY, row]) - 1))
+                said = seen.blame_limit(score, at is not None)
+            elif score < self.levels[WARNING_AT]:
                 said = seen.blame_bits(self.levels.item(MAX_BITS))
             else:
                 first = self.incident if marks[CHANGE, row] == OPENED else None
@@ -84,6 +88,15 @@ class Watch:
             else:
                 events += self._resolve(number, at, "superseded") + self._open(number, at, said)
         return events
+
+    def _is_about_limit(self, seen: Witness, score: float) -> bool:
+        """Unless the limit has been told of already, and another field is now rare."""
+        if not (nearing := seen.nearing()):
+            return False
+        causes = self.incident.causes if self.incident else ()
+        is_told = any(cause.view == LIMIT_VIEW for cause in causes)
+        is_elsewhere = seen.traces[:, SCORE].argmax() not in nearing
+        return not (is_told and is_elsewhere and score >= self.levels[WARNING_AT])
 
     def _open(self, row: int, at: float | None, said: dict[str, Any]) -> list[Event]:
         self.opened += 1

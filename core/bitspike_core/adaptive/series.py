@@ -31,6 +31,8 @@ from bitspike_core.adaptive.recent import NEWEST_ROWS
 from bitspike_core.alerts.detector import Row, Verdict, judge_alone, judge_in_order
 from bitspike_core.alerts.excursion import Surroundings, noise_before, told_standing
 from bitspike_core.alerts.opening import OPENING_ROWS, close_opening, keep_value
+from bitspike_core.alerts.prospect import PROSPECT, follow_prospect, time_left
+from bitspike_core.alerts.rooms import RING, RINGS
 from bitspike_core.alerts.state import DETECTOR, copy_settings, legal, start_detector
 from bitspike_core.alerts.views import Expectation
 from bitspike_core.arrays import Bytes, Floats, Record
@@ -53,6 +55,7 @@ from bitspike_core.trace import (
     HIGH,
     LONE_LINES,
     LOW,
+    NEARING,
     OBSERVED,
     RANK,
     SCORE,
@@ -71,9 +74,11 @@ SERIES = padded(
         constant_probability="f8",  # the part of that which is not yet in bits
         time="f8",  # of the last value
         stretch="f8",  # by which the band is widened, since values have been leaving it
+        prospect=PROSPECT,
         grid=GRID,
         mixture=MIXTURE,
         detector=DETECTOR,
+        rooms=(RING, (2, RINGS)),  # to the lower limit, and to the upper
     ),
     CACHE_LINE,
 )
@@ -225,7 +230,12 @@ def _observe_rows(
         score, view, usual = _judge(series, Row(value / gain, time, grid.step, coded, is_settled))
         trace[SCORE, row], trace[VIEW, row] = score, view
         trace[USUAL, row] = gain * usual if abs(usual) > 0.5 * grid.step else 0.0
-        trace[STANDING, row] = told_standing(detector)
+        standing = follow_prospect(
+            series.prospect, series.rooms, detector, value, time, forecast.interval, score
+        )
+        trace[STANDING, row] = standing or told_standing(detector)
+        if standing >= NEARING:
+            trace[USUAL, row] = time_left(series.prospect)
         learn(forecast, value / gain, grid.step, ordered, detector.opening)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:
@@ -242,6 +252,7 @@ def _blank_for(series: Record) -> Bytes:
     memory: Bytes = _BLANKS[series.ordered].copy()
     blank = memory.view(SERIES)[0]
     blank.seed, blank.grid.declared = series.seed, series.grid.declared
+    blank.prospect.horizon = series.prospect.horizon
     copy_settings(series.detector, blank.detector)
     return memory
 

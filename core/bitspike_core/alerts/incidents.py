@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bitspike_core.alerts.state import DURATION, WARM_UP_ROWS
 from bitspike_core.arrays import Floats
 from bitspike_core.compiled import inlined, kernel
-from bitspike_core.trace import ACCEPTED, AWAY, BITS, SCORE, STANDING, VIEW
+from bitspike_core.trace import ACCEPTED, AWAY, BITS, NEARING, SCORE, STANDING, VIEW
 
 # The members of a watch: the array of floats that is a stream's alert state.
 WATCH_NAMES = (
@@ -16,7 +16,7 @@ WATCH_NAMES = (
     "max_bits",  # 0 for no limit
     "open_rows",
     "open_score",  # the incident's highest
-    "is_second",  # 1 if the incident took over from another
+    "is_second",  # 1 if it took over from another, plus twice the severity of a limit that it told
     "held_by",  # a bit for each field that was away from home on the last ordinary row
     "open_fields",  # a bit for each field that has been rare in it
 )
@@ -66,14 +66,14 @@ def _alarm(
     # A fault that has not passed, or has come back twice, is reported only if clearly worse.
     is_same = bool(int(watch[HELD_BY]) & _bit(rarest))
     needed = min(watch[OPEN_SCORE], watch[CRITICAL_AT] - _CLEARLY)
-    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] or is_same else needed
+    needed = watch[OPEN_SCORE] + _CLEARLY if watch[IS_SECOND] % 2.0 or is_same else needed
     is_again = is_quiet and (severity >= open_severity or not is_same)
     is_again |= watch[QUIET_ROWS] >= _PASSED_ROWS and score >= needed
     is_second = is_elsewhere or (is_again and traces[rarest, VIEW, row] != DURATION)
     change = 0
     if not open_severity or is_second:
-        severity = max(severity, open_severity * lasts)
-        change, watch[IS_SECOND] = OPENED, open_severity > 0 and not is_quiet
+        severity = max(severity, open_severity * lasts, _told(watch))
+        change, watch[IS_SECOND] = OPENED, (open_severity > 0 and not is_quiet) + 2 * _told(watch)
         watch[OPEN_ROWS] = watch[OPEN_SCORE] = 0.0
     elif severity > open_severity:
         change = ESCALATED
@@ -96,6 +96,39 @@ def _is_over(watch: Floats, traces: Floats, row: int, needed: int) -> bool:
     return has_values and not away and bool(is_accepted or watch[QUIET_ROWS] >= needed)
 
 
+@inlined
+def _told(watch: Floats) -> int:
+    """The severity with which the open incident has told of a limit, or 0."""
+    return int(watch[IS_SECOND]) // 2 if watch[OPEN_SEVERITY] else 0
+
+
+@inlined
+def _prospects(watch: Floats, traces: Floats, row: int) -> tuple[int, int, bool]:
+    """The severity of the nearest limit; the fields that are heading for one, or were when last
+    they had a value; and whether the row's rarest field is among those."""
+    severity = fields = rarest = 0
+    held = int(watch[HELD_BY]) if _told(watch) else 0
+    for field in range(len(traces)):
+        standing = traces[field, STANDING, row]
+        rarest = field if traces[field, SCORE, row] > traces[rarest, SCORE, row] else rarest
+        if standing >= NEARING:
+            severity, fields = max(severity, int(standing) - NEARING + 1), fields | _bit(field)
+        elif standing != standing:
+            fields |= held & _bit(field)
+    return severity, fields, bool(fields & _bit(rarest))
+
+
+@inlined
+def _tell_of_limit(watch: Floats, severity: int, fields: int) -> int:
+    """A limit raises the open incident if it is graver, and else takes over from it."""
+    change = ESCALATED if 0.0 < watch[OPEN_SEVERITY] < severity else OPENED
+    if change == OPENED:
+        watch[OPEN_ROWS] = watch[OPEN_SCORE] = 0.0
+    watch[OPEN_SEVERITY], watch[IS_SECOND] = severity, 2 * severity
+    watch[OPEN_FIELDS] = int(watch[OPEN_FIELDS]) | fields
+    return change
+
+
 @kernel
 def watch_rows(
     watch: Floats,
@@ -106,9 +139,9 @@ def watch_rows(
     muted: bool,
     marks: NDArray[np.uint8],
 ) -> int:
-    """Add up BITS and mark each row by its SCORE. Returns how many rows had any mark.
+    """Add up BITS and mark each row by its SCORE, or by a limit that it is heading for.
 
-    `traces` has shape (fields, lines, rows).
+    `traces` has shape (fields, lines, rows). Returns how many rows had any mark.
     """
     marked = 0
     total = watch[TOTAL_BITS]
@@ -118,18 +151,27 @@ def watch_rows(
         severity = int(score >= watch[WARNING_AT]) + int(score >= watch[CRITICAL_AT])
         if 0.0 < watch[MAX_BITS] < totals[BITS, row] and first_row + row >= WARM_UP_ROWS:
             severity = max(severity, 1)
-        change = 0
-        if (severity or watch[OPEN_SEVERITY]) and not muted:
+        change, (nearness, nearing, is_foretold) = 0, _prospects(watch, traces, row)
+        if (severity or nearness or watch[OPEN_SEVERITY]) and not muted:
             time = times[row] if len(times) else math.nan
             is_long = time - watch[LAST_ALARM_TIME] >= _QUIET_SECONDS
             needed = _FEWEST_QUIET_ROWS if is_long else _QUIET_ROWS
             watch[OPEN_ROWS] += 1.0
-            if severity:
+            if nearness > _told(watch):
+                severity, change = nearness, _tell_of_limit(watch, nearness, nearing)
+            elif severity and not is_foretold:
                 is_quiet = watch[QUIET_ROWS] >= needed
+                watch[IS_SECOND] = watch[IS_SECOND] if nearing else watch[IS_SECOND] % 2.0
                 severity, change = _alarm(watch, traces, row, score, severity, is_quiet)
                 watch[QUIET_ROWS], watch[LAST_ALARM_TIME] = 0.0, time
-            elif _is_over(watch, traces, row, needed):
-                change, watch[OPEN_SEVERITY], watch[OPEN_FIELDS] = RESOLVED, 0.0, 0.0
+            else:
+                is_over = _is_over(watch, traces, row, needed)
+                if _told(watch) and not nearing:
+                    watch[IS_SECOND] %= 2.0
+                    is_over |= not watch[IS_SECOND]
+                if is_over and not nearing:
+                    change, watch[OPEN_SEVERITY], watch[OPEN_FIELDS] = RESOLVED, 0.0, 0.0
+            watch[HELD_BY] = nearing or watch[HELD_BY]
         marks[SEVERITY, row], marks[CHANGE, row] = severity, change
         marked += (severity | change) != 0
     watch[TOTAL_BITS] = total

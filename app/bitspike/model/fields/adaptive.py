@@ -19,6 +19,9 @@ class AdaptiveField(NumberField):
     def configure(self, config: FieldConfig, stream: StreamConfig) -> None:
         super().configure(config, stream)
         self.series.zone = self.zone
+        horizon = stream.limit_horizon if config.limit_horizon is None else config.limit_horizon
+        # A counter's rate may well fall to zero.
+        self.series.record["prospect"]["horizon"] = 0 if config.type == "counter" else horizon
 
     @property
     def _detector(self) -> Record:

@@ -94,6 +94,10 @@ class NumberField(Field):
     def warm_up(self) -> float:
         return min(float(self._detector["count"]) / WARM_UP_ROWS, 1.0)
 
+    @property
+    def was_negative(self) -> bool:
+        return bool(self._detector["was_negative"])
+
     def summary(self) -> dict[str, Any]:
         return {"n": int(self._detector["count"] + self._detector["opening"]["left_out"])}
 

@@ -2,7 +2,9 @@
 
 import math
 
+from bitspike.model.config import FieldConfig
 from bitspike_core.alerts import state as view
+from bitspike_core.alerts.excursion import UNTIMED_ROW_SECONDS
 from bitspike_core.arrays import Floats
 from bitspike_core.trace import BITS, EXPECTED, OBSERVED, USUAL, VIEW
 
@@ -27,9 +29,16 @@ _FOLLOWED_SENTENCES = {
     view.CALENDAR: "was {observed}, which is {distance} {side} what is usual at this time",
 }
 """For a change that the forecast has followed. No sentence quotes a second expected value."""
+_TIME_UNITS = (
+    ("seconds", 1, 100),
+    ("minutes", 60, 100),
+    ("hours", 3600, 60),
+    ("days", 86_400, 1e9),
+)
+"""Each with its length, and how many are too many."""
 
 
-def _tell_apart(first: float, second: float) -> tuple[str, str]:
+def tell_apart(first: float, second: float) -> tuple[str, str]:
     """The two numbers, with enough digits to show how they differ."""
     size, gap = max(abs(first), abs(second)), abs(first / 2 - second / 2)
     digits = 3 if gap == 0 else min(max(3, 2 + int(math.log10(size / gap))), 15)
@@ -50,11 +59,35 @@ def explain_number(subject: str, row_trace: Floats) -> str:
     else:
         sentence = _SENTENCES[seen_in]
     compared = expected if "{expected}" in sentence else usual
-    written = _tell_apart(observed, compared)
+    written = tell_apart(observed, compared)
     return f"{subject} " + sentence.format(
         observed=written[0],
         expected=written[1],
-        distance=_tell_apart(abs(observed - usual), 0)[0],
+        distance=tell_apart(abs(observed - usual), 0)[0],
         side="above" if observed > compared else "below",
         bits=row_trace[BITS],
+    )
+
+
+def _roughly(seconds: float, is_timed: bool) -> str:
+    if not is_timed:
+        rows = float(f"{max(seconds / UNTIMED_ROW_SECONDS, 2):.2g}")
+        return f"{rows:,.0f} rows"
+    unit, length = next(
+        (unit, length) for unit, length, most in _TIME_UNITS if seconds < most * length
+    )
+    return f"{max(round(seconds / length), 2)} {unit}"
+
+
+def explain_limit(name: str, config: FieldConfig, row_trace: Floats, is_timed: bool) -> str:
+    """For a number that is heading for a limit."""
+    observed, seconds = row_trace[[OBSERVED, USUAL]].tolist()
+    bound, limit = ("max", config.max) if seconds > 0 else ("min", config.min)
+    now, _ = tell_apart(observed, limit or 0.0)
+    target = f"its {bound} of {limit:,.15g}" if limit else "0"
+    if observed == (limit or 0.0):
+        return f"{name} has reached {target}"
+    when = f"in about {_roughly(abs(seconds), is_timed)}" if abs(seconds) > 1 else "any time now"
+    return (
+        f"{name} reaches {target} {when}: it is {now} and {'rising' if seconds > 0 else 'falling'}"
     )

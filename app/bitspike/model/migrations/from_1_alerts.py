@@ -195,3 +195,11 @@ def migrate_detector(members: Members) -> None:
     _put(members, "detector.cells.", "u2", counts=[0] * 32)
     floor = "mean_rise largest_rise tooth latest trust level base allowed crest"
     _put(members, "detector.floor.", "f8", floor)
+
+
+def add_prospect(members: Members, is_watched: bool) -> None:
+    _put(members, "prospect.", "f8", "clock block_ends sum due")
+    _put(members, "prospect.", "i4", "rows")
+    _put(members, "prospect.", "i1", "standing side window")
+    _put(members, "prospect.", "f4", "block_seconds pace relief", horizon=172_800 * is_watched)
+    _put(members, "rooms.", "u2", shorts=np.zeros((2, 3, 24)))
