@@ -1,8 +1,13 @@
 """The stream as the library offers it: the model, with the questions that can be asked of it."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from bitspike.model import stream as model
+from bitspike.model.forecast import DEFAULT_QUANTILES, DEFAULT_STEPS, Forecast
+
+if TYPE_CHECKING:
+    from bitspike.analysis.changes import ChangePoints
 
 # Each analysis is imported when first asked for, since scipy alone takes 0.2 s to load.
 
@@ -14,6 +19,39 @@ class Stream(model.Stream):
     >>> scores.n
     2
     """
+
+    def forecast(
+        self,
+        steps: int = DEFAULT_STEPS,
+        field: str | None = None,
+        quantiles: Sequence[float] = DEFAULT_QUANTILES,
+    ) -> Forecast:
+        """Quantiles of a numeric field's next values, at its usual interval. It changes nothing.
+
+        It needs eight values among the retained rows, which a restored stream does not have.
+
+        >>> stream = Stream()
+        >>> _ = stream.observe([1, 5, 3] * 40)
+        >>> stream.forecast(3, quantiles=[0.5]).quantiles.round().tolist()
+        [[1.0], [5.0], [3.0]]
+        """
+        from bitspike.analysis.forecast import Forecaster, checked_levels
+
+        levels = checked_levels(steps, quantiles)
+        return Forecaster.of(self, field).forecast(self.retained(), self.n, steps, levels)
+
+    def changes(self, field: str | None = None) -> "ChangePoints":
+        """The rows, among those retained, at which a field changed; as `change_points` has them.
+
+        >>> stream = Stream()
+        >>> _ = stream.observe(["ok"] * 60 + ["ok", "error"] * 30)
+        >>> stream.changes()
+        [61]
+        """
+        from bitspike.analysis.changes import changes_in
+
+        chosen, rows = self.field(field), self.retained()
+        return changes_in(rows, chosen.name, chosen.config.type, self.n - rows.size)
 
     def entropy(self, field: str | None = None, **options: Any) -> dict[str, Any]:
         """How diverse a field is, counting the labels not seen yet."""

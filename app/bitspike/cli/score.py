@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from bitspike.cli.columns import title_of
 from bitspike.cli.input import open_input, with_progress
 from bitspike.cli.options import ConfigFile, InputFile, check_folder, check_plot, load_config
 from bitspike.cli.terminal import printable, say
@@ -79,7 +80,7 @@ def command(
     if plot and stream.n:
         from bitspike.files.plot import save_plot
 
-        save_plot(outline, printable("standard input" if str(file) == "-" else file.name), plot)
+        save_plot(outline, title_of(file), plot)
 
 
 def _alert_lines(scores: "Scores", lines: Sequence[int]) -> list[str]:

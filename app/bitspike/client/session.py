@@ -2,10 +2,11 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
+import numpy as np
 import orjson
 
 from bitspike.client.buffer import Buffer
@@ -14,6 +15,7 @@ from bitspike.client.rows import encode_json, encode_rows, split_rows
 from bitspike.client.transport import Transport
 from bitspike.errors import BitspikeError, InvalidInput
 from bitspike.model.batch import Batch
+from bitspike.model.forecast import DEFAULT_QUANTILES, DEFAULT_STEPS, Forecast
 from bitspike.model.inputs import to_batch
 
 if TYPE_CHECKING:
@@ -119,6 +121,24 @@ class Client:
 
     def density(self, name: str, field: str | None = None, **options: Any) -> Record:
         return self._call("GET", _path(name, "/density"), {"field": field, **options})
+
+    def forecast(
+        self,
+        name: str,
+        steps: int = DEFAULT_STEPS,
+        field: str | None = None,
+        quantiles: Sequence[float] = DEFAULT_QUANTILES,
+    ) -> Forecast:
+        """Quantiles of a numeric field's next values, as `Stream.forecast` gives them."""
+        query = {"steps": steps, "field": field, "quantiles": np.ravel(quantiles).tolist()}
+        reply = self._call("GET", _path(name, "/forecast"), query)
+        times = None if reply.timestamps is None else np.array(reply.timestamps, float)
+        arrays = (np.array(reply[part], float) for part in ("levels", "quantiles"))
+        return Forecast(reply.field, reply.first_row, times, *arrays)
+
+    def changes(self, name: str, field: str | None = None) -> list[Record]:
+        """Each change in the retained rows: its `row`, `at`, `kind`, `bits` and `explanation`."""
+        return list(self._call("GET", _path(name, "/changes"), {"field": field}).changes)
 
     def entropy(self, name: str, field: str | None = None, **options: Any) -> Record:
         return self._call("GET", _path(name, "/entropy"), {"field": field, **options})

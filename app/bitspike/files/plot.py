@@ -1,6 +1,8 @@
 """A picture of a run: values in their expected band, bits, scores and incidents."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +14,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from bitspike.files.outline import Outline
-from bitspike_core.arrays import Floats
+from bitspike_core.arrays import Floats, Ints
 
-_MOST_FIELDS = 5
+MOST_FIELDS = 5
 _LARGEST_DRAWN = 1e300
-_INK, _BAND, _BITS = "#1f3a68", "#b9d0f2", "#5b6575"
-_SEVERITY_COLOURS = {"warning": "#e69500", "critical": "#d62839"}
+INK, BAND, _BITS = "#1f3a68", "#b9d0f2", "#5b6575"
+SEVERITY_COLOURS = {"warning": "#e69500", "critical": "#d62839"}
 _STYLE = {
     "text.parse_math": False,
     "font.size": 9,
+    "savefig.dpi": 120,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#9aa3b0",
@@ -31,18 +34,24 @@ _STYLE = {
 }
 
 
-def save_plot(outline: Outline, title: str, path: Path) -> None:
+@contextmanager
+def styled() -> Iterator[None]:
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        draw(outline, title).savefig(path, dpi=120)
+        yield
+
+
+def save_plot(outline: Outline, title: str, path: Path) -> None:
+    with styled():
+        draw(outline, title).savefig(path)
 
 
 def draw(outline: Outline, title: str) -> Figure:
-    fields = outline.fields[:_MOST_FIELDS]
+    fields = outline.fields[:MOST_FIELDS]
     heights = [3.2 if len(fields) == 1 else 1.7] * len(fields) + [1.2, 1.2]
     figure = Figure(figsize=(13, sum(heights) + 1), layout="constrained")
     panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-    x = _positions(outline, panels[-1])
+    x = positions(outline.least.get(("time", ""), np.empty(0)), outline.rows, panels[-1])
     for panel, field in zip(panels, fields, strict=False):
         _draw_field(panel, x, outline, field)
     for panel, kind in zip(panels[-2:], ("bits", "score"), strict=True):
@@ -57,15 +66,15 @@ def draw(outline: Outline, title: str) -> Figure:
         title += f" ({len(fields)} of {len(outline.fields)} numeric fields)"
     figure.align_ylabels()
     panels[0].set_title(title, loc="left", fontsize=12, pad=10)
-    keys = [Line2D([], [], color=_INK, label="value"), Patch(color=_BAND, label="expected band")]
-    keys += [Patch(color=colour, label=name) for name, colour in _SEVERITY_COLOURS.items()]
+    keys = [Line2D([], [], color=INK, label="value"), Patch(color=BAND, label="expected band")]
+    keys += [Patch(color=colour, label=name) for name, colour in SEVERITY_COLOURS.items()]
     panels[0].legend(handles=keys, ncols=4, frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
     return figure
 
 
-def _positions(outline: Outline, panel: Axes) -> Floats:
+def positions(times: Floats, rows: Floats | Ints, panel: Axes) -> Floats:
     """Times, unless some are missing or run well backwards; then row numbers."""
-    days = outline.least.get(("time", ""), np.empty(0)) / 86_400
+    days = times / 86_400
     span = np.ptp(days) if len(days) else 0
     latest = np.maximum.accumulate(days)
     if span > 0 and (latest - days).max() < span / 100 and 365 < days[0] < days[-1] < 100_000:
@@ -75,35 +84,39 @@ def _positions(outline: Outline, panel: Axes) -> Floats:
         panel.set_xlabel("time (UTC)")
         return latest
     panel.set_xlabel("row")
-    return outline.rows.astype(float)
+    return rows.astype(float)
 
 
-def _drawable(values: Floats) -> Floats:
+def drawable(values: Floats) -> Floats:
     return values.clip(-_LARGEST_DRAWN, _LARGEST_DRAWN)
 
 
 def _draw_series(
     panel: Axes, x: Floats, outline: Outline, key: tuple[str, str], colour: str
 ) -> None:
-    y = _drawable(np.column_stack((outline.least[key], outline.greatest[key])).ravel())
+    y = drawable(np.column_stack((outline.least[key], outline.greatest[key])).ravel())
     present = ~np.isnan(y)
     panel.plot(x.repeat(2)[present], y[present], color=colour, linewidth=0.7)
 
 
 def _draw_field(panel: Axes, x: Floats, outline: Outline, field: str) -> None:
-    _draw_series(panel, x, outline, ("value", field), _INK)
-    low, high = _drawable(outline.least["low", field]), _drawable(outline.greatest["high", field])
+    _draw_series(panel, x, outline, ("value", field), INK)
+    low, high = drawable(outline.least["low", field]), drawable(outline.greatest["high", field])
     # The first bands are vast, so the scale is set by the values and the usual band.
     bottom, top = panel.get_ylim()
     if not np.isnan(low).all():
         bottom, top = min(bottom, np.nanquantile(low, 0.1)), max(top, np.nanquantile(high, 0.9))
-    panel.fill_between(x, low.clip(bottom, top), high.clip(bottom, top), color=_BAND, linewidth=0)
+    panel.fill_between(x, low.clip(bottom, top), high.clip(bottom, top), color=BAND, linewidth=0)
     panel.set_ylim(bottom, top)
+    name_panel(panel, field)
+
+
+def name_panel(panel: Axes, field: str) -> None:
     panel.set_ylabel(field if len(field) <= 24 else field[:23] + "…")
 
 
 def _draw_incidents(panels: list[Axes], x: Floats, outline: Outline) -> None:
-    for severity, colour in _SEVERITY_COLOURS.items():
+    for severity, colour in SEVERITY_COLOURS.items():
         rows = [
             (incident.opened_row, incident.resolved_row or outline.rows[-1])
             for incident in outline.incidents.values()

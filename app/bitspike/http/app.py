@@ -21,6 +21,7 @@ from bitspike.http.routes import (
     dashboard,
     descriptions,
     events,
+    forecasts,
     health,
     incidents,
     ingest,
@@ -56,6 +57,7 @@ _ROUTES = (
     relations,
     between,
     descriptions,
+    forecasts,
     proximity,
     dashboard,
 )

@@ -9,7 +9,9 @@ import threading
 
 import numpy as np
 
+from bitspike.analysis.changes import change_points
 from bitspike.analysis.conditional import conditional_independence
+from bitspike.analysis.forecast import Forecaster
 from bitspike.analysis.table import relate
 from bitspike.model.inputs import LONE_FIELD, to_batch
 from bitspike.model.stream import Stream
@@ -42,9 +44,17 @@ def _warm_up_muted(stream: Stream, row: object) -> None:
     Stream.restore(stream.snapshot()).observe_batch(to_batch(row), np.ones(1, np.bool_))
 
 
+def _warm_up_outlooks() -> None:
+    """With a stream that has learned nothing, so that the adaptive model need not be compiled."""
+    rows = to_batch(_NUMBERS, 3600.0 * np.arange(len(_NUMBERS)))
+    Forecaster.of(Stream({"fields": {LONE_FIELD: {}}}), None).forecast(rows, 0, 1, np.full(1, 0.5))
+    change_points(_NUMBERS)
+
+
 def _warm_up_others() -> None:
     _warm_up_rows()
     warm_up_decoders()
+    _warm_up_outlooks()
     labels = np.where(_NUMBERS > 0, "up", "down")
     stream = Stream()
     stream.observe({"x": labels, "y": labels})

@@ -145,12 +145,18 @@ def weekly_value(calendar: Record, interval: float) -> float:
 
 
 @inlined
+def is_month_end_habit(profiles: Record, slot: int, least: float) -> bool:
+    """Whether two month ends have shown a ratio whose logarithm is more than `least`."""
+    if visits_to(profiles, slot) < 2:
+        return False
+    return bool(abs(agreed(profiles.typical[slot], latest_of(profiles, slot))) > least)
+
+
+@inlined
 def month_end_gain(calendar: Record, least: float) -> float:
-    """By what factor the series is larger now, if two month ends have shown more than `least`."""
+    """By what factor the series is larger now, if that is a habit."""
     visits = calendar.visits
     if not abs(visits.typical[MONTH_END]) > least:
         return 1.0
-    slot = visits.slot[MONTH_END]
-    shown = agreed(visits.typical[MONTH_END], latest_of(calendar.profiles, slot))
-    is_habit = visits_to(calendar.profiles, slot) >= 2 and abs(shown) > least
+    is_habit = is_month_end_habit(calendar.profiles, visits.slot[MONTH_END], least)
     return math.exp(visits.typical[MONTH_END]) if is_habit else 1.0

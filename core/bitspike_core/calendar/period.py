@@ -25,7 +25,7 @@ def _clearly(correlation: float) -> float:
 
 
 @kernel
-def _best_period(values: Floats, period: int, level: float, spread: float) -> int:
+def best_period(values: Floats, period: int, level: float, spread: float) -> int:
     """The lag at which recent values best repeat, after their correlation has first died away."""
     size = len(values)
     lags = size // 2
@@ -69,7 +69,7 @@ def search_period(
     slack: float,
 ) -> None:
     """Look for a period in the latest `values` of `count` so far, and learn a new one from them."""
-    period = _best_period(values, visits.period, level, spread)
+    period = best_period(values, visits.period, level, spread)
     if period == 0 or period == visits.period:
         return
     visits.period, visits.phase = period, count % period

@@ -1,0 +1,1 @@
+"""Change points: the splits that shorten the code of a whole series."""

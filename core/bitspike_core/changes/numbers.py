@@ -1,0 +1,253 @@
+"""The shortest code for a series of numbers: its cycles, its noise's memory, and its segments."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bitspike_core.arrays import Floats, Ints
+from bitspike_core.changes.cycles import Cycle, fitted_cycle, likely_period
+from bitspike_core.changes.lines import KINDS, Lines, fit_lines
+from bitspike_core.changes.segments import (
+    ESCAPES,
+    PRIOR_ROWS,
+    Code,
+    Segments,
+    running_sums,
+    shortest_segments,
+)
+from bitspike_core.changes.spikes import (
+    least_variance,
+    local_spreads,
+    running_medians,
+    without_spikes,
+)
+from bitspike_core.resolution import LARGEST_VALUE
+
+_PRICE = 2.5
+"""What a split costs, beyond naming its row."""
+_SLOPE_PRICE = 2.0
+_CLIP = 2.5
+"""In spreads. An innovation beyond it pays as a power tail does, and not by its square."""
+_TAIL_POWER = 3.0
+_TAIL_PRICE = 40.0
+"""A split costs this many rows' mean escape more, since heavy tails make chance clusters."""
+_MOST_CARRY = 0.995
+_MOST_CYCLES = 3
+_LEAST_SMOOTHNESS = 0.15
+_RECURRENCES = 5
+
+
+class Fit(NamedTuple):
+    values: Floats
+    """Without their cycles and spikes."""
+    code: Code
+    segments: Segments
+    lines: Lines
+    price: float
+    bits: float
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    return float(first @ second / (math.sqrt(first @ first) * math.sqrt(second @ second) + 1e-300))
+
+
+class Search:
+    """For one series, which may be tried with several cycles taken out."""
+
+    def __init__(self, positions: Ints, floor: float) -> None:
+        self._positions, self._floor = positions, floor
+        self._moments = running_sums(positions, positions * positions)
+        self._price = math.log2(len(positions)) + _PRICE
+        lengths = np.arange(len(positions) + 1.0)
+        self._lengths, rows = lengths, lengths + PRIOR_ROWS
+        self._fixed = (lengths * math.log2(math.e) - (rows - 1.0) * np.log2(rows)) / 2
+        self._fixed -= math.log2(PRIOR_ROWS) / 2
+        self._line_factors = np.exp2((np.log2(lengths + 1.0) + 2.0 * _SLOPE_PRICE) / rows)
+
+    def code(self, values: Floats, carry: float) -> Code:
+        positions = self._positions
+        innovations = values - carry * np.append(values[0], values[:-1])
+        if positions[-1] >= len(positions):
+            # A trend goes on through missing rows.
+            gaps = np.diff(positions)
+            innovations[1:] -= carry * np.median(np.diff(values) / gaps) * (gaps - 1)
+        # Rounding in the running sums must not pass for a signal.
+        floor = self._floor + 1e-14 * (values @ values + len(values)) / 5
+        medians, spreads = (
+            running_medians(innovations),
+            local_spreads(innovations, math.sqrt(floor)),
+        )
+        away = innovations - medians
+        excess = np.maximum(np.abs(away) / (_CLIP * spreads), 1.0)
+        innovations = medians + away / excess
+        steps = np.minimum(np.abs(np.diff(innovations)), 2.0 * _CLIP * spreads[1:])
+        variance = steps @ steps / (2 * len(steps)) + floor
+        escapes = _TAIL_POWER * np.log2(excess)
+        sums = running_sums(innovations, innovations**2, innovations * positions, escapes)
+        # A level is stated as finely as its rows tell it, which is less finely the more they carry.
+        first_weight = 1.0 - carry**2
+        fixed = self._fixed + np.log2(first_weight + (1.0 - carry) ** 2 * self._lengths) / 2
+        fixed -= math.log2(first_weight) + PRIOR_ROWS / 2 * math.log2(variance)
+        by_length = np.column_stack((fixed, self._line_factors))
+        return Code(sums, self._moments, values, by_length, carry, PRIOR_ROWS * variance, floor)
+
+    def _split(self, code: Code, price: float) -> Fit:
+        segments = shortest_segments(code, price)
+        lines = fit_lines(code.values, self._positions, segments)
+        bits = segments.bits + (math.log2(len(code.values)) / 2 if code.carry else 0.0)
+        return Fit(code.values, code, segments, lines, price, bits)
+
+    def _carry_of(self, errors: Floats, parameters: int) -> float:
+        """With Kendall's correction for what the fitted levels and slopes hide."""
+        carry = _correlation(errors[1:], errors[:-1])
+        carry += (parameters * (1.0 + carry) + 2.0 * carry) / len(errors)
+        return min(max(carry, 0.0), _MOST_CARRY)
+
+    def fit(self, values: Floats) -> Fit:
+        """A change and a noise that wanders look alike, so the search starts from both readings."""
+        values = without_spikes(values, math.sqrt(self._floor))
+        size = len(values)
+        whole = Segments(np.array([0, size]), np.ones(1, np.int64), np.empty(0), 0.0)
+        most = self._carry_of(fit_lines(values, self._positions, whole).errors, 2)
+        tried = [0.0, most] if most > 1.0 / math.sqrt(size) else [0.0]
+        fits = [self._split(self.code(values, carry), self._price) for carry in tried]
+        for _ in range(3):
+            best = min(fits, key=lambda fit: fit.bits)
+            for fit in (best, fits[0]):
+                parameters = int((fit.segments.is_line + 1).sum())
+                carry = self._carry_of(fit.lines.errors / fit.lines.spread_of_rows, parameters)
+                if min(abs(carry - other) for other in tried) > (1.0 - carry) / 5:
+                    tried.append(carry)
+                    fits.append(self._split(self.code(values, carry), self._price))
+                    break
+        return min(fits, key=lambda fit: fit.bits)
+
+    def tempered(self, fit: Fit) -> Fit:
+        """Along a smooth curve the innovations are alike, and tell less than their number says."""
+        if not len(fit.segments.savings):
+            return fit
+        escapes = np.delete(np.diff(fit.code.sums[:, ESCAPES]), fit.segments.bounds[:-1])
+        least = self._price + _TAIL_PRICE * escapes.mean()
+        fit = self._split(fit.code, least)
+        for _ in range(3):
+            errors = fit.lines.errors / fit.lines.spread_of_rows
+            fresh = np.delete(
+                errors[1:] - fit.code.carry * errors[:-1], fit.segments.bounds[1:-1] - 1
+            )
+            likeness = min(_correlation(fresh[1:], fresh[:-1]), 0.9)
+            price = least * (1.0 + likeness) / (1.0 - likeness)
+            if (
+                likeness < _LEAST_SMOOTHNESS + 1.0 / math.sqrt(len(errors))
+                or price < 1.1 * fit.price
+            ):
+                break
+            fit = self._split(fit.code, price)
+        return fit
+
+
+def _is_recurring(fit: Fit, rival: Fit, positions: Ints, period: float) -> bool:
+    """Whether splits that the rival does without come like clockwork, as a sawtooth's do."""
+    splits = positions[fit.segments.bounds[1:-1]]
+    if len(splits) - len(rival.segments.savings) < _RECURRENCES - 1:
+        return False
+    later = splits[:, None] + period * np.arange(1, _RECURRENCES)
+    nearest = splits[np.searchsorted(splits, later - 2.5).clip(max=len(splits) - 1)]
+    return bool((np.abs(nearest - later) < 2.5).all(1).any())
+
+
+def _with_cycles(search: Search, values: Floats, positions: Ints, least_spread: float) -> Fit:
+    """A cycle is taken out if that shortens the code. It is fitted again once changes are known."""
+    best, heights, cost = search.fit(values), np.zeros(len(values)), 0.0
+    tried: list[float] = []
+
+    def attempt(swings: Floats, period: float, may_grow: bool) -> tuple[Cycle, Fit]:
+        cycle = fitted_cycle(swings, positions, period, may_grow)
+        tame = without_spikes(swings - cycle.heights, least_spread) + cycle.heights
+        if (tame != swings).any():
+            cycle = fitted_cycle(tame, positions, cycle.period, False)
+        fit = search.fit(values - heights - cycle.heights)
+        return cycle, fit._replace(bits=fit.bits + cost + cycle.bits)
+
+    for _ in range(_MOST_CYCLES):
+        periods = (likely_period(one, positions) for one in (best.values, best.lines.errors))
+        fresh = (one for one in periods if one and all(abs(one / old - 1) > 0.02 for old in tried))
+        if (period := next(fresh, None)) is None:
+            break
+        tried.append(period)
+        rest = values - heights
+        # A spike that comes in every cycle is part of it, but a vast one would swamp the rest.
+        reach = 3.0 * np.quantile(np.abs(rest - best.values), 0.99) + 3.0 * best.lines.errors.std()
+        rest = best.values + (rest - best.values).clip(-reach, reach)
+        cycle, fit = attempt(rest, period, True)
+        if len(fit.segments.savings):
+            again = attempt(rest - (fit.values - fit.lines.errors), cycle.period, False)
+            cycle, fit = min((cycle, fit), again, key=lambda pair: pair[1].bits)
+        if fit.bits < best.bits or _is_recurring(best, fit, positions, cycle.period):
+            best, heights, cost = fit, heights + cycle.heights, cost + cycle.bits
+    return best
+
+
+class NumberChange(NamedTuple):
+    place: int
+    """The index of the first value after it."""
+    kind: str
+    bits: float
+    before: float
+    """The level, spread, or slope for each position, as `kind` says."""
+    after: float
+
+
+class _Reading(NamedTuple):
+    """A fit of (value - centre) / unit, or of the same of the values' logarithms."""
+
+    bits: float
+    search: Search
+    fit: Fit
+    centre: float
+    unit: float
+    is_logarithmic: bool
+
+
+def _read(values: Floats, positions: Ints, is_logarithmic: bool) -> _Reading:
+    bits = 0.0
+    if is_logarithmic:
+        values = np.log(values)
+        bits = float(values.sum()) / math.log(2) + math.log2(len(values))
+    medians = running_medians(values)
+    centre = float(np.median(medians))
+    unit = float(np.abs(medians - centre).mean() or np.abs(values - centre).mean())
+    values = ((values - centre) / unit).clip(-1e60, 1e60)
+    floor = least_variance(values)
+    search = Search(positions, floor)
+    fit = _with_cycles(search, values, positions, math.sqrt(floor))
+    bits += fit.bits + len(values) * math.log2(unit)
+    return _Reading(bits, search, fit, centre, unit, is_logarithmic)
+
+
+def _describe(reading: _Reading, fit: Fit, positions: Ints) -> list[NumberChange]:
+    bounds = fit.segments.bounds
+    kinds = fit.lines.kinds(positions[bounds[1:-1]], fit.code.carry)
+    bounds = fit.lines.corners(positions, bounds, fit.code.carry)
+    lines = fit_lines(fit.values, positions, fit.segments._replace(bounds=bounds))
+    levels = reading.centre + reading.unit * np.array(lines.ends(positions[bounds[1:-1]]))
+    levels = np.exp(levels) if reading.is_logarithmic else levels
+    units = reading.unit * (levels if reading.is_logarithmic else 1.0)
+    slopes, spreads = (
+        units * np.array([one[:-1], one[1:]]) for one in (lines.slopes, lines.spreads)
+    )
+    figures = np.choose(kinds, [levels, slopes, spreads]).T.tolist()
+    found = zip(bounds[1:-1].tolist(), kinds, fit.segments.savings.tolist(), figures, strict=True)
+    return [NumberChange(place, KINDS[kind], bits, *pair) for place, kind, bits, pair in found]
+
+
+def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
+    """`values` has no NaN, and `positions` rise from 0."""
+    values = values.clip(-LARGEST_VALUE, LARGEST_VALUE)
+    if values.min() == values.max():
+        return []
+    # Noise and cycles that grow with the level are no change on a logarithmic scale.
+    low, high = np.quantile(values, [0.02, 0.98])
+    scales = (False, True) if values.min() > 0.0 and high > 2.0 * low else (False,)
+    best = min((_read(values, positions, scale) for scale in scales), key=lambda one: one.bits)
+    return _describe(best, best.search.tempered(best.fit), positions)
