@@ -22,6 +22,7 @@ from bitspike.http.routes import (
     dashboard,
     descriptions,
     events,
+    forecasts,
     health,
     incidents,
     ingest,
@@ -60,6 +61,7 @@ _ROUTES = (
     relations,
     between,
     descriptions,
+    forecasts,
     proximity,
     dashboard,
 )
