@@ -46,7 +46,7 @@ def test_patterns(pattern, matches):
     "rule",
     [
         {"match": "a{job=api}"},
-        {"match": 'a{job=~"api.*"}'},
+        {"match": 'a{job=~"api("}'},
         {"drop_labels": ["a"], "keep_labels": ["b"]},
         {"aggregate": "sum"},
         {"config": {"sensitivity": "loud"}},

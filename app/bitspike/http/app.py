@@ -19,9 +19,11 @@ from bitspike.http.problems import handle_errors
 from bitspike.http.queries import check_query
 from bitspike.http.routes import (
     between,
+    charts,
     dashboard,
     descriptions,
     events,
+    files,
     forecasts,
     health,
     incidents,
@@ -63,6 +65,8 @@ _ROUTES = (
     descriptions,
     forecasts,
     proximity,
+    charts,
+    files,
     dashboard,
 )
 

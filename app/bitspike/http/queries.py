@@ -9,14 +9,13 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import ParamTypes
 
 from bitspike.errors import InvalidInput
+from bitspike.http.searches import SearchOf
 from bitspike.model.incidents import Severity
 from bitspike.model.timestamps import to_seconds
-from bitspike.service.patterns import Pattern
+from bitspike.service.search import Search
 from bitspike.store.contract import Status
 
 _TIME = "Unix seconds or RFC 3339, by the rows' timestamps."
-
-Match = Annotated[str | None, Query(max_length=1024, description='As `http_*{job="api"}`.')]
 
 
 async def check_query(request: Request) -> None:
@@ -48,24 +47,21 @@ def seconds_in(moment: float | str | None, field: str) -> float:
 
 
 def _filters(
-    names: tuple[str, str], since: str | None, until: str | None, match: str | None
+    names: tuple[str, str], since: str | None, until: str | None, match: Search
 ) -> dict[str, Any]:
     start = -math.inf if since is None else seconds_in(since, names[0])
     end = math.inf if until is None else seconds_in(until, names[1])
     if end < start:
         raise InvalidInput(f"this is before `{names[0]}`", field=names[1])
-    try:
-        return {"since": start, "until": end, "match": Pattern(match) if match else None}
-    except ValueError as error:
-        raise InvalidInput(str(error), field="match") from error
+    return {"since": start, "until": end, "match": match}
 
 
 async def _listed(
+    match: SearchOf,
     status: Status | None = None,
     severity: Severity | None = None,
     since: Annotated[str | None, Query(description=f"Not resolved before this. {_TIME}")] = None,
     until: Annotated[str | None, Query(description="Opened by this.")] = None,
-    match: Match = None,
     before: Annotated[
         str | None, Query(pattern="^[0-9a-f]{1,64}$", description="A page's `next`.")
     ] = None,
@@ -76,11 +72,11 @@ async def _listed(
 
 
 async def _spanned(
+    match: SearchOf,
     start: Annotated[str | None, Query(alias="from", description=_TIME)] = None,
     end: Annotated[
         str | None, Query(alias="to", description="By default the latest row's.")
     ] = None,
-    match: Match = None,
 ) -> dict[str, Any]:
     return _filters(("from", "to"), start, end, match)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bitspike.model.incidents import Severity
-from bitspike.service.patterns import Pattern
+from bitspike.service.search import Search
 from bitspike.shards.incidents import IncidentRecord, unseal_incident
 from bitspike.store.contract import Status, Store
 
@@ -18,7 +18,7 @@ class Filters:
     severity: Severity | None = None
     since: float = -math.inf
     until: float = math.inf
-    match: Pattern | None = None
+    match: Search | None = None
     before: str | None = None
     """The id of the previous page's last."""
     limit: int = 100
@@ -27,9 +27,7 @@ class Filters:
         return start <= self.until and (end is None or end >= self.since)
 
     def matches(self, stream: str, labels: Mapping[str, str]) -> bool:
-        """As a mute does: a series' name ends with its labels, which are matched on their own."""
-        name = stream.partition("{")[0] if labels else stream
-        return self.match is None or self.match.matches(name, labels)
+        return self.match is None or self.match.matches_stream(stream, labels)
 
 
 def span_of(record: IncidentRecord) -> tuple[float, float | None]:

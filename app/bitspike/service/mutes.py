@@ -12,7 +12,7 @@ import numpy as np
 
 from bitspike.errors import InvalidInput, NotFound, TooLarge
 from bitspike.model.batch import Batch
-from bitspike.service.patterns import Pattern, PatternSet
+from bitspike.service.patterns import Pattern, PatternSet, metric_of
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.entries import Mask
 from bitspike.shards.head import Head
@@ -57,9 +57,7 @@ class _Windows:
         self._edges: dict[int, tuple[Floats, Floats]] = {}
 
     def group_of(self, name: str, labels: Mapping[str, str]) -> int:
-        # A series' name ends with its labels, which the pattern matches on their own.
-        bare = name.partition("{")[0] if labels else name
-        mask = self._patterns.matching(bare, labels) | self._by_name.get(name, 0)
+        mask = self._patterns.matching(metric_of(name, labels), labels) | self._by_name.get(name, 0)
         if mask not in self._group_of_mask:
             own = [mute for index, mute in enumerate(self.mutes) if mask >> index & 1]
             edges = np.sort([[mute.starts_at for mute in own], [mute.ends_at for mute in own]])

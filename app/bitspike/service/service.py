@@ -201,9 +201,13 @@ class Service:
         return head if slot is not None and (head := catalogue.heads[slot]).id == stream else None
 
     async def streams(
-        self, search: str = "", order: listing.Order = "name", offset: int = 0, limit: int = 100
+        self,
+        search: str | listing.Filter = "",
+        order: listing.Order = "name",
+        offset: int = 0,
+        limit: int = 100,
     ) -> tuple[list[Summary], int]:
-        """A page of the streams whose names hold every word of `search`, and how many those are."""
+        """A page of the streams that a search finds, and how many those are."""
         catalogues, now, summaries = await self.catalogues(), time.time(), []
         page = slice(offset, offset + limit)
         found, total = listing.find_streams(catalogues, search, order, page, now)
