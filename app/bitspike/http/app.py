@@ -19,9 +19,12 @@ from bitspike.http.problems import handle_errors
 from bitspike.http.queries import check_query
 from bitspike.http.routes import (
     between,
+    charts,
     dashboard,
     descriptions,
     events,
+    files,
+    forecasts,
     health,
     incidents,
     ingest,
@@ -60,7 +63,10 @@ _ROUTES = (
     relations,
     between,
     descriptions,
+    forecasts,
     proximity,
+    charts,
+    files,
     dashboard,
 )
 
