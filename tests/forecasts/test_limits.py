@@ -87,7 +87,7 @@ def test_settings():
     ):
         assert limit_events(free, times, **config) == []
     assert limit_events(free.cumsum(), times, fields={"value": {"type": "counter"}}) == []
-    assert limit_events(np.append(-1, free[1:]), times) == []
+    assert limit_events(np.where(np.arange(len(free)) == 50, -1, free), times) == []
     sooner = limit_events(free, times, limit_horizon=8 * HOUR, sensitivity=100)
     assert story(sooner) == TOLD and times[-1] - sooner[0].incident.at < 8 * HOUR
     with pytest.raises(InvalidConfig, match="limit_horizon"):

@@ -42,6 +42,6 @@ def explain_frequencies(subject: str, labels: list[str], before: Ints, after: In
     old, new = before / before.sum(), after / after.sum()
     moves = np.sqrt(new) - np.sqrt(old)
     most = int(np.argmax(np.abs(moves) * np.where(moves > 0, 1.01, 1)))
-    label = f'"{labels[most][:_LONGEST_QUOTE]}"' if most < len(labels) else "a rare label"
-    shares = f"{_percent(new[most])} of rows, {'up' if moves[most] > 0 else 'down'} from"
-    return f"{subject} was then {label} in {shares} {_percent(old[most])}."
+    label = f'"{labels[most][:_LONGEST_QUOTE]}"' if most < len(labels) else "rare labels"
+    moved = f"{'rose' if moves[most] > 0 else 'fell'} from {_percent(old[most])}"
+    return f"The share of {label} in {subject} {moved} to {_percent(new[most])}."

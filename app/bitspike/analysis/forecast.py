@@ -14,6 +14,7 @@ from bitspike.model.fields.adaptive import AdaptiveField
 from bitspike.model.fields.number import NumberField
 from bitspike.model.forecast import Forecast
 from bitspike.model.stream import Stream
+from bitspike_core.adaptive.series import SERIES
 from bitspike_core.arrays import Floats, Record
 from bitspike_core.forecasts.series import FEWEST_VALUES, forecast_series
 
@@ -61,7 +62,7 @@ class Forecaster(NamedTuple):
         if not isinstance(field, NumberField):
             raise InvalidInput(f"a {field.config.type} field has no forecast", field=field.name)
         record = (
-            field.series.record.copy()["forecast"] if isinstance(field, AdaptiveField) else None
+            field.series.memory.copy().view(SERIES)[0]["forecast"] if isinstance(field, AdaptiveField) else None
         )
         is_signed = field.was_negative or field.config.min is not None or field.config.greatest <= 0
         return cls(field.name, field.config, stream.config.ordered, field.zone, record, is_signed)

@@ -104,8 +104,8 @@ def _told(watch: Floats) -> int:
 
 @inlined
 def _prospects(watch: Floats, traces: Floats, row: int) -> tuple[int, int, bool]:
-    """The severity of the nearest limit; the fields that are heading for one, or were when last
-    they had a value; and whether the row's rarest field is among those."""
+    """The severity of the nearest limit; the fields that are heading for one, or were at their last
+    ordinary value, since making room is no second fault; and whether the rarest is among those."""
     severity = fields = rarest = 0
     held = int(watch[HELD_BY]) if _told(watch) else 0
     for field in range(len(traces)):
@@ -113,7 +113,7 @@ def _prospects(watch: Floats, traces: Floats, row: int) -> tuple[int, int, bool]
         rarest = field if traces[field, SCORE, row] > traces[rarest, SCORE, row] else rarest
         if standing >= NEARING:
             severity, fields = max(severity, int(standing) - NEARING + 1), fields | _bit(field)
-        elif standing != standing:
+        elif standing != standing or traces[field, SCORE, row] >= watch[WARNING_AT]:
             fields |= held & _bit(field)
     return severity, fields, bool(fields & _bit(rarest))
 

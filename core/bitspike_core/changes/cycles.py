@@ -69,7 +69,11 @@ class _Folder:
     def _phases(self, period: float) -> tuple[Ints, int]:
         if period % 1.0 == 0.0 and period <= _PHASES:
             return self._positions % int(period), int(period)
-        return (self._positions * (_PHASES / period) + 0.5).astype(np.int64) % _PHASES, _PHASES
+        # In fixed point, where overflow does no harm, this is several times faster.
+        phases = self._positions * round(_PHASES / period * 2**40) + 2**39
+        phases >>= 40
+        phases &= _PHASES - 1
+        return phases, _PHASES
 
     def _harmonics(self, period: float) -> tuple[np.ndarray, Ints, int]:  # type: ignore[type-arg]
         phases, count = self._phases(period)

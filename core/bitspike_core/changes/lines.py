@@ -49,6 +49,10 @@ class Lines(NamedTuple):
         widening = np.minimum(
             (1.0 + carry) / (1.0 - carry), np.minimum(self.rows[:-1], self.rows[1:])
         )
+        # Where the lines cross nearby, a bend there fits the rows between almost as well.
+        between = np.abs(after - before) / (np.abs(np.diff(self.slopes)) + 1e-100)
+        noise = np.maximum(self.spreads[:-1], self.spreads[1:]) ** 2
+        variance = np.maximum(variance, 3.0 * noise / (between + 1e-100))
         steps: Floats = np.abs(after - before) / np.sqrt(variance * widening)
         return steps
 

@@ -12,7 +12,9 @@ from bitspike_core.changes.segments import (
     ESCAPES,
     PRIOR_ROWS,
     Code,
+    SHORTEST,
     Segments,
+    segments_at,
     running_sums,
     shortest_segments,
 )
@@ -32,7 +34,7 @@ _CLIP = 2.5
 _TAIL_POWER = 3.0
 _TAIL_PRICE = 40.0
 """A split costs this many rows' mean escape more, since heavy tails make chance clusters."""
-_MOST_CARRY = 0.995
+_LONG = 50_000
 _MOST_CYCLES = 3
 _LEAST_SMOOTHNESS = 0.15
 _RECURRENCES = 5
@@ -102,7 +104,7 @@ class Search:
         """With Kendall's correction for what the fitted levels and slopes hide."""
         carry = _correlation(errors[1:], errors[:-1])
         carry += (parameters * (1.0 + carry) + 2.0 * carry) / len(errors)
-        return min(max(carry, 0.0), _MOST_CARRY)
+        return min(max(carry, 0.0), 1.0 - 1.0 / (len(errors) + 200))
 
     def fit(self, values: Floats) -> Fit:
         """A change and a noise that wanders look alike, so the search starts from both readings."""
@@ -188,6 +190,40 @@ def _with_cycles(search: Search, values: Floats, positions: Ints, least_spread: 
     return best
 
 
+def _with_curve(search: Search, fit: Fit, positions: Ints) -> tuple[Fit, Floats]:
+    """A trend that bends steadily is shorter as a parabola than as many lines. Returns that too."""
+    curve = np.zeros(len(positions))
+    if fit.segments.is_line.sum() < 3:
+        return fit, curve
+    x = positions / positions[-1] - 0.5
+    parabola = np.polyval(np.polyfit(x, fit.values, 2), x)
+    rival = search.fit(fit.values - parabola)
+    is_plainer = 2 * len(rival.segments.savings) < len(fit.segments.savings)
+    if is_plainer and rival.segments.bits + 1.5 * math.log2(len(x)) < fit.segments.bits:
+        return rival, parabola
+    return fit, curve
+
+
+def _without_transitions(fit: Fit, positions: Ints) -> Fit:
+    """A step that takes a row or two would have a brief segment to itself. It is one change."""
+    bounds, lines = fit.segments.bounds.copy(), fit.lines
+    before, after = lines.ends(positions[bounds[1:-1]])
+    kept = np.ones(len(bounds), np.bool_)
+    for segment in np.flatnonzero(lines.rows[1:-1] <= SHORTEST + 1) + 1:
+        start, stop = bounds[segment : segment + 2]
+        old, new = before[segment - 1], after[segment]
+        shares = (fit.values[start:stop] - old) / (new - old or math.nan)
+        if kept[segment] and shares.min() > -0.25 and shares.max() < 1.25:
+            bounds[segment], kept[segment + 1] = start + np.count_nonzero(shares < 0.5), False
+    if kept.all():
+        return fit
+    segments = segments_at(fit.code, bounds[kept], fit.price)
+    # The rows between fit neither side, which must not make the change seem worthless.
+    savings = np.maximum(segments.savings, fit.segments.savings[kept[1:-1]])
+    segments = segments._replace(savings=savings)
+    return fit._replace(segments=segments, lines=fit_lines(fit.values, positions, segments))
+
+
 class NumberChange(NamedTuple):
     place: int
     """The index of the first value after it."""
@@ -217,7 +253,7 @@ def _read(values: Floats, positions: Ints, is_logarithmic: bool) -> _Reading:
     medians = running_medians(values)
     centre = float(np.median(medians))
     unit = float(np.abs(medians - centre).mean() or np.abs(values - centre).mean())
-    values = ((values - centre) / unit).clip(-1e60, 1e60)
+    values = (values - centre).clip(-1e60 * unit, 1e60 * unit) / unit
     floor = least_variance(values)
     search = Search(positions, floor)
     fit = _with_cycles(search, values, positions, math.sqrt(floor))
@@ -225,19 +261,20 @@ def _read(values: Floats, positions: Ints, is_logarithmic: bool) -> _Reading:
     return _Reading(bits, search, fit, centre, unit, is_logarithmic)
 
 
-def _describe(reading: _Reading, fit: Fit, positions: Ints) -> list[NumberChange]:
+def _describe(reading: _Reading, fit: Fit, curve: Floats, positions: Ints) -> list[NumberChange]:
     bounds = fit.segments.bounds
     kinds = fit.lines.kinds(positions[bounds[1:-1]], fit.code.carry)
     bounds = fit.lines.corners(positions, bounds, fit.code.carry)
     lines = fit_lines(fit.values, positions, fit.segments._replace(bounds=bounds))
-    levels = reading.centre + reading.unit * np.array(lines.ends(positions[bounds[1:-1]]))
+    splits = bounds[1:-1]
+    levels = reading.centre + reading.unit * (lines.ends(positions[splits]) + curve[splits])
     levels = np.exp(levels) if reading.is_logarithmic else levels
     units = reading.unit * (levels if reading.is_logarithmic else 1.0)
-    slopes, spreads = (
-        units * np.array([one[:-1], one[1:]]) for one in (lines.slopes, lines.spreads)
-    )
+    bend = (curve[splits] - curve[splits - 1]) / (positions[splits] - positions[splits - 1])
+    slopes = units * (np.array([lines.slopes[:-1], lines.slopes[1:]]) + bend)
+    spreads = units * np.array([lines.spreads[:-1], lines.spreads[1:]])
     figures = np.choose(kinds, [levels, slopes, spreads]).T.tolist()
-    found = zip(bounds[1:-1].tolist(), kinds, fit.segments.savings.tolist(), figures, strict=True)
+    found = zip(splits.tolist(), kinds, fit.segments.savings.tolist(), figures, strict=True)
     return [NumberChange(place, KINDS[kind], bits, *pair) for place, kind, bits, pair in found]
 
 
@@ -248,6 +285,13 @@ def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
         return []
     # Noise and cycles that grow with the level are no change on a logarithmic scale.
     low, high = np.quantile(values, [0.02, 0.98])
-    scales = (False, True) if values.min() > 0.0 and high > 2.0 * low else (False,)
+    scales: tuple[bool, ...] = (False, True) if values.min() > 0.0 and high > 2.0 * low else (False,)
+    if len(scales) == 2 and len(values) > _LONG:
+        # So many steps tell the scales apart by themselves, under a Laplace code.
+        logs = np.log(values)
+        plain, logged = (np.abs(np.diff(one)).mean() for one in (values, logs))
+        scales = (bool(math.log(logged) + logs.mean() < math.log(plain)),)
     best = min((_read(values, positions, scale) for scale in scales), key=lambda one: one.bits)
-    return _describe(best, best.search.tempered(best.fit), positions)
+    fit, curve = _with_curve(best.search, best.fit, positions)
+    fit = _without_transitions(best.search.tempered(fit), positions)
+    return _describe(best, fit, curve, positions)

@@ -166,7 +166,7 @@ def measured(code: Code, starts: Ints, stops: Ints) -> tuple[Floats, Ints]:
     return bits, is_line
 
 
-def _segments_at(code: Code, bounds: Ints, price: float) -> Segments:
+def segments_at(code: Code, bounds: Ints, price: float) -> Segments:
     bits, is_line = measured(code, bounds[:-1], bounds[1:])
     savings = measured(code, bounds[:-2], bounds[2:])[0] - bits[:-1] - bits[1:] - price
     return Segments(bounds, is_line, savings, float(bits.sum() + price * len(savings)))
@@ -193,11 +193,11 @@ def shortest_segments(code: Code, price: float) -> Segments:
     bounds = places[path[::-1]]
     for reach in (64 * stride, 2 * stride, 2 * stride):
         bounds = bounds[: _polish(code, bounds, price, reach)]
-    return _segments_at(code, bounds, price)
+    return segments_at(code, bounds, price)
 
 
 def running_sums(*columns: Floats | Ints) -> np.ndarray:  # type: ignore[type-arg]
     sums = np.zeros((len(columns[0]) + 1, len(columns)), columns[0].dtype)
     for index, column in enumerate(columns):
-        sums[1:, index] = column.cumsum()
+        np.cumsum(column, out=sums[1:, index])
     return sums

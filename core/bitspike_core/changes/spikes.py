@@ -9,8 +9,11 @@ from bitspike_core.changes.segments import SHORTEST
 _BLOCK = 16
 _MEDIAN_STEP = 0.954
 """Between independent Gaussian values, in their standard deviations."""
-_CHANCE_FACTOR = 1.8
-"""A block's spread differs from the usual one by up to about this, by chance alone."""
+_CHANCE_FACTOR, _CHANCE_GROWTH = 1.4, 0.2
+"""A block's spread differs from the usual one by up to about this, by chance alone.
+
+The second is added for each e-fold in the number of blocks.
+"""
 _SPIKE = 5.0
 """In spreads."""
 _TIE_SHARE = 1.0
@@ -21,8 +24,8 @@ def running_medians(values: Floats) -> Floats:
     reach = SHORTEST - 1
     medians: Floats = median_filter(values, 2 * reach + 1, mode="nearest")
     for own, end in ((values, medians), (values[::-1], medians[::-1])):
-        steps = np.sort(np.diff(own[: 2 * SHORTEST]))
-        slope = steps[reach] if steps[2] * steps[-3] > 0.0 else 0.0
+        steps = np.sort(np.diff(own[reach : reach + 2 * SHORTEST]))
+        slope = steps[len(steps) // 2] if steps[1] * steps[-2] > 0.0 else 0.0
         end[:reach] = end[reach] + slope * np.arange(-reach, 0)
     return medians
 
@@ -41,8 +44,9 @@ def local_spreads(values: Floats, least: float) -> Floats:
     lasting = np.sqrt(
         louder * np.maximum(np.minimum(before, after), np.minimum(own, np.maximum(before, after)))
     )
-    is_loud = np.convolve(lasting > _CHANCE_FACTOR * usual, np.ones(3))[1:-1] > 0.0
-    is_usual = (usual < _CHANCE_FACTOR * louder) & ~is_loud
+    chance = _CHANCE_FACTOR + _CHANCE_GROWTH * np.log(len(own))
+    is_loud = np.convolve(lasting > chance * usual, np.ones(3))[1:-1] > 0.0
+    is_usual = (usual < chance * louder) & ~is_loud
     spreads = np.maximum(np.where(is_usual, usual, louder) / _MEDIAN_STEP, least)
     return np.repeat(spreads, width)[: len(values)]
 
@@ -50,6 +54,9 @@ def local_spreads(values: Floats, least: float) -> Floats:
 def without_spikes(values: Floats, least_spread: float) -> Floats:
     medians = running_medians(values)
     is_spike = np.abs(values - medians) > _SPIKE * local_spreads(values, least_spread)
+    if is_spike.any():
+        # A spike pulls even a median its way.
+        medians = running_medians(np.where(is_spike, medians, values))
     return np.where(is_spike, medians, values)
 
 

@@ -7,23 +7,25 @@ import numpy as np
 
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.compiled import kernel
-from bitspike_core.forecasts.experts import LINE_BITS, Experts
+from bitspike_core.forecasts.experts import LINE_BITS, WINDOWS, Experts
 
 _CASES = 384
 _HORIZON_RATIO = 4
 _MEMORY_ROWS = 24.0
 _WEIGHT_DECAY, _ERROR_DECAY = 1.5, 0.7
 """A case counts as its age to minus this power: for the experts' weights, and for their errors."""
-_ESCAPE = 5.0
+_ESCAPE = 6.0
 """In mean errors. The code charges no more for a larger one."""
-_EVIDENCE = 14.0
+_EVIDENCE = 16.0
 """An expert's weight is that of its code for this many values."""
 _CARRIED = 0.4
 """The share of an expert's code length that comes from the horizon before."""
-_DISCORD_POWER = 0.3
-_KINSHIP = 1.0
 _BIAS = 0.03
-_WIDENING, _OVERLAP = 1.05, 0.5
+"""The square of the errors' median, over that of their spread, at which half of it is believed."""
+_WIDENING, _FEW_ROWS, _OVERLAP = 1.03, 2.0, 1.2
+"""The band's factor: always, and then over the number of rows, alone and times the overlap."""
+_UNDERSTATED = 1.25
+"""A short past shows less growth in the errors than there is, by about this factor."""
 _ANCHORS = np.array([0.1, 0.5, 0.9])
 _TINY = 1e-12
 
@@ -35,15 +37,22 @@ class _Record(NamedTuple):
     bits: Floats
     weights: Floats
     errors: Floats
-    """Of their weighted forecast, in rising order, and as if they had agreed as much as usual."""
+    """Of their weighted forecast, in rising order."""
     shares: Floats
     """How much each error counts."""
     heights: Floats
-    """The season's part in the forecast that made it."""
+    """Of the forecast that made it."""
     size: float
     """The mean error."""
-    discord: float
-    """The mean distance of the experts from their weighted forecast."""
+    spread: float
+    """Between the errors' outer deciles."""
+    noise: float
+    """The same, one step ahead."""
+
+    @property
+    def overlap(self) -> float:
+        """For about how many rows an error lasts."""
+        return self.horizon * max(1.0 - (self.noise / self.spread) ** 2, 0.0)
 
 
 def _cases(cells: Ints, horizon: int) -> tuple[Ints, Ints, Floats, Floats]:
@@ -58,19 +67,15 @@ def _cases(cells: Ints, horizon: int) -> tuple[Ints, Ints, Floats, Floats]:
     return origins, targets, ages + (_MEMORY_ROWS + horizon), 1.0 + 3.0 * stretch * places**2
 
 
-def _mix(weights: Floats, points: Floats, seasonal: Floats) -> tuple[Floats, Floats, Floats]:
-    """The weighted forecast, the season's part in it, and the experts' mean distance from it."""
-    heights = weights.reshape(len(seasonal), -1).sum(1) @ seasonal
-    leading = np.flatnonzero(weights)
-    weights, points = weights[leading], points.reshape(-1, points.shape[2])[leading]
-    mixed = weights @ points
-    return mixed, heights, weights @ np.abs(points - mixed)
+def _mix(weights: Floats, points: Floats, seasonal: Floats) -> tuple[Floats, Floats]:
+    """The weighted forecast, and its height.
 
-
-def _doubt(discord: Floats, usual: float) -> Floats:
-    """Errors are larger where the experts disagree."""
-    doubt: Floats = ((np.minimum(discord / usual, 1e3) + 0.5) / 1.5) ** _DISCORD_POWER
-    return doubt
+    A trend reaches no height twice, so the more the lines weigh, the more it is the season's alone.
+    """
+    by_season = weights.reshape(len(seasonal), -1)
+    mixed, heights = weights @ points.reshape(len(weights), -1), by_season.sum(1) @ seasonal
+    heights += by_season[:, :WINDOWS].sum() * (mixed - heights)
+    return mixed, heights
 
 
 def _backtest(experts: Experts, horizon: int, before: _Record | None) -> _Record:
@@ -79,26 +84,26 @@ def _backtest(experts: Experts, horizon: int, before: _Record | None) -> _Record
     points, seasonal = experts.predict(origins, cells[targets] - cells[origins])
     values, shares = experts.values[targets], rows * ages**-_WEIGHT_DECAY
     shares /= shares.sum()
-    misses = np.abs(points.reshape(-1, len(values)) - values)
+    misses = points.reshape(-1, len(values)) - values
+    np.abs(misses, out=misses)
     np.minimum(misses, _ESCAPE * (misses @ shares).min() + 1e3 * _TINY, out=misses)
     # But for a constant, this is each value's length under a Laplace code fitted to the misses.
     bits = (np.log2(misses @ shares + _TINY).reshape(len(points), -1) + LINE_BITS).ravel()
     if before is not None:
         bits += _CARRIED * (before.bits - bits)
     weights = np.exp2(_EVIDENCE * (bits.min() - bits))
-    weights[weights < 1e-3] = 0.0
     weights /= weights.sum()
 
-    mixed, heights, discord = _mix(weights, points, seasonal)
+    mixed, heights = _mix(weights, points, seasonal)
     shares = rows * ages**-_ERROR_DECAY
     shares /= shares.sum()
     errors = values - mixed
-    size, usual = np.abs(errors) @ shares + _TINY, discord @ shares + _TINY
-    errors /= _doubt(discord, usual)
-    order = errors.argsort()
-    return _Record(
-        horizon, bits, weights, errors[order], shares[order], heights[order], size, usual
-    )
+    size, order = np.abs(errors) @ shares + _TINY, errors.argsort()
+    errors, shares = errors[order], shares[order]
+    low, high = np.interp(_ANCHORS[::2], shares.cumsum() - shares / 2, errors)
+    spread = high - low + _TINY
+    noise = spread if before is None else before.noise
+    return _Record(horizon, bits, weights, errors, shares, heights[order], size, spread, noise)
 
 
 @kernel
@@ -131,31 +136,25 @@ def _kindred_quantiles(
 def _quantiles_by(record: _Record, experts: Experts, aheads: Ints, levels: Floats) -> Floats:
     """The band's middle, and then each level's distance from it. `levels` has the anchors."""
     last = np.full(len(aheads), len(experts.values) - 1)
-    mixed, heights, discord = _mix(record.weights, *experts.predict(last, aheads))
-    errors, unit = np.empty((len(aheads), len(levels))), _KINSHIP / record.size
+    mixed, heights = _mix(record.weights, *experts.predict(last, aheads))
+    errors, unit = np.empty((len(aheads), len(levels))), 1.0 / record.size
     known = record.errors, record.shares, record.heights * unit
     _kindred_quantiles(*known, heights * unit, levels, np.empty(len(record.errors)), errors)
-    errors *= _doubt(discord, record.discord)[:, None]
     low, middle, high = errors[:, np.searchsorted(levels, _ANCHORS)].T
     # A bias that is small beside the errors' spread is mostly chance.
     mixed += middle**3 / (middle**2 + _BIAS * (high - low) ** 2 + _TINY**2)
     # Cases overlap, and the weights were chosen on them, so they understate the errors.
-    widening = _WIDENING + _OVERLAP * (record.horizon + 4) / len(experts.values)
+    widening = _WIDENING + (_FEW_ROWS + _OVERLAP * record.overlap) / len(experts.values)
     return np.column_stack((mixed, widening * (errors - middle[:, None])))
-
-
-def _spread(record: _Record) -> float:
-    low, high = np.interp(_ANCHORS[::2], record.shares.cumsum() - record.shares / 2, record.errors)
-    return float(high - low) + _TINY
 
 
 def _growth(records: list[_Record]) -> float:
     """The power of the horizon by which errors grow: 0 for noise, 0.5 for a random walk."""
     if len(records) < 2:
         return 0.5
-    first, last = records[max(len(records) - 3, 0)], records[-1]
-    power = math.log(_spread(last) / _spread(first)) / math.log(last.horizon / first.horizon)
-    return min(max(1.2 * power - 0.05, 0.0), 1.0)
+    last = records[-1]
+    power = math.log(last.spread / last.noise) / math.log(last.horizon)
+    return min(max(_UNDERSTATED * power, 0.0), 1.0)
 
 
 def _with_tails(distances: Floats, levels: Floats) -> Floats:
@@ -178,7 +177,7 @@ def forecast_quantiles(experts: Experts, aheads: Ints, levels: Floats) -> Floats
     while records[-1].horizon < min(furthest, longest):
         horizon = min(_HORIZON_RATIO * records[-1].horizon, longest)
         records.append(_backtest(experts, horizon, records[-1]))
-    anchored = np.union1d(levels, _ANCHORS)
+    anchored = np.array(sorted({*levels.tolist(), *_ANCHORS.tolist()}))
     horizons = [record.horizon for record in records]
     places = np.interp(np.log(aheads), np.log(horizons), np.arange(len(records)))
     found = np.zeros((len(aheads), 1 + len(anchored)))

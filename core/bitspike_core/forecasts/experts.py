@@ -3,7 +3,6 @@
 Rows lie on a grid of equal steps, which may have holes. Each row's place on it is its *cell*.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,14 +11,15 @@ import numpy as np
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.compiled import inlined, kernel
 
-_WINDOWS = 6
-"""A level is that of the last 1, 4, 16, 64, 256 or 1,024 rows."""
+WINDOWS = 6
+"""A level is the median of the last 1, 4, 16, 64, 256 or 1,024 rows."""
+_PARTS = 16
 _ALL = 2**40
 _LINES = np.array([(0, _ALL), (2, _ALL), (3, _ALL), (1, 16), (2, 64)])
 """For each line, the window of its levels, and the rows over which their slope is taken."""
 _DAMPING = 4.0
 """A slope is followed for about this many times the rows that it was seen over."""
-LINE_BITS = np.array([0.0] * _WINDOWS + [0.1, 0.1, 0.1, 0.3, 0.3])
+LINE_BITS = np.array([0.0] * WINDOWS + [0.1, 0.1, 0.1, 0.3, 0.3])
 """What each of a season's experts pays on every value, for having a slope to state."""
 
 
@@ -32,54 +32,53 @@ class Season(NamedTuple):
     """How many cells on each side share in a cell's value."""
 
 
-@kernel
-def _fill_profile(grid: Floats, period: int, cycles: int, profile: Floats) -> None:
-    """Each cell gets the mean of its phase in earlier cycles, without the least and greatest."""
-    for cell in range(len(profile)):
-        total, least, greatest, count = 0.0, math.inf, -math.inf, 0
-        earlier = cell - period
-        while earlier >= 0 and count < cycles:
-            value, earlier = grid[earlier], earlier - period
-            if value == value:
-                total, count = total + value, count + 1
-                least, greatest = min(least, value), max(greatest, value)
-        if count > 2:
-            profile[cell] = (total - least - greatest) / (count - 2)
-        elif count:
-            profile[cell] = total / count
-        elif cell < len(grid) and grid[cell] == grid[cell]:
-            profile[cell] = grid[cell]
-        else:
-            profile[cell] = profile[cell - 1] if cell else 0.0
-
-
-@kernel
-def _fill_levels(levels: Floats) -> None:
-    """Each window's level is the mean of the middle two of four of the window before."""
-    for series in levels:
-        width = 1
-        for window in range(1, _WINDOWS):
-            finer, coarser = series[window - 1], series[window]
-            for row in range(min(3 * width, len(finer))):
-                coarser[row] = _first_level(finer, row, width)
-            for row in range(len(finer) - 3 * width):
-                a, b = finer[row], finer[row + width]
-                c, d = finer[row + 2 * width], finer[row + 3 * width]
-                middle = max(min(a, b), min(c, d)) + min(max(a, b), max(c, d))
-                coarser[row + 3 * width] = 0.5 * middle
-            width *= 4
-
-
 @inlined
-def _first_level(finer: Floats, row: int, width: int) -> float:
-    """Before four whole windows have passed, the median of the one to three that have."""
-    whole = (row + 1) // width
-    if whole < 2:
-        return float(finer[row])
-    a, b = finer[row], finer[row - width]
-    if whole == 2:
-        return float(0.5 * (a + b))
-    return float(max(min(a, b), min(max(a, b), finer[row - 2 * width])))
+def _insert(ranked: Floats, count: int, place: int, value: float) -> float:
+    """Into the first `count` of `ranked`, of which `place` is free. Returns their median."""
+    while place < count - 1 and ranked[place + 1] < value:
+        ranked[place], place = ranked[place + 1], place + 1
+    while place > 0 and ranked[place - 1] > value:
+        ranked[place], place = ranked[place - 1], place - 1
+    ranked[place] = value
+    return float(0.5 * (ranked[(count - 1) // 2] + ranked[count // 2]))
+
+
+@kernel
+def _fill_profile(grid: Floats, period: int, cycles: int, ranked: Floats, profile: Floats) -> None:
+    """Each cell gets the median of its phase in earlier cycles. `ranked` is scratch."""
+    for cell in range(len(profile)):
+        median, count, earlier = profile[cell - 1] if cell else 0.0, 0, cell - period
+        if cell < len(grid) and grid[cell] == grid[cell]:
+            median = grid[cell]
+        while earlier >= 0 and count < cycles:
+            if grid[earlier] == grid[earlier]:
+                median, count = _insert(ranked, count + 1, count, grid[earlier]), count + 1
+            earlier -= period
+        profile[cell] = median
+
+
+@kernel
+def _fill_levels(levels: Floats, ranked: Floats) -> None:
+    """Running medians. A long one is of 16 shorter ones, and moves only once for each of those."""
+    rows = levels.shape[2]
+    for series in range(len(levels)):
+        for window in range(1, WINDOWS):
+            finer, coarser = levels[series, max(window - 2, 0)], levels[series, window]
+            stride, width, count = 4 ** max(window - 2, 0), min(4**window, _PARTS), 0
+            first = (rows - 1) % stride
+            for row in range(first):
+                coarser[row] = finer[row]
+            for row in range(first, rows, stride):
+                place = count
+                if count < width:
+                    count += 1
+                else:
+                    place, oldest = 0, finer[row - width * stride]
+                    for rank in range(width):
+                        place += ranked[rank] < oldest
+                median = _insert(ranked, count, place, finer[row])
+                for held in range(row, min(row + stride, rows)):
+                    coarser[held] = median
 
 
 @kernel
@@ -104,7 +103,7 @@ def _predict(
             for season in range(len(periods)):
                 level = levels[season, window, origin]
                 rise = level - levels[season, window, start]
-                points[season, _WINDOWS + line, case] = level + rise * reach
+                points[season, WINDOWS + line, case] = level + rise * reach
     for season, period in enumerate(periods):
         for case, origin in enumerate(origins):
             cell = cells[origin] + (aheads[case] - 1) % period + 1
@@ -115,9 +114,9 @@ def _predict(
                     points[season, expert, case] = points[season - 1, expert, case]
                 continue
             seasonal[season, case] = height = profiles[season, cell]
-            for window in range(_WINDOWS):
+            for window in range(WINDOWS):
                 points[season, window, case] = levels[season, window, origin] + height
-            for expert in range(_WINDOWS, points.shape[1]):
+            for expert in range(WINDOWS, points.shape[1]):
                 points[season, expert, case] += height
 
 
@@ -153,13 +152,13 @@ class Experts:
         grid = np.full(size, np.nan)
         for whole, (period, cycles, smoothing) in zip(self._profiles[1:], seasons, strict=True):
             grid[cells], profile = _swings(values, period), whole[: size + period]
-            _fill_profile(grid, period, cycles, profile)
+            _fill_profile(grid, period, cycles, np.empty(cycles), profile)
             if smoothing:
                 profile[:] = _smoothed(profile, period, smoothing)
         # The last series is of the cells themselves, and says where in time each level lies.
-        self._levels = np.empty((len(self._periods) + 1, _WINDOWS, len(values)))
+        self._levels = np.empty((len(self._periods) + 1, WINDOWS, len(values)))
         self._levels[:-1, 0], self._levels[-1, 0] = values - self._profiles[:, cells], cells
-        _fill_levels(self._levels)
+        _fill_levels(self._levels, np.empty(_PARTS))
 
     def predict(self, origins: Ints, aheads: Ints) -> tuple[Floats, Floats]:
         """From these rows, so many cells ahead: by season and expert, and each season's part."""

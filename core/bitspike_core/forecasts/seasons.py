@@ -11,7 +11,7 @@ from bitspike_core.forecasts.experts import Season
 _WEEK_SECONDS, _YEAR_SECONDS = 7 * DAY_SECONDS, 365.2425 * DAY_SECONDS
 _FEWEST_CYCLES = 1.3
 _SMOOTHED_SHARE = 1 / 24
-_LONG, _SHORT, _MANY = 7, 3, 24
+_LONG, _SHORT, _MANY = 7, 3, 12
 
 
 def _own_period(values: Floats, cells: Ints, most_cells: int) -> int:

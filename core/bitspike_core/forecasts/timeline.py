@@ -36,7 +36,8 @@ def usual_interval(times: Floats) -> float | None:
         return None
     median = float(gaps[(len(gaps) - 1) // 2])
     months = round(median / MONTH_SECONDS)
-    if months and abs(median - months * MONTH_SECONDS) < 3 * DAY_SECONDS and median != gaps[-1]:
+    like_months = gaps[np.abs(gaps - months * MONTH_SECONDS) < 3 * DAY_SECONDS] if months else ()
+    if len(like_months) > len(gaps) / 2 and np.ptp(like_months) > 0.9 * DAY_SECONDS:
         return months * MONTH_SECONDS
     if gaps[len(gaps) // 4] == gaps[3 * len(gaps) // 4]:
         return median
