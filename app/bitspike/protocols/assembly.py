@@ -53,8 +53,8 @@ class Assembly:
     """What one request brings to one derived stream: the service's `Derived`."""
 
     __slots__ = (
-        *("acquits", "arrivals", "ended", "id", "rejected", "route", "size", "skipped", "source"),
-        *("stamp", "terms", "trial"),
+        *("acquits", "arrivals", "ended", "id", "made", "rejected", "route", "size", "skipped"),
+        *("source", "stamp", "terms", "trial"),
     )
 
     def __init__(self, route: Route, terms: Terms, acquits: bool = False) -> None:
@@ -72,6 +72,7 @@ class Assembly:
         self.rejected = 0
         """How many of those are from before what the stream has learned."""
         self.trial: Trial | None = None
+        self.made: Assembled | None = None
 
     def assemble(self, stored: bytes | None) -> Assembled:
         carry, route, arrivals = read_carry(stored), self.route, self.arrivals
@@ -94,7 +95,8 @@ class Assembly:
             rows = carry.idle.after_zeros(rows)
         shown = self.skipped and [reason for reason in self.skipped if reason != "resent"]
         times = [time for time, _ in rows]
-        return Assembled(times, columns_of(rows, carry), write_carry(carry), shown)
+        self.made = Assembled(times, columns_of(rows, carry), write_carry(carry), shown)
+        return self.made
 
     def _tried(self, carry: Carry) -> list[Arrival]:
         """The arrivals that need no trial, and those whose trial is over."""

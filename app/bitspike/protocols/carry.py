@@ -1,6 +1,7 @@
 """A derived stream's unfinished rows, as the store keeps them."""
 
 import math
+from collections.abc import Iterator
 
 import msgspec
 
@@ -51,6 +52,17 @@ class Carry(msgspec.Struct, array_like=True, tag=_VERSION, gc=False):
             if (time := parts.newest()) > newest and time >= 0:
                 newest = time
         return newest
+
+    def times(self) -> Iterator[float]:
+        """Of all that it holds. The rows that it will make are later than the least."""
+        yield from (member.time for member in self.members.values())
+        yield from (each.time for each in self.aside)
+        for parts in self.parts.values():
+            yield from parts.pending
+        for window in self.windows.open.values() if self.windows else ():
+            yield window.start
+        for suspect in self.trial.suspects.values() if self.trial else ():
+            yield from suspect.scrapes
 
     def forget_members(self) -> None:
         self.members, self.parts = {}, {}

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -41,6 +41,8 @@ Result = TypeVar("Result")
 
 class Ingestor:
     def __init__(self, service: Service, settings: IngestSettings, tally: Tally) -> None:
+        self.tap: Callable[[Arrivals, list[Assembly]], None] | None = None
+        """Is given all that has been written."""
         self._service = service
         self._wait = settings.wait
         self._decider = decider = Decider(settings, service.settings.stream_defaults)
@@ -80,6 +82,16 @@ class Ingestor:
         self._accounts.enter(protocol, len(samples.points), outcome)
         return outcome
 
+    async def take(self, samples: Samples) -> Outcome:
+        """Samples that came in no request, and so are in no tally."""
+        await self._deliver(samples, await self._plan(samples, is_tiny=False), outcome := Outcome())
+        return outcome
+
+    async def declare(self, types: Iterable[tuple[str, str]]) -> None:
+        """Metric families' types, as remote-write's metadata would."""
+        await self._learn_types(self._router, types)
+        await self._share_types()
+
     async def end_trials(self, trials: Sequence[Held]) -> None:
         """Those that have a verdict, outside any request."""
         await self._end_trials(trials, outcome := Outcome())
@@ -88,6 +100,12 @@ class Ingestor:
 
     def _terms(self) -> Terms:
         return Terms(self._wait, time.time(), self._up_since)
+
+    async def _learn_types(self, router: Router, heard: Iterable[tuple[str, str]]) -> None:
+        self._types_read_at = time.monotonic()
+        shared = await self._service.store.documents(METRIC_TYPE_DOCUMENTS)
+        async with self._routing:
+            router.learn_types(shared, heard)
 
     async def _share_types(self) -> None:
         put, unshared = self._service.store.put_document, self._types.unshared
@@ -108,10 +126,8 @@ class Ingestor:
 
         is_due = time.monotonic() > self._types_read_at + _TYPES_SECONDS
         if samples.follows_metadata and (has_new or is_due or samples.types):
-            self._types_read_at = time.monotonic()
-            shared = await self._service.store.documents(METRIC_TYPE_DOCUMENTS)
+            await self._learn_types(router, samples.types)
             async with self._routing:
-                router.learn_types(shared, samples.types)
                 has_new = len(router.undecided(samples, numbers)) > 0
 
         turns = router.decide(samples, numbers)
@@ -135,7 +151,10 @@ class Ingestor:
 
     async def _write(self, arrivals: Arrivals, batch: list[Assembly], outcome: Outcome) -> set[int]:
         """Returns the streams that refused their samples."""
-        return outcome.add_written(await self._service.ingest(arrivals), batch)
+        ingested = await self._service.ingest(arrivals)
+        if self.tap is not None:
+            self.tap(arrivals, batch)
+        return outcome.add_written(ingested, batch)
 
     async def _end_trials(self, trials: Sequence[Held], outcome: Outcome) -> None:
         """Until the last step the samples are still in the carry, so a crash loses none."""

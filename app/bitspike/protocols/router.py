@@ -107,7 +107,7 @@ class Router:
                 self._reconsider("metric", [hash(metric)])
 
     def _decide(self, number: int, series: Series) -> None:
-        _check(series)
+        check_series(series)
         shared = self._shared
         labels = tuple([(shared(name), shared(value)) for name, value in series.labels])
         decision = self._decider.decide(Series(shared(series.metric), labels, *series[2:]))
@@ -141,7 +141,7 @@ class Router:
         return known
 
 
-def _check(series: Series) -> None:
+def check_series(series: Series) -> None:
     if not series.metric:
         raise BadSample("a series has no metric name")
     length = len(series.metric) + sum([len(name) + len(value) for name, value in series.labels])

@@ -121,5 +121,6 @@ def late_problem(name: str, count: int, latest: float | None = None) -> str:
         at = f", at {datetime.fromtimestamp(latest, UTC).isoformat(timespec='seconds')},"
     return (
         f"{name}: {count:,} of its samples are earlier than its latest{at} and were not learned. "
-        "To backfill a series, DELETE its stream and send its samples oldest first"
+        "`bitspike backfill` learns earlier history from a Prometheus; "
+        "or else DELETE its stream and send its samples oldest first"
     )

@@ -8,23 +8,18 @@ import numpy as np
 from bitspike.errors import BitspikeError, Conflict
 from bitspike.model.batch import Batch, Column
 from bitspike.model.inputs import LONE_FIELD
-from bitspike.service.arrivals import Basis, Derived, Ingested, Source, late_problem
+from bitspike.service.arrivals import Derived, Ingested, Source, late_problem
 from bitspike.service.commands import BASE_WEIGHT, Command, EndSeries, first_retained_row
 from bitspike.service.draft import Draft
+from bitspike.service.following import config_after, follow
 from bitspike.service.history import History, RetainedRows
-from bitspike.service.kinds import (
-    BY_HAND,
-    asked_config,
-    basis_for,
-    declares_counter,
-    with_kind,
-)
+from bitspike.service.kinds import asked_config, with_kind
 from bitspike.service.timeline import place
 from bitspike.shards.catalogue import View
 from bitspike.shards.head import config_of, first_skips, with_skipped
 from bitspike_core.arrays import Floats
 from bitspike_core.table.figures import INTERVAL, LAST_VALUE, ROWS, TIMESTAMP
-from bitspike_core.table.moves import is_counter, note_moves
+from bitspike_core.table.moves import note_moves
 from bitspike_core.table.samples import are_in_turn
 
 
@@ -76,31 +71,15 @@ class WriteSeries(Command):
         return ingested
 
     def _follow_source(self, draft: Draft) -> None:
-        """Take a source's config only when it changes, so that one set by hand lasts until then."""
-        head, source = draft.open_head(), self.source
-        asked, earlier = asked_config(head, source), head.source
-        if (earlier, head.labels) != (asked, source.labels):
-            head.source, head.labels = asked, source.labels
+        head = draft.open_head()
+        earlier, config = (head.source, head.labels), follow(head, self.source)
+        if earlier != (head.source, head.labels):
             draft.touch()
-        if earlier in (None, asked):
-            return
-        is_kind_alone = with_kind(earlier, False) == with_kind(asked, False)
-        if is_kind_alone and head.basis == BY_HAND and source.basis < Basis.RULE:
-            return
-        head.basis = max(source.basis, head.basis if head.basis < Basis.RULE else 0)
-        config = with_kind(head.config, declares_counter(asked)) if is_kind_alone else asked
-        _change_config(draft, self._config_for(draft.view(), self.values[:0], config))
+        if config is not None:
+            _change_config(draft, self._config_for(draft.view(), self.values[:0], config))
 
     def _config_for(self, view: View, values: Floats, config: str | None = None) -> str:
-        """With the kind that the series has once it has had these values too."""
-        head, figures, config = view.head, view.figures.copy(), config or view.head.config
-        if (basis := int(basis_for(head, self.source))) == Basis.RULE:
-            return config
-        note_moves(figures, values)
-        asked = declares_counter(head.source or self.source.config)
-        return with_kind(
-            config, is_counter(figures, figures.item(ROWS) + len(values), asked, basis)
-        )
+        return config_after(view.head, view.figures, self.source, values, config)
 
     def _write_plain(self, draft: Draft) -> Ingested:
         head, figures, is_finite = draft.open_head(), draft.figures, np.isfinite(self.values)
