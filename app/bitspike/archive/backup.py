@@ -12,19 +12,18 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from bitspike.archive.format_1 import Exported
-from bitspike.archive.streams import Archived, PutIn, TakeOut, plain_service
+from bitspike.archive.streams import Archived, PutIn, TakeOut, plain_service, resolved_incidents
 from bitspike.archive.upgrade import upgrade_store
 from bitspike.errors import Conflict, DamagedState, InvalidInput
 from bitspike.protocols.metadata import METRIC_TYPE_DOCUMENTS
 from bitspike.service.mutes import MUTE_DOCUMENTS
 from bitspike.service.names import id_of
 from bitspike.shards.records import Unsealer, seal
-from bitspike.store.contract import Store, StoredIncident
+from bitspike.store.contract import Store
 
 _FIRST_LINE = b"bitspike export\n"
 _LENGTH_BYTES = 4
 _STREAMS_AT_ONCE = 32
-_INCIDENTS_AT_ONCE = 1000
 
 _logger = logging.getLogger(__name__)
 
@@ -65,22 +64,13 @@ async def export_store(store: Store, file: BinaryIO) -> int:
         wanted = map(TakeOut, filter(None, names))
         while group := list(islice(wanted, _STREAMS_AT_ONCE)):
             for stream in filter(None, await service.run_all(group)):
-                stream.incidents[:0] = await _resolved_incidents(store, stream.head.name)
+                stream.incidents[:0] = await resolved_incidents(store, stream.head.name)
                 write(stream)
                 count += 1
     for kind in (MUTE_DOCUMENTS, METRIC_TYPE_DOCUMENTS):
         write(_Documents(kind, await store.documents(kind)))
     write(_End())
     return count
-
-
-async def _resolved_incidents(store: Store, name: str) -> list[StoredIncident]:
-    resolved: list[StoredIncident] = []
-    before = None
-    while page := await store.incidents(name, "resolved", before, _INCIDENTS_AT_ONCE):
-        resolved += page
-        before = page[-1].id
-    return resolved
 
 
 def _records(file: BinaryIO) -> Iterator[Archived | Exported | _Documents]:

@@ -18,6 +18,8 @@ from bitspike.shards.head import Head
 from bitspike.shards.records import seal
 from bitspike.store.contract import Receipt, Store, StoredIncident
 
+_INCIDENTS_AT_ONCE = 1000
+
 
 class Archived(Struct, tag="archived"):
     head: Head
@@ -74,6 +76,15 @@ class PutIn(Command):
         draft.write.snapshots += [(draft.id, stream.snapshot)] if stream.snapshot else []
         draft.write.receipts += stream.receipts
         draft.write.incidents += stream.incidents
+
+
+async def resolved_incidents(store: Store, name: str) -> list[StoredIncident]:
+    resolved: list[StoredIncident] = []
+    before = None
+    while page := await store.incidents(name, "resolved", before, _INCIDENTS_AT_ONCE):
+        resolved += page
+        before = page[-1].id
+    return resolved
 
 
 @asynccontextmanager
