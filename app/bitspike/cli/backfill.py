@@ -17,10 +17,11 @@ from bitspike.cli.stages import stages
 from bitspike.cli.terminal import printable, say
 
 if TYPE_CHECKING:
+    from bitspike.archive.handover import Effect
     from bitspike.replay.backfill import Summary
 
 _REFUSALS_SHOWN = 5
-_EFFECTS = {
+_EFFECTS: dict["Effect", str] = {
     "created": "new",
     "relearned": "learned again with their history",
     "extended": "brought up to date",

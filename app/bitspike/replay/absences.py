@@ -30,5 +30,6 @@ def overdue(catalogue: Catalogue, clock: float, idle_after: float) -> Iterator[C
     is_idle = ~has_limit & facts["is_series"] & (facts["severity"] > 0) & (idle > idle_after)
     for slot in np.flatnonzero(is_idle).tolist():
         yield EndSeries(catalogue.heads[slot].name)
-    for slot in np.flatnonzero(has_limit & ~facts["silent"] & (idle > facts["silence_after"])):
+    is_silent = has_limit & ~facts["silent"] & (idle > facts["silence_after"])
+    for slot in np.flatnonzero(is_silent).tolist():
         yield _OpenSilence(catalogue.heads[slot].name, float(facts["silence_after"][slot]))

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -137,7 +137,7 @@ async def scratch_server(
     logging.getLogger("bitspike").setLevel(logging.ERROR)
     with TemporaryDirectory(prefix="bitspike-replay-") as folder:
         # Not read from the environment, which may name a real store.
-        given = {"data_dir": Path(folder), "model": model, "timezone": timezone}
+        given: dict[str, Any] = {"data_dir": Path(folder), "model": model, "timezone": timezone}
         settings = Settings.model_construct(None, **given)
         async with running_service(settings, warm_up=lambda: None) as service:
             scratch = Scratch(service, ingest)
