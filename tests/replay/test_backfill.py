@@ -1,8 +1,10 @@
 """`bitspike backfill`, from a real Prometheus to a real server."""
 
+import math
 import time
 from types import SimpleNamespace
 
+import numpy as np
 import prometheus_client
 import pytest
 
@@ -27,6 +29,11 @@ METRICS = [
 KEYS = {"BITSPIKE_API_KEY": "writer", "BITSPIKE_READ_KEY": "reader"}
 
 
+def replica(instance, slowness=1):
+    values = np.random.default_rng(0).normal(0.2 * slowness, 0.005, ALL).round(4).tolist()
+    return "latency_seconds", {"job": "api", "instance": instance}, values
+
+
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     """Prometheus has 40 minutes with a fault in them, and lets a query load a seventh of that."""
@@ -43,7 +50,8 @@ def world(tmp_path_factory):
     times = [(start + 2000 * row) / 1000 for row in range(ALL)]
     series = shop(times, slow_from=600)
     with Receiver() as receiver, prometheus(folder, config, "--query.max-samples=3000") as source:
-        send(source, series, times, range(STORED))
+        never = ("never_a_number", {"job": "shop"}, [math.nan] * 30)
+        send(source, [*series, never, *map(replica, "abc")], times, range(STORED))
         notify = {"destinations": [webhook(receiver, severity="warning")]}
         arguments = ("--timezone", "Asia/Tokyo")
         with configured(folder, *arguments, env=KEYS, ingest=INGEST, notify=notify) as server:
@@ -82,7 +90,7 @@ def test_streams_are_as_warm_as_if_they_had_been_sent_from_the_start(world):
     assert first.returncode == 0, first.stderr
     assert "7 streams gained" in first.stdout and "7 new" in first.stdout
     assert "Left out 1 that had ended" in first.stdout
-    assert f"Read {15 * STORED + 20:,} samples of 16 series" in first.stdout
+    assert f"Read {15 * STORED + 50:,} samples of 17 series" in first.stdout
     assert "external labels: cluster" in first.stderr
     later = ("--match", '{job="shop"}', "--match", "queue_depth", "--label", "cluster=after")
     assert "7 learned again" in backfill(world, *later).stdout
@@ -104,6 +112,14 @@ def test_streams_are_as_warm_as_if_they_had_been_sent_from_the_start(world):
                 assert rows[part] == twin[part], (cluster, metric, part)
             for part in ("bits", "score"):
                 assert rows[part][-15:] == twin[part][-15:], (cluster, metric, part)
+
+
+def test_what_is_usual_among_siblings_is_learned_too(world):
+    assert "3 new" in backfill(world, "--match", '{job="api"}', "--label", "cluster=").stdout
+    send(world.server.http, [replica("d", slowness=10)], world.times, range(STORED, STORED + 40))
+    found = world.server.http.get("/v1/situations", params={"match": '*{job="api"}'}).json()
+    [situation] = found["situations"]
+    assert "where its siblings have 0.2" in situation["summary"]
 
 
 def test_a_late_sample_is_told_of_the_command(world):

@@ -92,7 +92,9 @@ async def backtest(
             wanted = await _wanted_by(destination, situations, scratch, notes)
             counted = _counted(wanted, destination.severity, scratch)
             pagers.append(Pager(destination.name, destination.of, destination.severity, *counted))
-        severe = (each for each in situations if each.severity in (setup.severity, "critical"))
+        severe = [each for each in situations if each.severity in (setup.severity, "critical")]
+        if not pagers and (others := len(situations) - len(severe)):
+            notes.append(f"--severity warning would add {others:,}")
         first, last = scratch.span or (None, None)
         sizes = scratch.samples, len(history.roster.series), scratch.rows
         counted = _counted(severe, setup.severity, scratch)

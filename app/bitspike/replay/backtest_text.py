@@ -37,8 +37,7 @@ def _page_lines(pages: list[SentPage], timezone: str) -> Iterator[str]:
         yield f"  {page.summary}"
         # An incident's summary says all that its one suspect would.
         for rank, suspect in enumerate(page.suspects if page.row is None else (), 1):
-            alike = f" (and {suspect.count - 1:,} like it)" * (suspect.count > 1)
-            yield f"  {rank}. {suspect.stream}{alike}: {suspect.explanation}"
+            yield f"  {rank}. {suspect.explanation}"
         yield ""
 
 

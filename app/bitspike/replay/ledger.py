@@ -40,11 +40,10 @@ class Ledger:
 
     def enter(self, plain: Arrivals, assemblies: list[Assembly]) -> None:
         """What a service has just been given."""
-        is_finite = np.isfinite(plain.values)
-        if is_finite.any():
+        plain = plain.part(np.flatnonzero(np.isfinite(plain.values)))
+        if len(plain.ids):
             self.sources.update(zip(plain.ids.tolist(), plain.sources.tolist(), strict=True))
-            rows = np.column_stack([plain.times, plain.values])
-            self._add(LONE_FIELD, plain.ids[is_finite], rows[is_finite])
+            self._add(LONE_FIELD, plain.ids, np.column_stack([plain.times, plain.values]))
         derived: dict[str, list[tuple[float, ...]]] = defaultdict(list)
         streams: dict[str, list[int]] = defaultdict(list)
         for each in assemblies:

@@ -22,8 +22,9 @@ METRIC_TYPES: dict[str, MetricType] = {
 }
 """By Prometheus's names. The others say nothing that remote-write's metadata would."""
 
-_SCRAPES_IN_SLICE = 4
-_MOST_IN_SLICE = 200_000
+_USUAL_SCRAPES, _MOST_SCRAPES = 4, 32
+_WORTH_A_COMMIT, _MOST_SAMPLES = 2000, 200_000
+"""For a slice. Where there are few series, its cost is mostly that of its commit."""
 
 
 class Roster:
@@ -70,7 +71,9 @@ class Page:
         size = len(self.times)
         if not size:
             return
-        step = min(_SCRAPES_IN_SLICE * len(np.unique(self.numbers)), _MOST_IN_SLICE)
+        series = len(np.unique(self.numbers))
+        least = min(_WORTH_A_COMMIT, _MOST_SCRAPES * series)
+        step = min(max(_USUAL_SCRAPES * series, least), _MOST_SAMPLES)
         starts = np.unique(self.times.searchsorted(self.times[::step])).tolist()
         for start, stop in pairwise([*starts, size]):
             yield self.part(slice(start, stop))
