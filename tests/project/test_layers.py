@@ -15,6 +15,7 @@ LAYERS = [
     {"protocols", "situations"},
     {"archive", "notify", "dashboard"},
     {"http"},
+    {"replay"},
     {"cli"},
 ]
 OUTSIDE_WORLD = {"asyncio", "datetime", "fastapi", "httpx", "redis", "socket", "sqlite3", "time"}

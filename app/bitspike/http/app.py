@@ -18,6 +18,7 @@ from bitspike.http.monitoring import Monitoring
 from bitspike.http.problems import handle_errors
 from bitspike.http.queries import check_query
 from bitspike.http.routes import (
+    backfill,
     between,
     dashboard,
     descriptions,
@@ -61,6 +62,7 @@ _ROUTES = (
     between,
     descriptions,
     proximity,
+    backfill,
     dashboard,
 )
 

@@ -71,7 +71,8 @@ class PrometheusHistory:
         return [*self._notes, *(f"{self._api.host} warned: {each}" for each in self._api.warnings)]
 
     def why_empty(self) -> str:
-        return f"{self._api.host} has no samples of {' or '.join(self._selectors)} in that span"
+        selectors = " or ".join(self._selectors)
+        return f"{self._api.host} has no samples of {selectors} in the span that --since sets"
 
     def _read_types(self) -> None:
         """Not every server keeps them."""
@@ -95,15 +96,16 @@ class PrometheusHistory:
 
     def pages(self) -> Iterator[Page]:
         since, until = math.ceil(self._selection.since) - 1, self._selection.until
-        start = since
+        start, has_begun = since, False
         for end in self._ends() if until is None else [math.floor(until)]:
             while start < end:
                 page, seconds = self._next_page(start, end, self.roster)
                 start += seconds
-                page.done = (start - since) / ((until or time.time()) - since)
-                yield page
                 if len(page.times):
                     fitting = _PAGE_SAMPLES * seconds // len(page.times)
+                    since, has_begun = since if has_begun else page.times.item(0) - 1, True
+                    page.done = (start - since) / ((until or time.time()) - since)
+                    yield page
                 else:
                     fitting = self._longest_unknown
                 self._seconds = max(min(2 * self._seconds, fitting, self._longest), 1)

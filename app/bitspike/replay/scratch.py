@@ -94,6 +94,7 @@ class Scratch:
     async def replay(self, history: History, report: Report) -> None:
         await self.ingestor.declare(history.roster.types)
         pages, done = history.pages(), 0.0
+        report(done, 0)
         coming = _read_ahead(pages)
         while page := await asyncio.wrap_future(coming):
             coming, before = _read_ahead(pages), self.samples

@@ -68,7 +68,7 @@ class Draft:
         self.damage: str | None = None
         self.is_new = False
         self.write = ChangeWrite()
-        self._is_changed = self._needs_snapshot = False
+        self._is_changed = self._needs_snapshot = self._is_rewritten = False
         self._unpacked: list[Rows] = []
         if view is not None:
             self.adopt(replace(view.head), view.figures)
@@ -171,6 +171,21 @@ class Draft:
         head.skipped, head.skipped_at = before.skipped, before.skipped_at
         self.learn(history.batch, pairs=False, arrived=history.arrived)
 
+    def rewrite(self, stream: Stream, rows: Rows) -> None:
+        """Go on with this model, and retain only these rows. Nothing is reported or weighed.
+
+        They must end later than the stream did, so that their entry outlasts the earlier ones.
+        """
+        head, entry = self.open_head(), seal(rows.to_entry())
+        self.write.entries.append((self.id, rows.end, entry))
+        self.write.trims.append((self.id, int(self.figures[ROWS])))
+        self.kept, self.recent, self._unpacked = Kept(None, []), [rows], []
+        self.stream, self.figures[ROWS], self.figures[WARM_UP] = stream, rows.end, stream.warm_up
+        head.spans = with_entry((Span(rows.first_row),), len(entry), False)
+        head.last_row, self._is_rewritten = rows.whole_last_row(list(stream.fields)), True
+        self.watch.configure(stream.config)
+        self._begin_epoch(stream.config)
+
     def _begin_epoch(self, config: StreamConfig) -> None:
         head = self.open_head()
         head.config, head.epoch = config_text(config), new_token()
@@ -266,6 +281,7 @@ class Draft:
         write.claims = _CLAIM.pack(self.id)
         if write.erased:
             write.change.deleted.append(self.id)
+        if write.erased or self._is_rewritten:
             write.claims += _CLAIM.pack(self.id + STORAGE)
         return write
 
