@@ -18,6 +18,7 @@ from bitspike.http.monitoring import Monitoring
 from bitspike.http.problems import handle_errors
 from bitspike.http.queries import check_query
 from bitspike.http.routes import (
+    backfill,
     between,
     charts,
     dashboard,
@@ -67,6 +68,7 @@ _ROUTES = (
     proximity,
     charts,
     files,
+    backfill,
     dashboard,
 )
 
