@@ -33,7 +33,7 @@ def notice(kind="opened", stream="cpu", severity="critical", at=1000, labels=Non
         score=score,
         resolution="recovered" if kind == "resolved" else None,
     )
-    return Notice(kind, IncidentRecord(f"id-{stream}", stream, labels or {}, at, at, incident))
+    return IncidentNotice(kind, IncidentRecord(f"id-{stream}", stream, labels or {}, at, at, incident))
 
 
 def outbox_with(*notices, state=b"", **options):

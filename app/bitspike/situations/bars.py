@@ -24,7 +24,9 @@ class Bar(Struct):
 
     def record_at(self, time: float) -> float:
         earlier = (pair for pair in self.records if pair[0] <= time)
-        return max((weight * math.exp2((at - time) / _HALF_LIFE) for at, weight in earlier), default=0)
+        return max(
+            (weight * math.exp2((at - time) / _HALF_LIFE) for at, weight in earlier), default=0
+        )
 
     def height(self, time: float, age: float, instances: int) -> float:
         """Until a job has a past, an instance with many lines is taken to be noisy."""

@@ -148,7 +148,9 @@ class Judge:
         for case in self.open:
             if case.severity != "critical" or time < case.opened_at:
                 continue
-            near = [each for each in case.members if each.place.job == seed.place.job and each.is_marked]
+            near = [
+                each for each in case.members if each.place.job == seed.place.job and each.is_marked
+            ]
             if not near:
                 continue
             kin = [each for each in near if each.kin == seed.kin and each.harm == seed.harm]

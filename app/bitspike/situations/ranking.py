@@ -18,7 +18,11 @@ def bits_of(scores: float, peak: float, usual: float, level: float, harm: int) -
     """
     share = share_of(usual, level, harm) if math.isfinite(usual + level) else 1.0
     is_for_the_better = harm and not harm_done(harm, level - usual)
-    return math.sqrt(scores * peak) * (_LEAST + (1 - _LEAST) * min(share / _LARGE_SHARE, 1)) / (2 if is_for_the_better else 1)
+    return (
+        math.sqrt(scores * peak)
+        * (_LEAST + (1 - _LEAST) * min(share / _LARGE_SHARE, 1))
+        / (2 if is_for_the_better else 1)
+    )
 
 
 def rank(departures: Iterable[Departure], limit: int) -> list[tuple[Departure, Suspect]]:

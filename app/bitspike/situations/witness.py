@@ -79,7 +79,9 @@ class Witness:
         if line["rows"] <= FIRST_ROWS or not (departure.level - level) * side > 0:
             departure.level = level
         departure.size, departure.harm = size, harm
-        departure.bits = bits_of(float(line["bits"]), float(line["peak"]), usual, level, int(line["harm"]))
+        departure.bits = bits_of(
+            float(line["bits"]), float(line["peak"]), usual, level, int(line["harm"])
+        )
         departure.reweigh(time, size * lasting(int(line["rows"]), time - departure.began))
         return [departure]
 
