@@ -17,7 +17,7 @@ from bitspike.notify.alertmanager import AlertmanagerOutbox
 from bitspike.notify.events import prometheus_labels
 from bitspike.notify.settings import Alertmanager, Webhook
 from bitspike.notify.webhooks import WebhookOutbox
-from bitspike.shards.incidents import IncidentRecord, Notice
+from bitspike.shards.incidents import IncidentNotice, IncidentRecord
 from tests.notify.receivers import SECRET
 
 URL = "http://127.0.0.1/unused"
@@ -33,7 +33,9 @@ def notice(kind="opened", stream="cpu", severity="critical", at=1000, labels=Non
         score=score,
         resolution="recovered" if kind == "resolved" else None,
     )
-    return IncidentNotice(kind, IncidentRecord(f"id-{stream}", stream, labels or {}, at, at, incident))
+    return IncidentNotice(
+        kind, IncidentRecord(f"id-{stream}", stream, labels or {}, at, at, incident)
+    )
 
 
 def outbox_with(*notices, state=b"", **options):
