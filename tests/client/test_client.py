@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bitspike import Client, Stream, StreamConfig, errors
-from bitspike.client import transport
+from bitspike.client import retries
 from bitspike.client.retry_after import seconds_to_wait
 from tests.notify.receivers import NOISE, SPIKE, Receiver
 from tests.programs import free_port, wait_until
@@ -258,7 +257,7 @@ def test_retry_after_in_each_form(asked, seconds):
 def test_the_client_waits_until_a_date(monkeypatch):
     pauses = []
     headers = {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}
-    monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr(retries, "sleep", pauses.append)
     with (
         Receiver(lambda body: 503, reply_headers=headers) as busy,
         Client(busy.url, retries=1) as client,

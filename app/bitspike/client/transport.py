@@ -1,7 +1,5 @@
 """The client's requests: retries, and errors as the library raises them."""
 
-import random
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,6 +8,7 @@ import httpx
 import orjson
 
 from bitspike import errors
+from bitspike.client.retries import PassingFailure, with_retries
 from bitspike.client.retry_after import seconds_to_wait
 
 _ERRORS: dict[int, type[errors.BitspikeError]] = {
@@ -68,25 +67,22 @@ class Transport:
             reply.close()
 
     def _send(self, request: httpx.Request, repeatable: bool, stream: bool) -> httpx.Response:
-        attempt = 0
-        while True:
-            is_last, asked = attempt >= self._retries, 0.0
+        def attempt() -> httpx.Response:
             try:
                 reply = self.http.send(request, stream=stream)
                 if reply.is_success:
                     return reply
                 reply.read()
             except httpx.TransportError as cause:
-                if is_last or not (repeatable or isinstance(cause, httpx.ConnectError)):
-                    server = request.url.netloc.decode()
-                    raise errors.Unavailable(f"no answer from {server}: {cause!r}") from cause
-            else:
-                error, asked = _error_of(reply), seconds_to_wait(reply.headers)
-                if is_last or not (repeatable and isinstance(error, errors.Unavailable)):
-                    raise error
-            backoff = _FIRST_PAUSE * 2 ** min(attempt, 16) * random.uniform(0.5, 1)
-            time.sleep(min(max(backoff, asked), _LONGEST_PAUSE))
-            attempt += 1
+                is_safe = repeatable or isinstance(cause, httpx.ConnectError)
+                kind = PassingFailure if is_safe else errors.Unavailable
+                raise kind(f"no answer from {request.url.netloc.decode()}: {cause!r}") from cause
+            error = _error_of(reply)
+            if repeatable and isinstance(error, errors.Unavailable):
+                raise PassingFailure(error.detail, seconds_to_wait(reply.headers))
+            raise error
+
+        return with_retries(attempt, self._retries, _FIRST_PAUSE, _LONGEST_PAUSE)
 
 
 def _given(query: Mapping[str, Any] | None) -> dict[str, Any]:

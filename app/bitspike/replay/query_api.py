@@ -1,7 +1,6 @@
 """Requests to the HTTP API that Prometheus, Thanos, Mimir and VictoriaMetrics share."""
 
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Generic, TypeVar
@@ -10,6 +9,7 @@ import httpx
 import msgspec
 from msgspec import Struct
 
+from bitspike.client.retries import PassingFailure, with_retries
 from bitspike.client.retry_after import seconds_to_wait
 from bitspike.errors import (
     BitspikeError,
@@ -18,7 +18,6 @@ from bitspike.errors import (
     NotFound,
     TooLarge,
     Unauthorized,
-    Unavailable,
 )
 
 Data = TypeVar("Data")
@@ -26,8 +25,7 @@ Data = TypeVar("Data")
 _MOST_REPLY_BYTES = 128 << 20
 _TIMEOUT = httpx.Timeout(150, connect=10)
 """Prometheus gives up on a query after two minutes."""
-_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)
-_LONGEST_PAUSE = 120
+_RETRIES, _FIRST_PAUSE, _LONGEST_PAUSE = 8, 0.5, 120
 _QUOTED_CHARACTERS = 400
 _ABOUT_SIZE = re.compile(r"limit|exceed|too (many|much|large|big)|timed? ?out|deadline", re.I)
 
@@ -72,22 +70,21 @@ class QueryApi:
 
         A server that has answered before is waited for, through a restart or a rate limit.
         """
-        pauses = iter(_PAUSES if self._has_answered and not is_optional else ())
-        while True:
-            asked = 0.0
+
+        def attempt() -> Data:
             try:
                 reply, body = self._fetch(path, self._parameters.merge(query))
-                self._has_answered = True
-                if reply.is_success:
-                    return self._data_of(body, kind)
-                error, asked = self._error_of(reply, body), seconds_to_wait(reply.headers)
             except httpx.ReadTimeout:
-                error = TooLarge(f"{self.host} did not answer in {_TIMEOUT.read:g} seconds")
+                raise TooLarge(f"{self.host} did not answer in {_TIMEOUT.read:g} seconds") from None
             except httpx.RequestError as cause:
-                error = Unavailable(f"no answer from {self.host}: {cause}")
-            if not isinstance(error, Unavailable) or (pause := next(pauses, None)) is None:
-                raise error
-            time.sleep(min(max(pause, asked), _LONGEST_PAUSE))
+                raise PassingFailure(f"no answer from {self.host}: {cause}") from None
+            self._has_answered = True
+            if not reply.is_success:
+                raise self._error_of(reply, body)
+            return self._data_of(body, kind)
+
+        retries = _RETRIES if self._has_answered and not is_optional else 0
+        return with_retries(attempt, retries, _FIRST_PAUSE, _LONGEST_PAUSE)
 
     def _fetch(self, path: str, parameters: httpx.QueryParams) -> tuple[httpx.Response, bytearray]:
         body = bytearray()
@@ -120,6 +117,6 @@ class QueryApi:
             reason = reply.reason_phrase
         if status in (413, 422, 504) or (status != 429 and _ABOUT_SIZE.search(reason)):
             return TooLarge(f"{said}: {reason}")
-        return (Unavailable if status == 429 or status >= 500 else InvalidInput)(
-            f"{said}: {reason}"
-        )
+        if status == 429 or status >= 500:
+            return PassingFailure(f"{said}: {reason}", seconds_to_wait(reply.headers))
+        return InvalidInput(f"{said}: {reason}")

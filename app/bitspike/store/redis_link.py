@@ -16,7 +16,7 @@ from redis import exceptions
 from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from redis.backoff import ExponentialBackoff, NoBackoff
 
 from bitspike.errors import InvalidConfig, Unavailable
 
@@ -44,6 +44,7 @@ _PASSING_FAULTS = (
     exceptions.RedisClusterException,
     OSError,
 )
+_UNTIL_STOPPED = Retry(ExponentialBackoff(cap=0.2, base=0.0025), -1, _FAULTS)
 _SIGNS_OF_FAILOVER = (exceptions.ReadOnlyError, exceptions.MasterDownError, exceptions.TimeoutError)
 _SENTINEL_SCHEME = "+sentinel://"
 _SENTINEL_PORT = 26379
@@ -182,20 +183,21 @@ class Link:
 
     async def _persist(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
         """Rides out a restart, a failover or a slot's migration, if it is over in a few seconds."""
-        deadline, pause = time.monotonic() + _RETRY_SECONDS, 0.005
-        while True:
-            try:
-                with _honouring_cancellation():
-                    return await attempt()
-            except _FAULTS as error:
-                if isinstance(error, _SIGNS_OF_FAILOVER) and not self.is_cluster:
-                    await self._drop_connections()
-                refused = isinstance(error, exceptions.AuthenticationError)
-                if refused or not isinstance(error, _PASSING_FAULTS) or time.monotonic() > deadline:
-                    cause = _CLIENT_REPR.sub("", str(error))
-                    raise Unavailable(f"Redis is unavailable: {cause:.200}") from error
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, 0.2)
+        deadline = time.monotonic() + _RETRY_SECONDS
+
+        async def cancellable_attempt() -> Any:
+            with _honouring_cancellation():
+                return await attempt()
+
+        async def recover_or_stop(error: Exception) -> None:
+            if isinstance(error, _SIGNS_OF_FAILOVER) and not self.is_cluster:
+                await self._drop_connections()
+            refused = isinstance(error, exceptions.AuthenticationError)
+            if refused or not isinstance(error, _PASSING_FAULTS) or time.monotonic() > deadline:
+                cause = _CLIENT_REPR.sub("", str(error))
+                raise Unavailable(f"Redis is unavailable: {cause:.200}") from error
+
+        return await _UNTIL_STOPPED.call_with_retry(cancellable_attempt, recover_or_stop)
 
     async def _drop_connections(self) -> None:
         """The address may lead to a new primary, while open connections stay with the old one."""
