@@ -14,6 +14,10 @@ def table_of(data, config=None, **options):
     return read_table(Reader(source, ReadOptions(**options), parse_config(config)))
 
 
+def uploaded(data, options=None, max_rows=None, max_values=None, **known):
+    return read_table(Reader(io.BytesIO(data), options, **known), max_rows, max_values)
+
+
 def read(data, config=None, **options):
     """A file's columns as lists, with its times under `@`."""
     batch = table_of(data, config, **options).batch

@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitspike.errors import InvalidInput
 from bitspike.files import text
-from bitspike.files.reader import read_upload
 from tests.files.reading import column, read, refusal, table_of
 
 NOON = datetime(2024, 1, 31, 12, 30, tzinfo=UTC).timestamp()
@@ -76,6 +74,8 @@ def test_a_word_in_another_case_is_the_same_label_and_reported():
         (["01/02/2024"], "line 2, column 'a': '01/02/2024' may be day first or month first"),
         (["13/02/2024", "02/13/2024"], "'02/13/2024' is not on the calendar, read day first"),
         (["2024-01-31", "2024-02-30"], "line 3, column 'a': '2024-02-30' is not on the calendar"),
+        (["2024-01-31", "2024-01-31+01:00"], "line 3, column 'a': '2024-01-31+01:00' is not a"),
+        (["2024-01-31", "9999-12-31"], "line 3, column 'a': '9999-12-31' is not a date"),
         (["2024-01-31 25:00"], "not on the calendar"),
         (["2024-01-31", "2024-02-01", "soon"], "line 4, column 'a': 'soon' is not a date"),
         (["2024-01-31 12:00 EST"], "names a zone"),
@@ -101,11 +101,6 @@ def test_short_dates_that_may_be_year_first_are_not_read_as_day_first():
     assert read(column("30/01/24", "31/01/24", "01/02/24", name="day"))["@"][-1] == 1_706_745_600
 
 
-def test_an_upload_spells_options_as_a_query():
-    with pytest.raises(InvalidInput, match=r"try \?dates=dmy or \?dates=mdy"):
-        read_upload(b"day,a\n01/02/2024,1\n")
-
-
 def test_missing_takes_text_and_numbers():
     data = "a,b\n-999.0,unknown\n2,x\nERR,y\n"
     columns = read(data, missing=("-999", "ERR", "unknown"))
@@ -129,6 +124,7 @@ def test_missing_takes_text_and_numbers():
         ("2024-01-30 24:00", MIDNIGHT),
         ("2024-02", MIDNIGHT + 86_400),
         ("31-Jan-24", MIDNIGHT),
+        ("01-Jan-70", 0),
         ("January 31st, 2024", MIDNIGHT),
         ("Wed, 31 Jan 2024 12:30:00 GMT", NOON),
         ("31/Jan/2024:13:30:00 +0100", NOON),
@@ -159,6 +155,23 @@ def test_iso_times_equal_the_standard_library(times, one_zone):
     times = [time.astimezone(times[0].tzinfo) for time in times] if one_zone else times
     cells = [time.isoformat(timespec="microseconds") for time in times]
     assert read(column(*cells))["@"] == [time.timestamp() for time in times]
+
+
+@given(
+    st.lists(st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)), min_size=1, max_size=4),
+    st.sampled_from(
+        [
+            ("%m/%d/%y %I:%M:%S.%f %p", "mdy"),
+            ("%d/%m/%Y %H:%M:%S,%f", "dmy"),
+            ("%y.%m.%d %H:%M:%S.%f", "ymd"),
+            ("%a, %d %B %Y %H:%M:%S.%f GMT", None),
+        ]
+    ),
+)
+def test_other_times_are_what_strftime_was_given(times, form):
+    cells = [time.strftime(form[0]) for time in times]
+    expected = [time.replace(tzinfo=UTC).timestamp() for time in times]
+    assert read(column(*cells), dates=form[1])["@"] == expected
 
 
 def test_later_blocks_settle_what_the_first_leaves_open(small_blocks):

@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -8,8 +9,7 @@ from hypothesis import strategies as st
 
 from bitspike.errors import TooLarge
 from bitspike.files import text
-from bitspike.files.reader import read_upload
-from tests.files.reading import read, refusal, table_of
+from tests.files.reading import read, refusal, table_of, uploaded
 
 HEADER = "date,rain,weather\n"
 BODY = "2024-01-30,0.5,Zürich\n2024-01-31,12,sun\n2024-02-01,3.25,Zürich\n"
@@ -103,6 +103,9 @@ def test_small_shapes(data, expected):
         ("name,cost\nx,abc\ny,1\nz,2\n", "line 2, column 'cost': 'abc' is not a number"),
         ('a,b\n"x\ny",1\n\nz,2\nz,2x\n', "line 6, column 'b'"),
         (b"PK\x03\x04rest", "workbook"),
+        (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(16) + b"\x3e\0\3\0" * 9, "an .xls workbook"),
+        (bz2.compress(CLEAN.encode()), "this is application/x-bzip2; save it as CSV"),
+        (b"%PDF-1.7\n%\xe2\xe3\n", "this is application/pdf"),
         (gzip.compress(CLEAN.encode())[:-9], "the gzip data is damaged"),
     ],
 )
@@ -129,8 +132,12 @@ def test_whatever_is_skipped_is_reported():
 
 def test_a_late_byte_of_another_encoding_names_its_line(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_SIZE", 64)
-    data = ("a\n" + "x\n" * 100 + "é\n").encode("cp1252")
+    data = ("a\n" + "x\n" * 100 + "Zürich\n").encode("cp1252")
     assert refusal(data) == "line 102: the text is not utf-8 (try --encoding cp1252)"
+
+
+def test_a_short_gzip_file_is_not_taken_for_utf_16():
+    assert read(gzip.compress(b"a b\n1  4\n", mtime=0)) == {"a": [1], "b": [4]}
 
 
 cell = st.text('ab ,;"\n\t', max_size=6).map(lambda middle: f"x{middle}x")
@@ -164,4 +171,4 @@ def test_reads_what_the_csv_module_writes_wherever_blocks_end(rows, separator, b
 )
 def test_limits(body, limit):
     with pytest.raises(TooLarge):
-        read_upload(body, **limit)
+        uploaded(body, **limit)

@@ -6,11 +6,11 @@ from bitspike.errors import InvalidInput
 from bitspike.files import text
 from bitspike.files.errors import InvalidFile
 from bitspike.files.options import ReadOptions
-from bitspike.files.reader import naming_lines, read_upload
+from bitspike.files.reader import naming_lines
 from bitspike.model.config import FieldConfig
 from bitspike.model.stream import Stream
 from tests.files.fuzzing import survives
-from tests.files.reading import read, refusal, table_of
+from tests.files.reading import read, refusal, table_of, uploaded
 
 DAY = "1970-01-02"
 
@@ -87,7 +87,7 @@ def test_every_option_that_an_error_offers_works(data):
         table_of(data)
     assert caught.value.fixes
     for fix in caught.value.fixes:
-        assert read_upload(data.encode(), options=ReadOptions.from_query([fix])).batch.size
+        assert uploaded(data.encode(), options=ReadOptions.from_query([fix])).batch.size
 
 
 def test_no_encoding_is_offered_that_would_fail_too():
@@ -127,9 +127,9 @@ def test_a_config_gives_types_and_names():
 
 def test_an_existing_stream_keeps_its_types():
     fields = {"code": FieldConfig(type="category"), "cost": FieldConfig(type="real")}
-    assert read_upload(b"code,cost\n17,1\n", fields=fields).batch.columns["code"] == ["17"]
+    assert uploaded(b"code,cost\n17,1\n", fields=fields).batch.columns["code"] == ["17"]
     with pytest.raises(InvalidInput, match="line 2, column 'cost': 'x' is not a number"):
-        read_upload(b"code,cost\n17,x\n", fields=fields)
+        uploaded(b"code,cost\n17,x\n", fields=fields)
 
 
 def test_the_model_s_refusal_names_the_line():
@@ -151,7 +151,7 @@ def test_json_forms():
     assert read('[{"a": 1}, {"a": 2}]') == {"a": [1, 2]}
     assert read('{"zip": 10115}', category=("zip",)) == {"zip": ["10115"]}
     assert read('{"timestamp": 5, "a": 1}') == {"@": [5], "a": [1]}
-    assert read_upload(b"1\n2.5\n", "ndjson").batch.columns["value"].tolist() == [1, 2.5]
+    assert uploaded(b"1\n2.5\n", is_json=True).batch.columns["value"].tolist() == [1, 2.5]
     assert refusal('{"a": 1}\n{"a": NaN}\n').startswith("line 2: NDJSON")
     assert refusal('{"a":' * 5000 + "1" + "}" * 5000).startswith("line 1: NDJSON")
 

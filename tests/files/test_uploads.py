@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from bitspike.files.formats import PARQUET, XLSX
+from tests.files.writing import parquet, workbook
 from tests.servers import serving, stream_path
 
 
@@ -83,3 +85,19 @@ def test_the_first_stored_unit_holds_across_a_restart(server, path, first):
     config = server.http.get(path).json()["config"]
     assert (config["fields"]["b"]["max"], config["sensitivity"]) == (5, "low")
     server.http.put(path, json={"fields": {"b": {"max": 5}}}).raise_for_status()
+
+
+def test_an_error_spells_options_as_a_query(server, path):
+    detail = upload(server, path, "day,a\n01/02/2024,1\n").json()["detail"]
+    assert detail.endswith("(try ?dates=dmy or ?dates=mdy)")
+
+
+@pytest.mark.parametrize(
+    ("content", "media_type"),
+    [(workbook([["a"], [1], [2.5]]), XLSX), (parquet({"a": [1, 2.5]}), PARQUET)],
+    ids=["xlsx", "parquet"],
+)
+def test_workbooks_and_parquet_under_any_media_type(server, path, content, media_type):
+    upload(server, path, content, media_type).raise_for_status()
+    upload(server, path, content, "text/csv").raise_for_status()
+    assert columns(server, path) == {"a": [1, 2.5, 1, 2.5]}

@@ -1,9 +1,11 @@
 """A fault in a file, with its place and the option that settles it."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
-from bitspike.errors import InvalidInput
+from bitspike.errors import BitspikeError, InvalidInput
 
 _LONGEST_QUOTE = 60
 
@@ -45,6 +47,17 @@ class InvalidFile(InvalidInput):
 
 class NoTable(InvalidFile):
     """No option can make the file readable."""
+
+
+@contextmanager
+def reading_as(format: str) -> Iterator[None]:
+    """Around a library that has no error of its own for a damaged file."""
+    try:
+        yield
+    except BitspikeError:
+        raise
+    except Exception as error:
+        raise NoTable(f"the file cannot be read as {format}: {error!s:.200}") from error
 
 
 def quote(text: str) -> str:

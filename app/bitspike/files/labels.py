@@ -36,7 +36,7 @@ class Labels:
     def _usual(self) -> dict[str | None, str]:
         return {_word(text): text for text in ("true", "false", *self._known)}
 
-    def read(self, cells: list[str]) -> list[str | None]:
+    def __call__(self, cells: list[str]) -> list[str | None]:
         labels = {cell: self._read_one(cell) for cell, _ in Counter(cells).most_common()}
         return list(map(labels.__getitem__, cells))
 

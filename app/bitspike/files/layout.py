@@ -12,7 +12,6 @@ from bitspike.errors import TooLarge
 from bitspike.files.dates import is_date
 from bitspike.files.errors import InvalidFile, quote
 from bitspike.files.numbers import KNOWN_UNIT, take_apart
-from bitspike.files.options import ReadOptions
 from bitspike.files.spellings import is_missing_number, tidy
 
 MAX_COLUMNS = 4096
@@ -29,14 +28,15 @@ _NUMBER_WITH_COMMA = re.compile(r"-?[0-9.]+(,[0-9]+)?\s*")
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    separator: str
-    names: list[str]
-    unnamed: frozenset[str]
-    """The names made up for blank cells of the header."""
-    first_line: int
-    notes: list[str]
+    separator: str = ""
+    names: list[str] = field(default_factory=list)
+    row_names: str | None = None
+    first_line: int = 1
+    notes: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
     """By column, from a row of units below the header."""
+    is_typed: bool = False
+    """Whether cells come with types, as JSON's do, and not as text."""
 
 
 class _Row(NamedTuple):
@@ -50,12 +50,12 @@ def split_rows(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def find_layout(head: str, options: ReadOptions) -> Layout:
-    header_line = None if options.header is None else int(options.header)
+def find_layout(head: str, header_option: str | None, separator: str | None) -> Layout:
+    header_line = None if header_option is None else int(header_option)
     declared = re.match(r'"?sep=([^"\n])"?\n', head)
     start = header_line or 1 + bool(declared)
     lines = _sample(head, start)
-    separator = options.delimiter or (declared[1] if declared else _find_separator(lines))
+    separator = separator or (declared[1] if declared else _find_separator(lines))
     rows = _parse(lines, separator, start)
     if not rows:
         raise InvalidFile("no table starts here; is a quote left open?", line=start)
@@ -67,10 +67,11 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
     if position is None or header_line == 0:
         first = next(row for row in rows if len(row.cells) == width or header_line == 0)
         notes = [*_skipped(start, first.line), "no line names the columns"]
-        return Layout(separator, _made_up_names(width, first), frozenset(), first.line, notes)
+        return Layout(separator, _made_up_names(width, first), None, first.line, notes)
     header, *below = rows[position:]
     notes, first_line = _skipped(start, header.line), header.next_line
-    names, unnamed = _names(header, width)
+    names = _names(header, width)
+    row_names = None if tidy(header.cells[0]) else names[0]
     units = {}
     if typed and below and _is_units(below[0].cells):
         notes.append(f"skipped the units on line {below[0].line}")
@@ -79,7 +80,7 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
             names, (take_apart(f"1 {cell.strip(' []()')}") for cell in below[0].cells), strict=False
         )
         units = {name: written.unit for name, written in given if written}
-    return Layout(separator, names, unnamed, first_line, notes, units)
+    return Layout(separator, names, row_names, first_line, notes, units)
 
 
 def _sample(head: str, start: int) -> list[str]:
@@ -254,7 +255,7 @@ def _made_up_names(width: int, first: _Row) -> list[str]:
     return [f"column_{number}" for number in range(1, width + 1)]
 
 
-def _names(header: _Row, width: int) -> tuple[list[str], frozenset[str]]:
+def _names(header: _Row, width: int) -> list[str]:
     given = [tidy(cell) for cell in header.cells]
     given[0] = given[0].removeprefix("# ")
     while len(given) > width and not given[-1]:
@@ -263,4 +264,4 @@ def _names(header: _Row, width: int) -> tuple[list[str], frozenset[str]]:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InvalidFile(f"{count} columns are named {quote(name)}", line=header.line)
-    return names, frozenset(names) - frozenset(given)
+    return names

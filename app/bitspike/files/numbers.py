@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ KNOWN_UNIT = re.compile(
     r"|[kM]?Wh?|[hk]?Pa|m/s|km/h|mph|[kKM]|USD|EUR|GBP"
 )
 _LONGEST_NUMBER = 400
+_NAN = dict.fromkeys(("", " ", "NA", "N/A", "null", "NULL", "None"), "nan")
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _WITH_POINT, _WITH_COMMA = (
     re.compile(
@@ -47,6 +49,10 @@ class Written(NamedTuple):
     exponent: str
     unit: str
     marks: str
+
+    def value(self, mark: str) -> float:
+        number = float(self.digits.translate(_NOT_DIGITS[mark]) + self.exponent)
+        return -number if self.negative else number
 
 
 def take_apart(cell: str) -> Written | None:
@@ -102,28 +108,18 @@ class Numbers:
         remarks = ["decimal comma"] * (self._mark == ",") + [f"in {self.unit}"] * bool(self.unit)
         return ", ".join(remarks)
 
-    def read(self, cells: list[str]) -> Floats:
+    def __call__(self, cells: list[str]) -> Floats:
         joined = "\n".join(cells)
         if self._mark is None and ("." in joined or "," in joined):
             self._mark = shown_mark(cells) or self._find_mark(joined)
-        numbers = self._read_plain(cells, joined)
-        if numbers is None:
-            return read_each(cells, self._read_one)
-        return numbers
-
-    def _read_plain(self, cells: list[str], joined: str) -> Floats | None:
-        """The common case, at the speed of `float`. None if any cell needs a closer look."""
-        if "_" in joined or ("." in joined and self._mark != "."):
-            return None
-        if self._mark == ",":
-            cells = [cell.replace(",", ".") for cell in cells]
-        for attempt in (cells, (_NAN.get(cell, cell) for cell in cells)):
-            try:
-                numbers = np.fromiter(map(float, attempt), np.float64, len(cells))
-            except ValueError:
-                continue
-            return None if np.isinf(numbers).any() else numbers
-        return None
+        # Most columns need only `float`, which would also take 1_0, and 1.234 for any mark.
+        if "_" not in joined and ("." not in joined or self._mark == "."):
+            plain = [cell.replace(",", ".") for cell in cells] if self._mark == "," else cells
+            with suppress(ValueError):
+                numbers = np.fromiter(map(float, map(_NAN.get, plain, plain)), float, len(cells))
+                if not np.isinf(numbers).any():
+                    return numbers
+        return read_each(cells, self._read_one)
 
     def _read_one(self, cell: str) -> float:
         written = take_apart(cell)
@@ -142,13 +138,9 @@ class Numbers:
         mark = self._mark or "."
         if mark not in written.marks:
             raise InvalidFile(f"{quote(cell)} is not a number where the decimal mark is {mark!r}")
-        number = float(written.digits.translate(_NOT_DIGITS[mark]) + written.exponent)
-        if math.isinf(number):
+        if math.isinf(number := written.value(mark)):
             raise InvalidFile(f"{quote(cell)} is too large for a 64-bit float")
-        return -number if written.negative else number
-
-
-_NAN = dict.fromkeys(("", " ", "NA", "N/A", "null", "NULL", "None"), "nan")
+        return number
 
 
 def read_each(cells: list[str], read_one: Callable[[str], float]) -> Floats:

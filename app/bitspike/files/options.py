@@ -24,6 +24,7 @@ class ReadOptions:
     separator: str | None = _option("CHARACTER", "What stands between cells; also tab or space.")
     header: str | None = _option("LINE", "The line that names the columns, or 0 if none does.")
     encoding: str | None = _option("NAME", "The text encoding, such as cp1252.")
+    sheet: str | None = _option("NAME", "The workbook's sheet, if several are filled.")
 
     def __post_init__(self) -> None:
         if self.dates not in (None, "dmy", "mdy", "ymd"):

@@ -1,35 +1,27 @@
-"""A CSV or NDJSON file as batches, read in flat memory."""
+"""A file as batches, read in flat memory."""
 
-import io
 import re
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import IO, Literal
+from typing import IO
 
 import numpy as np
 
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.files.decoder import Decoder
-from bitspike.files.errors import InvalidFile, NoTable
-from bitspike.files.layout import Layout, find_layout
-from bitspike.files.numbers import Numbers
+from bitspike.files.errors import InvalidFile
+from bitspike.files.formats import open_records
+from bitspike.files.lookahead import Lookahead
+from bitspike.files.numbers import take_apart
 from bitspike.files.options import ReadOptions
-from bitspike.files.records import Records, csv_records, json_records
+from bitspike.files.records import Records
 from bitspike.files.report import Report
-from bitspike.files.text import Text
 from bitspike.model.batch import Batch, concatenate
 from bitspike.model.config import FieldConfig, StreamConfig
 
-Format = Literal["csv", "ndjson"]
-
-MAX_CELLS_AHEAD = 4_000_000
-"""How far the reader looks, and so how much it may hold, to settle an ambiguous column."""
-
 _BACKWARDS = "the times run backwards, but rows count in the file's order"
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*\{)')
 
 
 @dataclass(slots=True)
@@ -44,8 +36,7 @@ class Reader:
     """Iterate once for a file's blocks.
 
     A column takes its type from `fields`, an existing stream's, or else from `config`, and its
-    spellings from the stream's `labels`. The format is told from the text unless it is given.
-    `max_size` counts characters, after unzipping.
+    spellings from the stream's `labels`. `max_size` counts characters, after unzipping.
     """
 
     def __init__(
@@ -56,34 +47,23 @@ class Reader:
         *,
         fields: Mapping[str, FieldConfig] | None = None,
         labels: Mapping[str, Sequence[str]] | None = None,
-        format: Format | None = None,
+        is_json: bool = False,
         max_size: int | None = None,
     ) -> None:
         options, config = options or ReadOptions(), config or StreamConfig()
-        text = Text(source, options.encoding, max_size)
-        head = text.block()
-        if not head.strip():
-            raise NoTable("the file is empty")
-        if format == "ndjson" or _JSON_START.match(head):
-            self.report = Report("ndjson", text.encoding)
-            layout = Layout("", [], frozenset(), 1, [])
-            self._source = json_records(text, head)
-        else:
-            layout = find_layout(head, options)
-            self.report = Report("csv", text.encoding, layout.separator, notes=layout.notes)
-            self._source = csv_records(text, head, layout)
-        self._names = layout.names
-        self._waiting: deque[Records] = deque()
+        self.report, self._layout, records = open_records(source, options, is_json, max_size)
+        self._ahead = Lookahead(records, self._layout.separator)
         self._sums: dict[str, float] = {}
         known = config.fields | dict(fields or {})
         self._decoder = Decoder(
-            self.report, options, known, labels or {}, config.ignore, layout, self._ahead
+            self.report, options, known, labels or {}, config.ignore, self._layout, self._ahead
         )
 
     def __iter__(self) -> Iterator[Block]:
-        while self._waiting or self._fetch():
-            records = self._waiting[0]
-            if self._ends_in_total(records) and len(self._waiting) == 1 and not self._fetch():
+        waiting, fetch = self._ahead.waiting, self._ahead.fetch
+        while waiting or fetch():
+            records = waiting[0]
+            if self._ends_in_total(records) and len(waiting) == 1 and not fetch():
                 if len(records.lines) > 1:
                     yield self._decode(records.rows(slice(-1)))
                 records = records.rows(slice(-1, None))
@@ -91,22 +71,9 @@ class Reader:
                     self.report.notes.append(f"skipped the totals on line {records.lines[0]}")
                     return
             yield self._decode(records)
-            self._waiting.popleft()
-        if not self.report.rows:
-            self._decoder.add_columns({name: [] for name in self._names})
-
-    def _fetch(self) -> bool:
-        records = next(self._source, None)
-        if records is not None:
-            self._waiting.append(records)
-        return records is not None
-
-    def _ahead(self) -> Iterator[Records]:
-        position = cells = 0
-        while cells < MAX_CELLS_AHEAD and (position < len(self._waiting) or self._fetch()):
-            records = self._waiting[position]
-            yield records
-            position, cells = position + 1, cells + len(records.lines) * len(records.cells)
+            waiting.popleft()
+        if not self.report.rows and self._layout.names:
+            self._decoder.add_columns({name: [] for name in self._layout.names})
 
     def _decode(self, records: Records) -> Block:
         with naming_lines(records.lines, self.report.rows):
@@ -122,22 +89,17 @@ class Reader:
         return Block(batch, records)
 
     def _ends_in_total(self, records: Records) -> bool:
-        return self.report.format == "csv" and any(
+        return not self._layout.is_typed and any(
             _TOTAL.fullmatch(cells[-1]) and cells.index(cells[-1]) == len(cells) - 1
             for cells in records.cells.values()
         )
 
     def _is_sum(self, last: Records) -> bool:
         """Whether some number in the row is the sum of its column: `total` may be a real label."""
-        for cells in last.cells.values():
-            for mark in ".,":
-                try:
-                    number = Numbers(cells, mark, lambda _: None).read(cells)[0]
-                except InvalidFile:
-                    continue
-                if number and np.isclose(list(self._sums.values()), number, rtol=1e-3).any():
-                    return True
-        return False
+        written = filter(None, (take_apart(cell) for [cell] in last.cells.values()))
+        numbers = filter(None, (one.value(mark) for one in written for mark in one.marks))
+        sums = list(self._sums.values())
+        return any(np.isclose(sums, number, rtol=1e-3).any() for number in numbers)
 
 
 @contextmanager
@@ -191,27 +153,3 @@ def read_table(reader: Reader, max_rows: int | None = None, max_values: int | No
         batches.append(block.batch)
         lines += block.records.lines
     return Table(batches[0] if len(batches) == 1 else concatenate(batches), lines, reader.report)
-
-
-def read_upload(
-    body: bytes,
-    format: Format | None = None,
-    options: ReadOptions | None = None,
-    config: StreamConfig | None = None,
-    *,
-    fields: Mapping[str, FieldConfig] | None = None,
-    labels: Mapping[str, Sequence[str]] | None = None,
-    max_size: int | None = None,
-    max_rows: int | None = None,
-    max_values: int | None = None,
-) -> Table:
-    """Like `read_table`, with errors that spell options as a query does."""
-    try:
-        source = io.BytesIO(body)
-        reader = Reader(
-            source, options, config, fields=fields, labels=labels, format=format, max_size=max_size
-        )
-        return read_table(reader, max_rows, max_values)
-    except InvalidFile as error:
-        error.describe(as_query=True)
-        raise

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -13,10 +13,9 @@ import orjson
 from bitspike.errors import TooLarge
 from bitspike.files.errors import InvalidFile
 from bitspike.files.layout import MAX_COLUMNS, Layout, split_rows
-from bitspike.files.text import Text
 from bitspike.model.inputs import LONE_FIELD
 
-_CODE_FENCE = "```"
+_BLANK = frozenset(("", "```"))
 _MOST_JSON_CELLS = 8_000_000
 _OPEN_FIRST_LINE = re.compile(r"\s*(\[.*[^]\s]|\{.*[^}\s]|[{[])[ \t]*\n")
 _BETWEEN_VALUES = re.compile(r"(?<=[]}])\n(?=[{[])")
@@ -33,88 +32,60 @@ class Records:
         return Records({name: cells[part] for name, cells in self.cells.items()}, self.lines[part])
 
 
-def csv_records(text: Text, block: str, layout: Layout) -> Iterator[Records]:
-    """The rows from `block`, which `text` has just given, to the end of the file."""
-    first_line = layout.first_line
-    block = "".join(block.split("\n", first_line - 1)[first_line - 1 :]) or text.block()
-    while block:
-        records = _split_plain(block, first_line, layout) or _split_any(
-            block, first_line, layout, text
-        )
-        if records:
-            yield records
-        first_line, block = text.next_line, text.block()
+def csv_records(blocks: Iterable[str], layout: Layout) -> Iterator[Records]:
+    """About one for each block."""
+    names, width, first_line = layout.names, len(layout.names), layout.first_line
+    is_new_block = False
 
+    def lines_of(block: str) -> Iterable[str]:
+        nonlocal is_new_block
+        is_new_block = True
+        return io.StringIO(block)
 
-def _split_plain(block: str, first_line: int, layout: Layout) -> Records | None:
-    """The common case, in a few passes over the text: every line a full row of simple cells."""
-    separator, stride, size = layout.separator, len(layout.names) + 1, block.count("\n")
-    block = _without_idle_quotes(block, separator)
-    if '"' in block or separator == " " or block.count(separator) != size * (stride - 2):
-        return None
-    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
-    columns = [cells[start:-1:stride] for start in range(stride)]
-    ends_align = columns.pop().count("\n") == size
-    if not ends_align or not all(map(str.strip, columns[0])) or layout.names[0] in columns[0]:
-        return None
-    return Records(
-        dict(zip(layout.names, columns, strict=True)), range(first_line, first_line + size)
-    )
-
-
-def _without_idle_quotes(block: str, separator: str) -> str:
-    """The block unchanged, unless each pair of quotes is around a whole cell that needs none."""
-    if '"' not in block:
-        return block
-    parts = block.split('"')
-    quoted, flat = "".join(parts[1::2]), separator + block.replace("\n", separator)
-    around_cells = (
-        flat.count(f'{separator}"') == flat.count(f'"{separator}') == (len(parts) - 1) / 2
-    )
-    return (
-        "".join(parts) if around_cells and separator not in quoted and "\n" not in quoted else block
-    )
-
-
-def _split_any(block: str, first_line: int, layout: Layout, text: Text) -> Records | None:
-    names, size = layout.names, block.count("\n")
-    width = len(names)
-    # A quoted cell can run on past the block's last line.
-    reader = split_rows(chain(io.StringIO(block), iter(text.line, "")), layout.separator)
-    rows, lines, lines_read = [], [], 0
+    text = chain.from_iterable(map(lines_of, blocks))
+    reader = split_rows(islice(text, first_line - 1, None), layout.separator)
+    cells, lines, line = list[str](), list[int](), first_line
     try:
         for row in reader:
-            line, lines_read = first_line + lines_read, reader.line_num
-            # In a single column, "" is how a missing value is told from a blank line.
-            is_blank = "".join(row).strip() in ("", _CODE_FENCE) and (width > 1 or row != [""])
-            if not is_blank and row != names:
-                if len(row) < width or "".join(row[width:]).strip():
-                    raise InvalidFile(_ragged(row, width, layout.separator), line=line)
-                rows.append(row[:width])
+            if is_new_block:
+                yield from _from_cells(names, cells, lines)
+                cells, lines, is_new_block = [], [], False
+            is_plain = len(row) == width and row[0].strip() not in _BLANK and row != names
+            if is_plain or (row := _fitted(row, layout, line)):
+                cells += row
                 lines.append(line)
-            if lines_read >= size:
-                break
+            line = first_line + reader.line_num
     except csv.Error as error:
-        reason = f"a quoted cell is not closed properly, or is too long ({error})"
-        raise InvalidFile(reason, line=first_line + lines_read) from error
-    if not rows:
-        return None
-    return Records(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), lines)
+        reason = f"a quoted cell is not closed properly, or a cell is too long ({error})"
+        raise InvalidFile(reason, line=line) from error
+    yield from _from_cells(names, cells, lines)
 
 
-def _ragged(row: list[str], width: int, separator: str) -> str:
-    reason = f"the table has {width} column{'s' * (width > 1)}, but this row has {len(row)}"
-    return reason if len(row) < width else f"{reason}; put quotes around cells with {separator!r}"
+def _from_cells(names: list[str], cells: list[str], lines: list[int]) -> Iterator[Records]:
+    if lines:
+        yield Records({name: cells[at :: len(names)] for at, name in enumerate(names)}, lines)
 
 
-def json_records(text: Text, block: str) -> Iterator[Records]:
+def _fitted(row: list[str], layout: Layout, line: int) -> list[str]:
+    """A row without empty cells past the last column. Nothing, if it is blank or the header."""
+    width = len(layout.names)
+    # In a single column, "" is how a missing value is told from a blank line.
+    is_blank = "".join(row).strip() in _BLANK and (width > 1 or row != [""])
+    if is_blank or row == layout.names:
+        return []
+    if len(row) < width or "".join(row[width:]).strip():
+        reason = f"the table has {width} column{'s' * (width > 1)}, but this row has {len(row)}"
+        advice = f"; put quotes around cells with {layout.separator!r}" * (len(row) > width)
+        raise InvalidFile(reason + advice, line=line)
+    return row[:width]
+
+
+def json_records(head: str, rest: Iterable[str]) -> Iterator[Records]:
     """JSON objects, or arrays of them. Any other value is the column `value`."""
-    line, is_indented = 1, _OPEN_FIRST_LINE.match(block)
-    while block:
+    line, is_indented = 1, _OPEN_FIRST_LINE.match(head)
+    for block in [head + "".join(rest)] if is_indented else chain([head], rest):
         rows: list[dict[str, Any]] = []
         lines: list[int] = []
-        if is_indented:
-            block += "".join(iter(text.block, ""))
         for content in _BETWEEN_VALUES.split(block) if is_indented else block[:-1].split("\n"):
             if content.strip():
                 rows += _parse_json(content, line)
@@ -123,7 +94,6 @@ def json_records(text: Text, block: str) -> Iterator[Records]:
             line += content.count("\n") + 1
         if rows:
             yield _by_column(rows, lines)
-        block = text.block()
 
 
 def _lines_of_rows(content: str, line: int, count: int) -> list[int]:

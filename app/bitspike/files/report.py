@@ -19,7 +19,7 @@ class Report:
     """It is complete once the whole file has been read."""
 
     format: str
-    encoding: str
+    encoding: str = "utf-8"
     separator: str | None = None
     rows: int = 0
     columns: list[ColumnReport] = field(default_factory=list)

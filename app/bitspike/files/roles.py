@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from bitspike.files.dates import as_date, has_clock, is_clock, is_date
@@ -49,7 +49,23 @@ def holds_dates(sample: list[Any]) -> bool:
     return 2 * sum(isinstance(cell, str) and is_date(cell) for cell in sample) >= len(sample) > 0
 
 
-def find_time(samples: dict[str, list[Any]]) -> str | None:
+def choose_time(
+    option: str | None, cells: dict[str, list[Any]], taken: Container[str | None]
+) -> tuple[str | None, str | None]:
+    """The column of times or dates, and the one that gives their time of day."""
+    samples = {name: sample_of(column) for name, column in cells.items() if name not in taken}
+    if option is None:
+        time, clock = _find_time(samples), None
+    else:
+        names = Names(cells)
+        day, *rest = names.split([option]) or [""]
+        time, clock = names.require(day), names.require(",".join(rest)) if rest else None
+    if time is not None and clock is None:
+        clock = _find_clock(time, cells[time], samples)
+    return time, clock
+
+
+def _find_time(samples: dict[str, list[Any]]) -> str | None:
     """A lone column of dates; or else, of the columns that could be times, one named so."""
     dated = [name for name, sample in samples.items() if holds_dates(sample)]
     if len(dated) == 1:
@@ -79,7 +95,7 @@ def _could_be_time(key: str, sample: list[Any]) -> bool:
     return all(whole.isdigit() and int(whole) >= least for whole in whole_parts)
 
 
-def find_clock(time: str, days: list[Any], samples: dict[str, list[Any]]) -> str | None:
+def _find_clock(time: str, days: list[Any], samples: dict[str, list[Any]]) -> str | None:
     """Beside dates with no time of day, the column that gives one. Others may be durations."""
     sample = [as_date(str(day)) for day in sample_of(days)]
     if not holds_dates(sample) or any(map(has_clock, sample)):

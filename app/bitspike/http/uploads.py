@@ -1,6 +1,7 @@
-"""A request's rows, from JSON, NDJSON or CSV."""
+"""A request's rows, from JSON or a file."""
 
 import asyncio
+import io
 import logging
 import re
 from collections.abc import Callable
@@ -11,8 +12,10 @@ from typing import Any, Literal, TypeVar
 from fastapi import Request
 
 from bitspike.errors import BitspikeError, InvalidInput, NotFound, UnsupportedMedia
+from bitspike.files.errors import InvalidFile
+from bitspike.files.formats import PARQUET, XLSX
 from bitspike.files.options import ReadOptions
-from bitspike.files.reader import Table, read_upload
+from bitspike.files.reader import Reader, Table, read_table
 from bitspike.files.spellings import is_missing_number
 from bitspike.http.bodies import decompress
 from bitspike.http.json_rows import check_before_parsing, decode_rows
@@ -25,7 +28,7 @@ from bitspike.service.service import Service
 Result = TypeVar("Result")
 
 _INLINE_BYTES = 1 << 16
-_FORMATS: dict[str, Literal["json", "ndjson", "csv"] | None] = {
+_FORMATS: dict[str, Literal["json", "ndjson", "table"] | None] = {
     "application/json": "json",
     "text/json": "json",
     "application/x-ndjson": "ndjson",
@@ -33,11 +36,14 @@ _FORMATS: dict[str, Literal["json", "ndjson", "csv"] | None] = {
     "application/jsonl": "ndjson",
     "application/x-jsonlines": "ndjson",
     "application/jsonlines": "ndjson",
-    "text/csv": "csv",
-    "application/csv": "csv",
-    "text/tab-separated-values": "csv",
+    "text/csv": "table",
+    "application/csv": "table",
+    "text/tab-separated-values": "table",
     # What browsers on Windows call a CSV file.
-    "application/vnd.ms-excel": "csv",
+    "application/vnd.ms-excel": "table",
+    XLSX: "table",
+    PARQUET: "table",
+    "application/x-parquet": "table",
     # These say nothing of the format. The last is curl's default.
     "": None,
     "text/plain": None,
@@ -89,16 +95,17 @@ async def decode_upload(request: Request, body: bytes, stream: str | None = None
             known = await request.app.state.service.read(stream, _known_of)
         except NotFound:
             known = {"config": request.app.state.service.default_config}
-    limits: dict[str, Any] = {
-        "max_size": MAX_BODY_BYTES,
-        "max_rows": MAX_ROWS,
-        "max_values": MAX_VALUES,
-    }
 
     def read_file() -> Table:
         content = decompress(body, "gzip") if body.startswith(_GZIP_START) else body
         check_before_parsing(content)
-        return read_upload(content, format, options, **known, **limits)
+        try:
+            source, is_json = io.BytesIO(content), format == "ndjson"
+            reader = Reader(source, options, **known, is_json=is_json, max_size=MAX_BODY_BYTES)
+            return read_table(reader, MAX_ROWS, MAX_VALUES)
+        except InvalidFile as error:
+            error.describe(as_query=True)
+            raise
 
     table = await _decode_in_thread(request, read_file)
     if not table.batch.size:
@@ -128,7 +135,7 @@ async def record_units(service: Service, stream: str, upload: Upload) -> None:
 def _refuse_file_options(request: Request) -> None:
     if ReadOptions.from_query(request.query_params.multi_items()) != ReadOptions():
         raise InvalidInput(
-            'the query\'s options are for CSV and NDJSON; JSON has "timestamps", '
+            'the query\'s options are for files; JSON has "timestamps", '
             'and a stream\'s config has "ignore"'
         )
 
