@@ -1,80 +1,188 @@
-"""How long each of the dashboard's pages takes to show its data, with 100,000 series.
+"""How often a default server pages, and how well it names the cause.
 
-    python -m benchmarks.pages
+    python -m benchmarks.pages DATA_FOLDER [--only petshop|host|faults|weeks].. [--recording FILE]..
 
-Each is loaded in a new Chromium tab with nothing cached, while a situation is open. The time runs
-from the start of the navigation until the named element is on the page.
+Every history is sent by remote-write. Beside each figure stands that of paging on every series'
+critical incident, or of ranking series by their z-scores. A recording has a line for each series,
+as `bitspike backtest` reads.
 """
 
-import statistics
+import argparse
 import tempfile
-import time
-from urllib.parse import quote
+from contextlib import contextmanager
+from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+import numpy as np
 
-from benchmarks.fleet import lanes_of, send_all
-from benchmarks.senders import INTERVAL, SERIES, START, Sender
-from tests.programs import require, wait_until
+from benchmarks.recordings import petshop, recording
+from tests.protocols import wire
 from tests.servers import serving
+from tests.situations.fleet import CAUSES, Fault, Fleet, is_cause
+from tests.situations.replay import send, situations
 
-FLEET, CALM_SCRAPES, FAULTY_SCRAPES, LOADS = 100_000, 96, 16, 3
-
-_WHEN_SHOWN = """(sign) => new Promise((resolve) => {
-  setInterval(() => document.querySelector(sign) && resolve(performance.now()), 5);
-})"""
-
-
-class FaultySender(Sender):
-    """The queues of its first five instances grow tenfold."""
-
-    def values(self, scrapes):
-        values = super().values(scrapes)
-        if self.scrapes > CALM_SCRAPES:
-            values[1:100:2] *= 10
-        return values
+DAY = 86_400
+HEALTHY_ROWS, FAULT_ROWS, PAGE_ROWS = 589, 5, 6
+FAULT_START, FAULT_STOP, SCRAPES = 700, 760, 900
+SEEDS = range(1000, 1005)
+DAYS, DEPLOYS_A_DAY, REPLICAS = 7, 2, 70
 
 
-def pages(situation):
-    end = START + INTERVAL * (CALM_SCRAPES + FAULTY_SCRAPES)
-    selector = quote('queue_depth{instance=~"10.7.*"}')
-    return {
-        "The front page": ("/", "main:has(.situation):has(.surprise-chart canvas):has(tbody)"),
-        "What changed in a span": (f"/#/?from={end - 120}&to={end}", ".suspect canvas"),
-        "Situations": ("/#/situations", ".situation"),
-        "A situation, with its charts": (f"/#/situations/{situation['id']}", ".suspect canvas"),
-        "Streams": ("/#/streams", "tbody"),
-        "Streams, by a selector": (f"/#/streams?search={selector}", "tbody"),
-        "A stream": (f"/#/streams/{quote(situation['suspects'][0]['stream'], '')}", ".lane canvas"),
-        "Incidents": ("/#/incidents", "tbody"),
-        "Mutes": ("/#/mutes", "tbody"),
-    }
+@contextmanager
+def fresh_server():
+    with tempfile.TemporaryDirectory() as folder, serving(folder) as server:
+        yield server.http
 
 
-def milliseconds(browser, url, sign):
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(url, wait_until="commit")
-        return page.evaluate(_WHEN_SHOWN, sign)
+def pages(http, **filters):
+    return situations(http, severity="critical", **filters)
+
+
+def critical_incidents(http):
+    """The times at which they opened."""
+    found, query = [], {"severity": "critical", "limit": 1000}
+    while True:
+        page = http.get("/v1/incidents", params=query).raise_for_status().json()
+        found += [each["opened_at"] for each in page["incidents"]]
+        if page["next"] is None:
+            return np.array(found)
+        query["before"] = page["next"]
+
+
+def suspects(http, since, until, **filters):
+    query = {"from": since, "to": until, "limit": 1000, **filters}
+    return http.get("/v1/suspects", params=query).raise_for_status().json()["suspects"]
+
+
+def by_z_score(series, healthy_until, since, until):
+    """As suspects. Counters count by their increase."""
+    scored = []
+    for metric, labels, times, values in series:
+        if metric.endswith(("_total", "_sum", "_count")):
+            times, values = times[1:], np.diff(values)
+        before, during = values[times < healthy_until], values[(times >= since) & (times <= until)]
+        if len(before) > 1 and len(during):
+            spread = max(before.std(), 1e-9)
+            scored.append((np.abs(during - before.mean()).max() / spread, metric, labels))
+    scored.sort(key=lambda each: -each[0])
+    return [{"stream": metric, "labels": labels} for _, metric, labels in scored]
+
+
+def recalls(ranks):
+    return f"{np.mean(np.equal(ranks, 0)):.0%} and {np.mean(np.less(ranks, 3)):.0%}"
+
+
+def rank_of(found, wanted):
+    return next((rank for rank, each in enumerate(found) if wanted(each)), np.inf)
+
+
+def row(name, measure, ours, theirs):
+    print(f"| {name} | {measure} | {ours} | {theirs} |", flush=True)
+
+
+def false_pages(name, ours, theirs, seconds):
+    counts = (f"{count:,} ({count * DAY / seconds:,.1f} a day)" for count in (ours, theirs))
+    row(name, f"Pages in {seconds / 3600:,.1f} hours with no fault", *counts)
+
+
+def measure_petshop(data):
+    series, times, faults = petshop(data / "petshop")
+    healthy, ranks = times[HEALTHY_ROWS], []
+    with fresh_server() as http:
+        send(http, series, 3600)
+        opened = np.array([each["opened_at"] for each in pages(http)]), critical_incidents(http)
+        for fault in faults:
+            first = int(fault["first_row"])
+            span, symptom = times[[first, first + FAULT_ROWS - 1]], fault["symptom"]
+            ours = suspects(http, *span, match=f'{symptom}{{statistic="Average"}}')
+            alike = (each for each in series if each.metric == symptom)
+            averages = [each for each in alike if each.labels["statistic"] == "Average"]
+
+            def is_its_cause(suspect, fault=fault):
+                return suspect["labels"]["service"] == fault["cause"]
+
+            both = ours, by_z_score(averages, healthy, *span)
+            ranks.append([rank_of(found, is_its_cause) for found in both])
+    false_pages("PetShop", *(int((each < healthy).sum()) for each in opened), healthy - times[0])
+    firsts = np.array([int(fault["first_row"]) for fault in faults])
+    starts, ends = times[firsts, None], times[firsts + PAGE_ROWS, None]
+    once = (f"{np.mean(((each >= starts) & (each <= ends)).sum(1) == 1):.0%}" for each in opened)
+    row("PetShop", f"Of {len(faults)} faults, page exactly once", *once)
+    row("PetShop", "Cause first, and in the first three", *map(recalls, np.transpose(ranks)))
+
+
+def measure_recording(name, path):
+    series, types = recording(path)
+    first, last = min(each.times[0] for each in series), max(each.times[-1] for each in series)
+    with fresh_server() as http:
+        wire.remote_write(http, [], types)
+        send(http, series, 30)
+        found, incidents = pages(http), critical_incidents(http)
+    counts = len(found), len(incidents)
+    row(name, f"Pages in {(last - first) / 60:.0f} minutes", *counts)
+    for each in found:
+        minute = (each["escalated_at"] - first) / 60
+        row(name, f"At minute {minute:.1f}", each["summary"], (incidents < each["opened_at"]).sum())
+
+
+def measure_fault(kind, seed):
+    simulated = Fleet(SCRAPES, [Fault(kind, FAULT_START, FAULT_STOP)], [300], seed=seed)
+    start, stop, soon = map(simulated.time, (FAULT_START, FAULT_STOP, FAULT_START + 12))
+    with fresh_server() as http:
+        send(http, simulated.series, 600, until=soon)
+        early = pages(http)
+        send(http, simulated.series, 600, soon)
+        found, incidents = pages(http), critical_incidents(http)
+    is_right = len(early) == len(found) == 1 and (found[0]["resolved_at"] or 0) > stop
+    scrapes = (early[0]["escalated_at"] - start) / simulated.step if early else np.inf
+    ranked = early[0]["suspects"] if early else [], by_z_score(simulated.series, start, start, soon)
+    ranks = [rank_of(each, lambda suspect: is_cause(suspect, kind)) for each in ranked]
+    return is_right, scrapes, (incidents >= start).sum(), *ranks
+
+
+def measure_faults():
+    ranks = []
+    for kind in CAUSES:
+        is_right, scrapes, incidents, *own = zip(
+            *(measure_fault(kind, seed) for seed in SEEDS), strict=True
+        )
+        ours = (
+            f"once in {sum(is_right)} of {len(SEEDS)}, within {np.ceil(max(scrapes)):.0f} scrapes"
+        )
+        row("Simulated", f"Pages for a {kind}", ours, f"{min(incidents)} to {max(incidents)}")
+        ranks += zip(*own, strict=True)
+    row("Simulated", "Cause first, and in the first three", *map(recalls, np.transpose(ranks)))
+
+
+def measure_weeks():
+    scrapes = DAYS * DAY // 15
+    deploys = np.sort(np.random.default_rng(0).choice(scrapes // 400, DAYS * DEPLOYS_A_DAY, False))
+    simulated = Fleet(scrapes, deploys=400 * deploys + 200, seed=SEEDS[0], replicas=REPLICAS)
+    with fresh_server() as http:
+        send(http, simulated.series, 1800)
+        found, incidents = pages(http), critical_incidents(http)
+    name = f"Simulated, {simulated.live_series():,.0f} series"
+    false_pages(name, len(found), len(incidents), DAYS * DAY)
+    for each in found:
+        row(name, "A false page", each["summary"], "")
 
 
 def main():
-    senders = [FaultySender(0), *map(Sender, range(1, FLEET // SERIES))]
-    with tempfile.TemporaryDirectory() as folder, serving(folder) as server:
-        send_all([server.port], lanes_of(senders, [16] * (CALM_SCRAPES // 16)))
-        for _ in range(FAULTY_SCRAPES // 4):
-            send_all([server.port], lanes_of(senders, [4]))
-        server.http.post("/v1/mutes", json={"pattern": '{path="/v1/999"}', "seconds": 3600})
-        found = wait_until(lambda: server.http.get("/v1/situations").json()["situations"])
-        time.sleep(20)  # The journal is packed meanwhile.
-        print("| Page | First load, ms | Median of later loads, ms |\n|---|---:|---:|")
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=require("chromium"))
-            milliseconds(browser, f"{server.url}/#/add", "pre")
-            for name, (address, sign) in pages(found[0]).items():
-                url = server.url + address
-                first, *later = (milliseconds(browser, url, sign) for _ in range(1 + LOADS))
-                print(f"| {name} | {first:,.0f} | {statistics.median(later):,.0f} |", flush=True)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", action="append", default=[])
+    parser.add_argument("--recording", action="append", default=[], type=Path)
+    arguments = parser.parse_args()
+    parts = {
+        "petshop": lambda: measure_petshop(arguments.data),
+        "host": lambda: measure_recording("Busy host", *(arguments.data / "host").glob("*.gz")),
+        "faults": measure_faults,
+        "weeks": measure_weeks,
+    }
+    print("| Data | Measure | Situations | Each series alone, or z-scores |\n|---|---|---:|---:|")
+    for name in arguments.only or ([] if arguments.recording else parts):
+        parts[name]()
+    for path in arguments.recording:
+        measure_recording(path.name, path)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,21 @@ ROUTES = {"/home": (0.6, 0.02), "/cart": (0.3, 0.05), "/pay": (0.1, 0.15)}
 SLOW_INSTANCE, SLOW_DEPENDENCY, DEAD_INSTANCE = "slow instance", "slow dependency", "dead instance"
 NEW_ERROR, SILENT_INSTANCE, SLOW_REPLACEMENT = "new error", "silent instance", "slow replacement"
 SLOW_SEARCH, FULL_QUEUE = "slow search", "full queue"
+CAUSES = {
+    SLOW_INSTANCE: ("http_request_duration_seconds", "web-0-3:8080"),
+    SLOW_DEPENDENCY: ("db_query_duration_seconds", "db-0:9187"),
+    DEAD_INSTANCE: ("up", "web-0-3:8080"),
+    SILENT_INSTANCE: ("up", "web-0-3:8080"),
+    SLOW_REPLACEMENT: ("http_request_duration_seconds", "web-1-3:8080"),
+    NEW_ERROR: ("http_requests_total", ":8080"),
+    FULL_QUEUE: ("backup_queue_depth", "vault:9100"),
+}
 _ROLLOUT_STEP = 2
+
+
+def is_cause(suspect, kind):
+    metric, instance = CAUSES[kind]
+    return suspect["stream"].startswith(metric) and suspect["labels"]["instance"].endswith(instance)
 
 
 class Fault(NamedTuple):

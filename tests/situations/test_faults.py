@@ -3,24 +3,10 @@
 import pytest
 
 from tests.situations import fleet
-from tests.situations.fleet import Fault, Fleet
+from tests.situations.fleet import CAUSES, Fault, Fleet, is_cause
 from tests.situations.replay import send, situations
 
 START, STOP, END = 700, 760, 900
-CAUSES = {
-    fleet.SLOW_INSTANCE: ("http_request_duration_seconds", "web-0-3:8080"),
-    fleet.SLOW_DEPENDENCY: ("db_query_duration_seconds", "db-0:9187"),
-    fleet.DEAD_INSTANCE: ("up", "web-0-3:8080"),
-    fleet.SILENT_INSTANCE: ("up", "web-0-3:8080"),
-    fleet.SLOW_REPLACEMENT: ("http_request_duration_seconds", "web-1-3:8080"),
-    fleet.NEW_ERROR: ("http_requests_total", ":8080"),
-    fleet.FULL_QUEUE: ("backup_queue_depth", "vault:9100"),
-}
-
-
-def is_cause(suspect, kind):
-    metric, instance = CAUSES[kind]
-    return suspect["stream"].startswith(metric) and suspect["labels"]["instance"].endswith(instance)
 
 
 def pages(server, own):
@@ -45,9 +31,7 @@ def test_a_fault_pages_once_stays_open_and_resolves(server, own, kind):
     [ended] = pages(server, own)
     assert ended["id"] == page["id"]
     assert simulated.time(STOP) < ended["resolved_at"] < simulated.time(STOP + 40)
-    assert ended["resolution"] == ("stale" if kind == fleet.SLOW_REPLACEMENT else "recovered") or (
-        ended["resolution"] == "replaced"
-    )
+    assert ended["resolution"] == ("stale" if kind == fleet.SLOW_REPLACEMENT else "recovered")
 
 
 def test_a_page_says_what_where_since_when_and_why(server, own):

@@ -29,7 +29,8 @@ def told(http):
 @pytest.fixture(scope="module")
 def expected(server):
     send(server.http, simulate().series, 15)
-    assert len(found := told(server.http)) == 2
+    found = told(server.http)
+    assert len(found) == 2
     return found
 
 
@@ -83,8 +84,5 @@ def test_the_past_notifies_nobody_and_the_present_once_across_a_kill(tmp_path):
         send(server.http, series, 300, live.time(320))
         wait_until(lambda: receiver.events()[-1]["kind"] == "resolved")
     events = {event["id"]: event for event in receiver.events()}.values()
-    assert [event["kind"] for event in events] in (
-        ["opened", "resolved"],
-        ["escalated", "resolved"],
-    )
+    assert [event["kind"] for event in events] == ["opened", "resolved"]
     assert {event["situation"]["suspects"][0]["labels"]["job"] for event in events} == {"new-db"}

@@ -22,10 +22,16 @@ from bitspike.service.mutes import Mute
 from bitspike.service.names import id_of
 from bitspike.shards.changes import Change
 from bitspike.shards.entries import Entry
-from bitspike.shards.incidents import Notice
+from bitspike.shards.notices import SituationNotice
 from bitspike.shards.records import FORMAT_VERSION
+from bitspike.situations.ledger import Progress
+from bitspike.situations.lessons import Lesson
+from bitspike.situations.transfer import Weighed
+from bitspike.situations.verdicts import Feedback
+from bitspike.situations.weigher import PlainState
 from bitspike.store.contract import LAYOUT_VERSION, Record
 from bitspike.store.sqlite import FILE_NAME
+from bitspike_core.situations.signs import SIGN
 from bitspike_core.table.codec import pack_block
 from bitspike_core.table.figures import FIGURE_NAMES
 from bitspike_core.table.rows import FIELD_PARTS
@@ -77,13 +83,16 @@ def members(kind):
 
 
 def stored_layout():
-    records = msgspec.inspect.multi_type_info([Archived, Change, Entry, Notice, Mute, Record])
+    of_situations = [SituationNotice, PlainState, Progress, Feedback, Lesson, Weighed]
+    kinds = [Archived, Change, Entry, Mute, Record, *of_situations]
+    records = msgspec.inspect.multi_type_info(kinds)
     tables = (files("bitspike.store") / "schema.sql").read_text().splitlines()
     sample = np.array([[1.5, 0.1 + 0.2, 7, 7], [2.25, np.nan, 9, 9], [-3, 1e300, 11, 11]])
     return {
         "records": members(records),
         "figures": list(FIGURE_NAMES),
         "field parts": list(FIELD_PARTS),
+        "a sign": str(SIGN),
         "a block": pack_block(sample).hex(),
         "an id": id_of("up"),
         "tables": " ".join(line.strip() for line in tables if line and not line.startswith("--")),

@@ -7,7 +7,7 @@ import logging
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 from msgspec import Struct
 
@@ -19,6 +19,9 @@ from bitspike.protocols.metadata import METRIC_TYPE_DOCUMENTS
 from bitspike.service.mutes import MUTE_DOCUMENTS
 from bitspike.service.names import id_of
 from bitspike.shards.records import Unsealer, seal
+from bitspike.situations.lessons import LESSONS
+from bitspike.situations.transfer import Weighed, put_in, take_out
+from bitspike.situations.verdicts import ACKNOWLEDGEMENTS, FEEDBACK
 from bitspike.store.contract import Store
 
 _FIRST_LINE = b"bitspike export\n"
@@ -37,10 +40,8 @@ class _End(Struct, tag="end"):
     pass
 
 
-_unseal: Unsealer[Archived | Exported | _Documents | _End] = Unsealer(
-    Archived | Exported | _Documents | _End,  # type: ignore[arg-type]
-    "the export",
-)
+_Record: TypeAlias = Archived | Exported | Weighed | _Documents
+_unseal: Unsealer[_Record | _End] = Unsealer(_Record | _End, "the export")  # type: ignore[arg-type]
 
 
 async def export_store(store: Store, file: BinaryIO) -> int:
@@ -67,13 +68,15 @@ async def export_store(store: Store, file: BinaryIO) -> int:
                 stream.incidents[:0] = await resolved_incidents(store, stream.head.name)
                 write(stream)
                 count += 1
-    for kind in (MUTE_DOCUMENTS, METRIC_TYPE_DOCUMENTS):
+        if weighed := await take_out(service):
+            write(weighed)
+    for kind in (MUTE_DOCUMENTS, METRIC_TYPE_DOCUMENTS, ACKNOWLEDGEMENTS, FEEDBACK, LESSONS):
         write(_Documents(kind, await store.documents(kind)))
     write(_End())
     return count
 
 
-def _records(file: BinaryIO) -> Iterator[Archived | Exported | _Documents]:
+def _records(file: BinaryIO) -> Iterator[_Record]:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     if file.read(len(_FIRST_LINE)) != _FIRST_LINE:
@@ -88,10 +91,12 @@ def _records(file: BinaryIO) -> Iterator[Archived | Exported | _Documents]:
 
 async def import_store(store: Store, file: BinaryIO, overwrite: bool) -> int:
     """Returns the count of streams. A damaged file, or a name in use, changes nothing."""
-    documents, names = [], []
+    documents, names, weighed = [], [], None
     for record in _records(file):
         if isinstance(record, _Documents):
             documents.append(record)
+        elif isinstance(record, Weighed):
+            weighed = record
         else:
             names.append(record.head.name if isinstance(record, Archived) else record.write.name)
     await upgrade_store(store)
@@ -102,12 +107,14 @@ async def import_store(store: Store, file: BinaryIO, overwrite: bool) -> int:
         streams = (
             record if isinstance(record, Archived) else record.to_archived()
             for record in _records(file)
-            if not isinstance(record, _Documents)
+            if isinstance(record, Archived | Exported)
         )
         while group := list(islice(streams, _STREAMS_AT_ONCE)):
             commands = [PutIn(stream.head.name, stream, overwrite) for stream in group]
             for refusal in filter(None, await service.run_all(commands)):
                 raise refusal
+        if weighed is not None:
+            await put_in(service, weighed)
     for record in documents:
         for key, content in record.contents.items():
             await store.put_document(record.kind, key, content)

@@ -96,15 +96,15 @@ class PrometheusHistory:
 
     def pages(self) -> Iterator[Page]:
         since, until = math.ceil(self._selection.since) - 1, self._selection.until
-        start, has_begun = since, False
+        start, first = since, None
         for end in self._ends() if until is None else [math.floor(until)]:
             while start < end:
                 page, seconds = self._next_page(start, end, self.roster)
                 start += seconds
                 if len(page.times):
                     fitting = _PAGE_SAMPLES * seconds // len(page.times)
-                    since, has_begun = since if has_begun else page.times.item(0) - 1, True
-                    page.done = (start - since) / ((until or time.time()) - since)
+                    first = first or page.times.item(0) - 1
+                    page.done = (start - first) / ((until or time.time()) - first)
                     yield page
                 else:
                     fitting = self._longest_unknown

@@ -11,6 +11,7 @@ import numpy as np
 
 from bitspike.errors import NotFound, TooLarge
 from bitspike.service.incident_search import Filters
+from bitspike.service.names import id_of
 from bitspike.service.service import Service
 from bitspike.shards.records import seal
 from bitspike.shards.situations import Situation, Suspect, Verdict
@@ -29,10 +30,8 @@ _KEPT_ACKNOWLEDGEMENTS = 2000
 class Desk:
     def __init__(self, service: Service) -> None:
         self._service, self._store, self._home = service, service.store, service.journals[0]
-        self._situations, self._signs = (
-            ledger.SituationMirror(self._home),
-            ledger.SignMirror(self._home),
-        )
+        self._situations = ledger.SituationMirror(self._home)
+        self._signs = ledger.SignMirror(self._home)
         self.keeper = Keeper(service, self._situations)
         for shard, packer in enumerate(service.packers):
             packer.weighed = partial(self._weighed, shard)
@@ -56,9 +55,17 @@ class Desk:
 
     async def open(self) -> list[Situation]:
         """As last stored, with no wait."""
-        return [
-            each for _, each in (await self._situations.current()).values() if each.state == "open"
-        ]
+        known = await self._situations.current()
+        return [each for _, each in known.values() if each.state == "open" and self._is_kept(each)]
+
+    def _is_kept(self, situation: Situation) -> bool:
+        """A lone stream's situations go with its incidents, when it is deleted or reset."""
+        if situation.incident is None:
+            return True
+        if (head := self._service.head_of(id_of(situation.incident.stream))) is None:
+            return False
+        is_its_open_one = head.incident is not None and head.incident.id == situation.id
+        return is_its_open_one or head.created_at <= situation.detected_at
 
     async def find(self, **filters: Any) -> list[Situation]:
         """The latest opened first, by the members of `Filters`."""
@@ -74,13 +81,15 @@ class Desk:
             and wanted.severity in (None, each.severity)
             and wanted.overlaps(each.opened_at, each.resolved_at)
             and _order(each) < last
+            and self._is_kept(each)
             and any(wanted.matches(*series) for series in each.named_series())
         ]
         return sorted(found, key=_order, reverse=True)[: wanted.limit]
 
     async def get(self, id: str) -> Situation:
         await self.catch_up()
-        if (known := (await self._situations.current()).get(id)) is None:
+        known = (await self._situations.current()).get(id)
+        if known is None or not self._is_kept(known[1]):
             raise NotFound(f"there is no situation {id!r:.60}")
         return known[1]
 

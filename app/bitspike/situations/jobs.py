@@ -31,10 +31,17 @@ class Job(Struct):
         while len(self.versions) > _MOST_VERSIONS:
             del self.versions[next(iter(self.versions))]
 
-    def take_newcomer(self, time: float) -> bool:
-        """Whether there is one for an instance that stopped at this time."""
+    def _settle_newcomers(self, time: float) -> None:
         while self.newcomers and self.newcomers[0] < time - _SURGE_SECONDS:
             self.grew_at = self.newcomers.pop(0)
+
+    def add_newcomer(self, time: float) -> None:
+        self._settle_newcomers(time)
+        self.newcomers.append(time)
+
+    def take_newcomer(self, time: float) -> bool:
+        """Whether there is one for an instance that stopped at this time."""
+        self._settle_newcomers(time)
         return bool(self.newcomers and self.newcomers.pop(0))
 
     def is_elastic(self, time: float) -> bool:

@@ -10,7 +10,7 @@ from bitspike.situations.bars import WARNING_SHARE
 from bitspike.situations.cases import Case
 from bitspike.situations.evidence import Departure, total_weight
 from bitspike.situations.identity import key_of
-from bitspike.situations.links import Links, harms, spread
+from bitspike.situations.links import Links, spread
 from bitspike.situations.verdicts import FalseAlarms
 from bitspike_core.situations.departures import FIRST_ROWS
 
@@ -148,9 +148,8 @@ class Judge:
         for case in self.open:
             if case.severity != "critical" or time < case.opened_at:
                 continue
-            near = [
-                each for each in case.members if each.place.job == seed.place.job and each.is_marked
-            ]
+            job = seed.place.job
+            near = [each for each in case.members if each.place.job == job and each.is_marked]
             if not near:
                 continue
             kin = [each for each in near if each.kin == seed.kin and each.harm == seed.harm]

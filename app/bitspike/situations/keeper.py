@@ -10,17 +10,17 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from bitspike.errors import DamagedState, Unavailable
-from bitspike.packing import pack, unpacker
+from bitspike.service.patterns import METRIC_LABEL
 from bitspike.service.service import Service
 from bitspike.shards.changes import Change, ChangeWrite
 from bitspike.shards.claims import Claims, Hold
 from bitspike.shards.notices import Kind, SituationNotice
-from bitspike.shards.records import Unsealer, seal
+from bitspike.shards.records import seal
 from bitspike.shards.situations import Situation
 from bitspike.situations import ledger
 from bitspike.situations.lessons import LESSONS, apply_lesson, unseal_lesson
+from bitspike.situations.lone import lone_situation
 from bitspike.situations.reading import Reading
-from bitspike.situations.roster import LAYOUTS
 from bitspike.situations.verdicts import ACKNOWLEDGEMENTS, FEEDBACK, FalseAlarms, unseal_feedback
 from bitspike.situations.weigher import Outcome, Weigher
 from bitspike.store.contract import EMPTY
@@ -34,8 +34,6 @@ _LEAST_SAVE_SECONDS, _IDLE_SAVE_SECONDS = 0.4, 2.0
 _RENEW_SECONDS = 86_400
 """Then the weigher is made again from its state, which leaves out what is long gone."""
 
-_unseal_state = Unsealer(bytes, "the state of situations")
-_unpack = unpacker(LAYOUTS)
 _logger = logging.getLogger(__name__)
 
 
@@ -122,16 +120,25 @@ class _Term:
         try:
             self._progress = await ledger.read_progress(self._home)
             if stored := await ledger.read_snapshot(self._home, ledger.STATE):
-                await asyncio.to_thread(self._restore, _unseal_state(stored))
+                await asyncio.to_thread(self._restore, ledger.unseal_state(stored))
         except DamagedState as error:
             _logger.error("Situations start afresh: %s", error)
             await self._start_afresh()
         versions = self._progress.versions or [EMPTY] * len(journals)
         self._readings = [*map(Reading, journals, versions)]
+        await self._adopt_incidents()
+
+    async def _adopt_incidents(self) -> None:
+        """An upgrade or an import brings open incidents of which no journal tells."""
+        known = await self._mirror.current()
+        for catalogue in await self._service.catalogues():
+            for head in (catalogue.heads[slot] for slot in catalogue.slot_of.values()):
+                record = head.incident
+                if record and METRIC_LABEL not in head.labels and record.id not in known:
+                    self.weigher.outcome.situations[record.id] = lone_situation(record)
 
     def _restore(self, state: bytes) -> None:
-        self.weigher, self._state_bytes = Weigher(self._service.head_of), len(state)
-        self.weigher.restore(_unpack(state))
+        self.weigher, self._state_bytes = Weigher.restored(state, self._service.head_of), len(state)
         self._feedback, self._read_at, self._renewed_at = {}, 0.0, time.monotonic()
 
     async def _start_afresh(self) -> None:
@@ -209,7 +216,7 @@ class _Term:
         outcome, self.weigher.outcome = self.weigher.outcome, Outcome()
         write, state = ChangeWrite(self._claim, events=[*map(seal, outcome.notices)]), b""
         if self._is_fed or outcome.situations or outcome.notices:
-            state = pack(self.weigher.state())
+            state = self.weigher.packed()
             write.snapshots.append((ledger.STATE, seal(state)))
             self._state_bytes, self._save_seconds = len(state), time.thread_time() - started
         if outcome.signs:

@@ -44,6 +44,7 @@ class Progress(Struct):
         write.trims.append((log, max(end - KEPT_BYTES, 0) if log == SIGNS else self.kept_from))
 
 
+unseal_state = Unsealer(bytes, "the state of situations")
 _unseal_progress = Unsealer(Progress, "the progress of situations")
 _unseal_entry = Unsealer(tuple[int, bytes], "a log of situations")
 _unseal_situations = Unsealer(list[Situation], "a situation")

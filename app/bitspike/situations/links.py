@@ -122,9 +122,10 @@ class _Search:
         if self._is_new("place", key := job if is_wide else own):
             yield from (each for each in self._timely(key) if self._is_wide(each) == is_wide)
         is_on_host = departure.place.host and (not is_wide or self._instances(departure) <= 1)
-        if is_on_host and self._is_new("host", host):
+        if is_on_host and self._is_new("host", host, job):
             for each in self._timely(host):
-                if not self._is_wide(each) or self._instances(each) <= 1:
+                is_local = not self._is_wide(each) or self._instances(each) <= 1
+                if is_local and each.place.job != job:
                     yield each
         if self._is_outward(departure) and self._is_new("outward", job):
             ours = self._outward(job)

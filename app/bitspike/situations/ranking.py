@@ -18,11 +18,8 @@ def bits_of(scores: float, peak: float, usual: float, level: float, harm: int) -
     """
     share = share_of(usual, level, harm) if math.isfinite(usual + level) else 1.0
     is_for_the_better = harm and not harm_done(harm, level - usual)
-    return (
-        math.sqrt(scores * peak)
-        * (_LEAST + (1 - _LEAST) * min(share / _LARGE_SHARE, 1))
-        / (2 if is_for_the_better else 1)
-    )
+    by_size = _LEAST + (1 - _LEAST) * min(share / _LARGE_SHARE, 1)
+    return math.sqrt(scores * peak) * by_size / (2 if is_for_the_better else 1)
 
 
 def rank(departures: Iterable[Departure], limit: int) -> list[tuple[Departure, Suspect]]:
@@ -30,7 +27,7 @@ def rank(departures: Iterable[Departure], limit: int) -> list[tuple[Departure, S
     kins: dict[object, dict[int, Departure]] = {}
     for each in sorted(departures, key=lambda each: (-each.bits, each.stream, each.index)):
         kins.setdefault((each.kin, each.level > each.usual), {}).setdefault(each.id, each)
-    ranked, streams = [], set()
+    ranked, streams = [], set[int]()
     for alike in ([*kin.values()] for kin in kins.values()):
         # A sibling that barely stirred does not say the same.
         alike = [each for each in alike if each.bits >= alike[0].bits / 3]

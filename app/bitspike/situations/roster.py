@@ -9,7 +9,7 @@ from bitspike.shards.head import Head
 from bitspike.situations.identity import Place, harm_of, key_of, kin_name, metric_of, place_of
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.records import Records
-from bitspike_core.situations.attendance import INSTANCE, JOB, new_instance, new_job
+from bitspike_core.situations.attendance import INSTANCE, JOB, MISSED_SCRAPES, new_instance, new_job
 from bitspike_core.situations.departures import LINE, Found, Tables, follow_rows
 from bitspike_core.situations.kins import KIN, WEEK, new_kin
 from bitspike_core.situations.ripples import RIPPLES
@@ -25,7 +25,7 @@ _ENROLMENT = LINE[
 ]
 _MOST_RIPPLES = 2048
 _KIN_FORGOTTEN_AFTER = 3 * WEEK
-_INSTANCE_FORGOTTEN_AFTER = 2 * 86_400
+_FORGOTTEN_AFTER = 2 * 86_400
 
 
 def _with_room(records: Records, size: int) -> Records:
@@ -40,7 +40,9 @@ class Register(Generic[Key]):
     """Records, each of which is found by its key and known by its number."""
 
     def __init__(self, layout: np.dtype[np.void]) -> None:
-        self.restore([], np.zeros(0, layout))
+        self.keys: list[Key] = []
+        self.numbers: dict[Key, int] = {}
+        self._room: Records = np.zeros(0, layout)
 
     @property
     def records(self) -> Records:
@@ -98,11 +100,8 @@ class Roster:
         place, kin = place_of(head.labels), kin_name(head.name, head.labels)
         job = self.jobs.number(place.job, new_job(time))
         instance = self.instances.number((place.job, place.instance), new_instance(job))
-        job_first, metric, width = (
-            self.jobs[place.job]["first"],
-            metric_of(head.name),
-            len(head.fields),
-        )
+        job_first = self.jobs[place.job]["first"]
+        metric, width = metric_of(head.name), len(head.fields)
         self._firsts.put(head.id, first := self._used)
         self._used += width
         self._lines = lines = _with_room(self._lines, self._used)
@@ -147,12 +146,15 @@ class Roster:
         )
 
     def state(self) -> State:
-        """Without the kins and instances that have long been gone."""
+        """Without the lines, kins and instances that have long been gone."""
         jobs, instances, kins = self.jobs.records, self.instances.records, self.kins.records
         lines = self._lines[: self._used]
         lines = lines[(lines["rows"] > 0) | (lines["wary_rows"] > 0)]
         lines = np.concatenate([lines, np.array([*self._waiting.values()], LINE)])
-        is_here = instances["last"] >= jobs["clock"][instances["job"]] - _INSTANCE_FORGOTTEN_AFTER
+        gone_before = jobs["clock"] - _FORGOTTEN_AFTER
+        unseen = gone_before[kins["job"][lines["kin"]]] - lines["seen"]
+        lines = lines[~(unseen > MISSED_SCRAPES * lines["interval"])]
+        is_here = ~instances["is_silent"] | (instances["last"] >= gone_before[instances["job"]])
         is_used = np.isin(np.arange(len(kins)), lines["kin"])
         is_used |= kins["week"] * WEEK >= jobs["clock"][kins["job"]] - _KIN_FORGOTTEN_AFTER
         lines["kin"] = (is_used.cumsum() - 1)[lines["kin"]]

@@ -92,8 +92,11 @@ def news_of(case: Case, clock: float, now: float, is_acknowledged: bool) -> list
     latest = clock if case.resolved_at is None else case.resolved_at
     is_present = now - latest < max(LONG_PAST_SECONDS, 3 * case.interval)
     is_void = case.resolution in ("merged", "withdrawn")
+    # Most faults pass through a warning on their way up, which would be a second message.
+    is_early = case.resolved_at is None and clock < case.opened_at + spread(case.members[0])
     if case.told is None:
-        if is_present and not (case.quieted_by or is_void or (case.notices and case.resolved_at)):
+        is_moot = case.quieted_by or is_void or (case.notices and case.resolved_at)
+        if is_present and not is_moot and not (is_early and case.severity == "warning"):
             kinds.append("opened")
     elif case.told != case.severity:
         kinds.append("escalated")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 import msgspec
 import numpy as np
 
+from bitspike.packing import pack, unpacker
 from bitspike.service.patterns import METRIC_LABEL
 from bitspike.shards.changes import Change, Scored
 from bitspike.shards.head import Head
@@ -24,7 +24,7 @@ from bitspike.situations.jobs import Job
 from bitspike.situations.judge import Judge
 from bitspike.situations.links import Links
 from bitspike.situations.lone import LoneStreams
-from bitspike.situations.roster import Roster
+from bitspike.situations.roster import LAYOUTS, Roster
 from bitspike.situations.telling import news_of, notice_of, situation_of
 from bitspike.situations.witness import OF_INSTANCE, SILENCE_BITS, Witness
 from bitspike_core.arrays import State
@@ -37,6 +37,8 @@ from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, TIME
 _LATE_SECONDS, _MOST_ENDED = 120.0, 10_000
 """By the server's clock: how long what has ended waits for evidence that belongs with it."""
 _IDLE_SECONDS = 600.0
+
+_unpack = unpacker(LAYOUTS)
 
 Event = tuple[float, Callable[[], list[Departure]]]
 
@@ -126,10 +128,9 @@ class Weigher:
             place = self.roster.enrol(head, time)
             self._count_lines(head.id, 1)
             self.jobs[place.job].note_versions(head.labels, time)
-            if head.labels[METRIC_LABEL] == "up" or (
-                (place.job, place.instance) not in self._witness.spokesmen
-            ):
-                self._witness.spokesmen[place.job, place.instance] = head
+            instance, spokesmen = (place.job, place.instance), self._witness.spokesmen
+            if head.labels[METRIC_LABEL] == "up" or instance not in spokesmen:
+                spokesmen[instance] = head
 
     def _events(
         self, found: list[Found], notices: list[IncidentNotice], now: float
@@ -139,13 +140,9 @@ class Weigher:
         visitors = np.concatenate([np.empty(0, np.int64), *(each.visitors for each in found)])
         order = times.argsort(kind="stable")
         tables = roster.jobs.records, roster.instances.records
-        for time, kind, number, last in take_attendance(
-            *tables, visitors[order], times[order], now
-        ):
-            yield (
-                time,
-                partial(witness.of_attendance, float(time), int(kind), int(number), float(last)),
-            )
+        news = take_attendance(*tables, visitors[order], times[order], now)
+        for time, kind, number, last in news.tolist():
+            yield time, partial(witness.of_attendance, time, int(kind), int(number), last)
         for each in found:
             for line in each.reports:
                 yield float(line["last"]), partial(witness.of_line, line)
@@ -175,9 +172,10 @@ class Weigher:
             if each.index == OF_INSTANCE and each.ended is None:
                 self._add_silence_sign(each)
             case = self.judge.cases.get(each.case or "")
-            if each.resolution == "withdrawn" and case is not None and case.resolved_at is None:
-                if all(member.resolution == "withdrawn" for member in case.members):
-                    self.judge.close(case, time, "withdrawn")
+            if each.resolution != "withdrawn" or case is None or case.resolved_at is not None:
+                continue
+            if all(member.resolution == "withdrawn" for member in case.members):
+                self.judge.close(case, time, "withdrawn")
 
     def _add_silence_sign(self, silence: Departure) -> None:
         head = self._witness.spokesmen[silence.place.job, silence.place.instance]
@@ -214,22 +212,23 @@ class Weigher:
             elif each.resolved_at is not None:
                 cases.pop(each.id, None)
 
-    def state(self) -> State:
+    def packed(self) -> bytes:
         cases = [*self.judge.open]
         members = {member for case in cases for member in case.members}
-        spokesmen = self._witness.spokesmen
-        plain: Any = {
-            "jobs": self.jobs,
-            "lone": self.lone,
-            "cases": cases,
-            "departures": [each for each in self._witness.lasting.values() if each not in members],
-            "spokesmen": [head.id for head in spokesmen.values()],
-        }
-        return {"roster": self.roster.state(), "plain": msgspec.msgpack.encode(plain)}
+        others = [each for each in self._witness.lasting.values() if each not in members]
+        spokesmen = [head.id for head in self._witness.spokesmen.values()]
+        plain = PlainState(self.jobs, self.lone, cases, others, spokesmen)
+        return pack({"roster": self.roster.state(), "plain": msgspec.msgpack.encode(plain)})
 
-    def restore(self, state: State) -> None:
+    @classmethod
+    def restored(cls, packed: bytes, head_of: Callable[[int], Head | None]) -> "Weigher":
+        weigher = cls(head_of)
+        weigher._restore(_unpack(packed))
+        return weigher
+
+    def _restore(self, state: State) -> None:
         self.roster.restore(state["roster"])
-        plain = msgspec.msgpack.decode(state["plain"], type=_Plain)
+        plain = msgspec.msgpack.decode(state["plain"], type=PlainState)
         self.jobs |= plain.jobs
         for job in self.jobs.values():
             job.bar.lines = job.harm_bar.lines = 0
@@ -241,10 +240,11 @@ class Weigher:
                 self._witness.begin(each)
         for head in filter(None, map(self._stored_head, plain.spokesmen)):
             place = place_of(head.labels)
-            self._witness.spokesmen[place.job, place.instance] = head
+            if (place.job, place.instance) in self.roster.instances.numbers:
+                self._witness.spokesmen[place.job, place.instance] = head
 
 
-class _Plain(msgspec.Struct):
+class PlainState(msgspec.Struct):
     jobs: dict[str, Job]
     lone: LoneStreams
     cases: list[Case]

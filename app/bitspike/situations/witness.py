@@ -110,7 +110,9 @@ class Witness:
         if kind == SILENT:
             job.instances -= 1
             head = self.spokesmen.get(key)
-            if head is None or not instance or job.take_newcomer(last):
+            first = self._roster.instances[key]["first"]
+            had_barely_begun = last - first < SETTLED_SCRAPES * interval
+            if head is None or not instance or job.take_newcomer(last) or had_barely_begun:
                 return []
             return [self.begin(self._silence(head, job, last + interval, time, interval))]
         job.instances += 1
@@ -123,7 +125,7 @@ class Witness:
             for each in self._links.lasting(name, time):
                 if each.index == OF_INSTANCE and each.ended is None:
                     return [self.end(each, time, "replaced")]
-            job.newcomers.append(time)
+            job.add_newcomer(time)
         return []
 
     def _interval(self, instance: tuple[str, str]) -> float:
@@ -202,10 +204,11 @@ class Witness:
 
     def expire(self) -> list[Departure]:
         """End those whose series have stopped, and silences that have become the rule."""
-        expired = []
+        expired, jobs = [], self._roster.jobs
+        clocks = dict(zip(jobs.keys, jobs.records["clock"].tolist(), strict=True))
         for each in [*self.lasting.values()]:
             if each.index >= 0:
-                overdue = self.clock(each) - 2 * ROWS_BETWEEN_REPORTS * each.interval
+                overdue = clocks[each.place.job] - 2 * ROWS_BETWEEN_REPORTS * each.interval
                 if each.at < overdue and (last := self._last_away(each)) < overdue:
                     expired.append(self.end(each, last + each.interval, "stale"))
             elif each.index == OF_INSTANCE and self.clock(each) > each.at + _ACCEPTED_SECONDS:
@@ -219,7 +222,8 @@ def _weight_of_incident(incident: Incident, head: Head | None) -> float:
     is_asked = incident.field is None or "max_bits" in views
     if head is not None and "duration" in views:
         config = config_of(head.config)
-        is_asked |= any(each.min_duration for each in (config, *config.fields.values()))
+        durations = [config.min_duration, *(each.min_duration for each in config.fields.values())]
+        is_asked |= any(durations)
     if is_asked or (views & _UNSEEN_VIEWS and incident.severity == "critical"):
         return 1.0
     return WARNING_SHARE if views & _UNSEEN_VIEWS else 0.0

@@ -12,7 +12,9 @@ MISSED_SCRAPES = 8
 _LEAST_PATIENCE = 30.0
 _RETURN_SECONDS = 60.0
 """After a job was unheard for a while, its instances have this long to send what they kept."""
+_UNKNOWN_INTERVAL = 3600.0
 SETTLED_SCRAPES = 24
+"""An instance that stops before these is not missed."""
 
 JOB = layout(
     first="f8",
@@ -45,7 +47,8 @@ def new_instance(job: int) -> tuple[object, ...]:
 
 @inlined
 def _patience(instance: Record) -> float:
-    return float(max(MISSED_SCRAPES * instance.interval, _LEAST_PATIENCE))
+    interval = instance.interval if instance.interval < math.inf else _UNKNOWN_INTERVAL
+    return float(max(MISSED_SCRAPES * interval, _LEAST_PATIENCE))
 
 
 @inlined
@@ -57,8 +60,7 @@ def _add(news: Floats, count: Ints, time: float, kind: int, instance: int, last:
 
 @inlined
 def _overdue_at(instance: Record, job: Record) -> float:
-    """An instance that had barely begun is not missed."""
-    if instance.last - instance.first < SETTLED_SCRAPES * instance.interval:
+    if instance.first == math.inf:
         return math.inf
     return float(max(instance.last, job.resumed - instance.lag) + _patience(instance))
 

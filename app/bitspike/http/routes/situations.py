@@ -121,7 +121,7 @@ async def read_surprise(
     by: Annotated[str, Query(max_length=1024, description="A label.")] = "job",
     points: Annotated[int, Query(ge=1, le=2000)] = 120,
 ) -> Response:
-    """The summed scores of unusual rows over time: of all, and for the ten highest values of `by`."""
+    """Unusual rows' summed scores over time: of all, and for the ten highest values of `by`."""
     return JsonReply(await desk.surprise(by, points, **span))
 
 
