@@ -1,8 +1,8 @@
 route:
   receiver: team
-  # One notification for each job, however many of its series are surprised at once.
-  group_by: [alertname, job]
-  # Both are below the `hold` in bitspike.yaml, so that even a one-sample spike is announced.
+  # bitspike has already grouped what belongs together, so each alert is its own notification.
+  group_by: [bitspike_incident]
+  # Both are below the `hold` in bitspike.yaml, so that even a brief situation is announced.
   group_wait: 15s
   group_interval: 30s
 

@@ -141,21 +141,17 @@ def test_every_kind_of_series_arrives(site):
     assert history(site, "thread_count")["columns"]["value"][-1] == 8
 
 
-def test_a_spike_fires_and_resolves_in_alertmanager(site):
+def test_a_fault_fires_once_and_resolves_once_in_alertmanager(site):
     stream = site.shop.stream("queue_depth")
 
-    def paged(status):
+    def told():
         alerts = [alert for each in site.pager.deliveries for alert in each.json["alerts"]]
-        return [
-            each
-            for each in alerts
-            if (each["labels"]["stream"], each["status"]) == (stream, status)
-        ]
+        return [each for each in alerts if each["labels"]["stream"] == stream]
 
     wait_until(lambda: history(site, "queue_depth")["n"] > len(NOISE) + 2)
-    assert not paged("firing")
+    assert not told()
     site.shop.is_spiking = True
-    alert = wait_until(lambda: paged("firing"))[0]
+    [alert] = wait_until(told, 90)
     site.shop.is_spiking = False
     assert alert["labels"] == {
         "alertname": "BitspikeIncident",
@@ -166,8 +162,9 @@ def test_a_spike_fires_and_resolves_in_alertmanager(site):
         "job": "example",
         "instance": site.shop.address,
     }
-    assert float(alert["annotations"]["observed"]) == SPIKE
-    wait_until(lambda: paged("resolved"), 180)
+    assert " rose from 100 to 500, since " in alert["annotations"]["summary"]
+    wait_until(lambda: len(told()) > 1, 180)
+    assert [each["status"] for each in told()] == ["firing", "resolved"]
     assert query(site, 'bitspike_stream_recent_max_score{job="example",metric="queue_depth"} > 20')
     assert site.server.http.get("/v1/streams?search=bitspike_").json()["total"] == 0
 
