@@ -8,6 +8,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from tests.protocols.wire import TYPE_CODES
 from tests.situations.fleet import Series
 
 
@@ -35,5 +36,6 @@ def recording(path):
             series.append(Series(metric, line["labels"], times, values))
             is_part = line["type"] in ("histogram", "summary")
             family = re.sub(r"_(bucket|sum|count)$", "", metric) if is_part else metric
-            types[family] = line["type"]
+            if line["type"] in TYPE_CODES:
+                types[family] = line["type"]
     return series, types
