@@ -120,7 +120,7 @@ def _json_texts(values: list[Any]) -> list[str]:
 def _json_text(value: Any) -> str:
     # orjson reads deeper nesting than it writes.
     try:
-        return orjson.dumps(value).decode()
+        return orjson.dumps(value, default=str).decode()
     except orjson.JSONEncodeError:
         return "(nested too deeply)"
 
