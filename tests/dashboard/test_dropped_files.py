@@ -76,7 +76,7 @@ def test_each_offer_makes_progress_or_none_is_made(page, server, errors):
     page.goto("/#/add")
     picture = {"name": "a.png", "mimeType": "image/png", "buffer": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"}
     page.locator("input[type=file]").set_input_files(picture)
-    expect(page.get_by_role("dialog")).to_contain_text("this is a PNG image")
+    expect(page.get_by_role("dialog")).to_contain_text("this is image/png")
     expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Close"])
     forgive(errors, "422")
     forgive(errors, "415")

@@ -19,7 +19,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 InputFile = Annotated[
     Path,
-    typer.Argument(metavar="FILE", help="CSV or NDJSON, plain or gzipped; - is standard input."),
+    typer.Argument(metavar="FILE", help="CSV, NDJSON, xlsx or Parquet; - is standard input."),
 ]
 ConfigFile = Annotated[
     Path | None,

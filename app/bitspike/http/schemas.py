@@ -86,7 +86,7 @@ FILE_PARAMETERS = [
     {
         "name": option.name,
         "in": "query",
-        "description": f"CSV and NDJSON only. {option.metadata['help']}",
+        "description": f"Files only. {option.metadata['help']}",
         "schema": {"type": "string"},
     }
     for option in dataclasses.fields(ReadOptions)

@@ -46,7 +46,7 @@ async def put_file(
     try:
         async with body_of(request) as body:
             if (table := (await decode_upload(request, body)).table) is None:
-                raise InvalidInput("a file is CSV or NDJSON; send this JSON to /observations")
+                raise InvalidInput("this JSON is no file of rows; send it to /observations")
             table = await service.run_long(table.in_time_order)
             with naming_lines(table.lines):
                 config = _config_for(table, service.default_config)

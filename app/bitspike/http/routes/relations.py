@@ -39,7 +39,7 @@ class Ranking(msgspec.Struct):
 
 
 class TableRelationships(Relationships, frozen=True):
-    """`file` says how each column of a CSV or NDJSON file was read."""
+    """`file` says how each column of a file was read."""
 
     file: dict[str, Any] | None
 

@@ -63,7 +63,7 @@ export function addPage(title = "Add data") {
         "section.drop-zone",
         {},
         el("h2", {}, "Drop a CSV file anywhere"),
-        el("p.hint", {}, "CSV, TSV or NDJSON, plain or gzipped. A column of dates is the time."),
+        el("p.hint", {}, "CSV, NDJSON, Excel or Parquet. A column of dates is the time."),
         el("button.primary", { onclick: () => picker.click() }, "Choose a file"),
         picker,
       ),

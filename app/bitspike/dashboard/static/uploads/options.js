@@ -13,6 +13,7 @@ const OPTIONS = [
   ["separator", "Separator"],
   ["header", "Line of the header"],
   ["encoding", "Encoding"],
+  ["sheet", "Sheet"],
 ];
 const REPEATABLE = ["ignore", "category", "missing"];
 
