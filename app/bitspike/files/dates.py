@@ -124,10 +124,9 @@ class Dates:
                 fixes = (("dates", "dmy"), ("dates", "mdy"))
                 raise InvalidFile(f"{quote(text)} may be day first or month first", fixes=fixes)
         parts = re.findall(r"\d+|(?<![a-z])[a-z]{3}", match["date"].lower())
-        if self._order == "ymd" and _SHORT_DATE.fullmatch(match["date"]):
-            parts[0] = f"20{parts[0]}"
-        elif max(map(len, parts)) < 4:
-            parts[-1] = ("20" if parts[-1] < "69" else "19") + parts[-1]
+        if max(map(len, parts)) < 4:
+            year = 0 if self._order == "ymd" and _SHORT_DATE.fullmatch(match["date"]) else -1
+            parts[year] = ("20" if parts[year] < "69" else "19") + parts[year]
         month_first = bool(match["unordered"]) and self._order == "mdy"
         with suppress(ValueError):
             day = _parse("/".join(parts), len(parts[0]) < 3 and not month_first)
