@@ -105,3 +105,11 @@ def test_a_pause_in_all_scraping_is_no_silence(server, own):
     send(server.http, own(series), 600, simulated.time(30), simulated.time(330))
     send(server.http, own(series), 5, simulated.time(330))
     assert situations(server.http, match=own.match, severity="critical") == []
+
+
+def test_a_fault_on_hundreds_of_instances_is_one_situation_that_counts_them(server, own):
+    faults = [Fault(fleet.SLOW_DEPENDENCY, 100, 112)]
+    send(server.http, own(Fleet(112, faults, seed=107, start=own.start, replicas=200).series), 300)
+    [page] = pages(server, own)
+    assert any(is_cause(each, fleet.SLOW_DEPENDENCY) for each in page["suspects"][:3])
+    assert f"on 200 instances of {own.prefix}web rose" in page["summary"]

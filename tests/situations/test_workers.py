@@ -1,16 +1,20 @@
 """Situations are the same whatever the batching, the store, the worker or the restarts."""
 
+import gzip
 import time
 from contextlib import ExitStack
 
 import pytest
 
+from bitspike.store.sqlite import FILE_NAME
 from tests.notify.receivers import Receiver, configured, webhook
 from tests.programs import wait_until
 from tests.servers import serving, store_arguments
 from tests.situations import fleet
 from tests.situations.fleet import Fault, Fleet
 from tests.situations.replay import send, situations
+from tests.store.saved_format import FORMATS
+from tests.store.test_backup import bitspike
 
 FAULTS = [Fault(fleet.SLOW_DEPENDENCY, 300, 340), Fault(fleet.SILENT_INSTANCE, 420, 450)]
 
@@ -62,6 +66,9 @@ def test_each_instance_may_send_its_history_apart(tmp_path, expected):
                 own = [each for each in series if each.labels["instance"] == instance]
                 send(server.http, own, 1e9, 1.7e9 + 15 * start, 1.7e9 + 15 * (start + 50))
         found = told(server.http)
+        span = {"from": 1.7e9, "to": 1.7e9 + 15 * 400}
+        suspects = server.http.get("/v1/suspects", params=span).json()["suspects"]
+    assert not any("stopped reporting" in each["explanation"] for each in suspects)
     assert [each[2:] for each in found] == [each[2:] for each in expected]
 
 
@@ -86,3 +93,32 @@ def test_the_past_notifies_nobody_and_the_present_once_across_a_kill(tmp_path):
     events = {event["id"]: event for event in receiver.events()}.values()
     assert [event["kind"] for event in events] == ["opened", "resolved"]
     assert {event["situation"]["suspects"][0]["labels"]["job"] for event in events} == {"new-db"}
+
+
+def test_an_export_holds_situations_and_feedback(tmp_path, expected):
+    simulated, file = simulate(), tmp_path / "export"
+    with serving(tmp_path / "from", "--data-dir", tmp_path / "first") as server:
+        send(server.http, simulated.series, 300, until=simulated.time(320))
+        [page] = situations(server.http, severity="critical")
+        server.http.post(f"/v1/situations/{page['id']}/feedback", json={"verdict": "real"})
+    assert bitspike("export", file, "--data-dir", tmp_path / "first").returncode == 0
+    assert bitspike("import", file, "--data-dir", tmp_path / "second").returncode == 0
+    with serving(tmp_path / "to", "--data-dir", tmp_path / "second") as server:
+        assert situations(server.http, severity="critical") == [page | {"feedback": "real"}]
+        send(server.http, simulated.series, 300, simulated.time(320))
+        assert told(server.http) == expected
+
+
+def test_a_lone_streams_situations_come_with_an_upgrade_and_go_with_the_stream(tmp_path):
+    stored = FORMATS / "layout-1-records-1-model-1" / f"{FILE_NAME}.gz"
+    (tmp_path / FILE_NAME).write_bytes(gzip.decompress(stored.read_bytes()))
+    with serving(tmp_path, "--data-dir", tmp_path) as server:
+
+        def streams():
+            return sorted(each["incident"]["stream"] for each in situations(server.http))
+
+        wait_until(lambda: streams() == ["adaptive", "universal"])
+        server.http.delete("/v1/streams/adaptive").raise_for_status()
+        assert streams() == ["universal"]
+        server.http.put("/v1/streams/universal?reset=true", json={}).raise_for_status()
+        assert streams() == []

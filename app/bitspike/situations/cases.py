@@ -53,17 +53,20 @@ class Case(Struct, kw_only=True, eq=False):
         return self.resolved_at is None or time < self.resolved_at
 
     def admit(self, departures: list[Departure]) -> None:
-        """Of a line that departs again and again, the first and the latest are kept."""
-        lines, kept = {(each.id, each.index) for each in departures}, []
-        seen: set[tuple[int, int]] = set()
-        for member in self.members:
-            line = member.id, member.index
-            if member.ended is None or line not in lines or line not in seen:
-                kept.append(member)
-            seen.add(line)
         for departure in departures:
             departure.case = self.id
-        self.members, self.is_changed = kept + departures, True
+        self.members += departures
+        self.is_changed = True
+
+    def tidy(self) -> None:
+        """Of a line that departs again and again, the first and the latest are kept."""
+        standing = [each for each in self.members if each.resolution != "withdrawn"]
+        self.members = standing or self.members
+        latest = {(each.id, each.index): each for each in self.members}
+        if len(latest) < len(self.members):
+            first = {(each.id, each.index): each for each in reversed(self.members)}
+            kept = {*first.values(), *latest.values()}
+            self.members = [each for each in self.members if each.ended is None or each in kept]
 
     def note(
         self, at: float, kind: Literal["opened", "escalated", "grew", "resolved"], text: str

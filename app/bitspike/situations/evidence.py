@@ -60,6 +60,8 @@ class Departure(Struct, kw_only=True, eq=False):
     ended: float | None = None
     resolution: str = "recovered"
     case: str | None = None
+    judged_at: float = -math.inf
+    """When it was last judged in a large group."""
     noise: tuple[float, float] = (0.0, 0.0)
     """The most that its group has weighed: all of it, and its harm alone."""
 
@@ -67,9 +69,6 @@ class Departure(Struct, kw_only=True, eq=False):
         if self.ended is not None and time >= self.ended:
             return 0.0
         return next((weight for at, weight in reversed(self.weights) if at <= time), 0.0)
-
-    def is_active_at(self, time: float) -> bool:
-        return self.began <= time and (self.ended is None or time < self.ended)
 
     def reweigh(self, time: float, weight: float) -> None:
         """A long departure keeps its first weights and its latest."""

@@ -3,6 +3,7 @@
 Every decision goes by the rows' times. Evidence that comes late is put where its time belongs.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from bitspike.situations.bars import WARNING_SHARE
 from bitspike.situations.cases import Case
 from bitspike.situations.evidence import Departure, total_weight
 from bitspike.situations.identity import key_of
-from bitspike.situations.links import Links, spread
+from bitspike.situations.links import CROWD, Links, spread
 from bitspike.situations.verdicts import FalseAlarms
 from bitspike_core.situations.departures import FIRST_ROWS
 
@@ -66,13 +67,30 @@ class Judge:
             case = self.cases.get(departure.case or "")
             if case is not None:
                 self._reopen(case, departure, time)
+                if departure.resolution == "withdrawn":
+                    self._withdraw(case, time)
             if departure.ended is not None or len(departure.weights) > 2 * FIRST_ROWS:
                 self._learn_noise(departure, time)
             is_free = case is None or case.severity == "warning"
-            if is_free and departure not in judged and departure.weight_at(time):
+            is_due = not 0 <= time - departure.judged_at < departure.interval / 2
+            if is_free and is_due and departure not in judged and departure.weight_at(time):
                 group = self.links.group_of(departure, time)
                 judged.update(group)
+                # Or each of a thousand instances' rows would have the thousand weighed again.
+                for each in group if len(group) > 2 * CROWD else ():
+                    each.judged_at = time
                 self._judge([each for each in group if each.size], departure, time)
+
+    def _withdraw(self, case: Case, time: float) -> None:
+        """An instance was late, not silent. The case stands only if the rest would have made it."""
+        if any(each.is_sure and each.ended is None for each in reversed(case.members)):
+            return
+        rest = [each for each in case.members if each.resolution != "withdrawn"]
+        level = self.weigh([(each, each.top_weight) for each in rest], time).level
+        if level < (1.0 if case.severity == "critical" else WARNING_SHARE):
+            for each in rest:
+                each.case = None
+            self.close(case, time, "withdrawn")
 
     def _learn_noise(self, departure: Departure, time: float) -> None:
         """Only once it is clear that this was not the start of a fault."""
@@ -117,7 +135,8 @@ class Judge:
         if free:
             case.admit(free)
             self._reopen(case, seed, time)
-        self._reweigh(case, time)
+        if len(case.members) <= 2 * len(group) + CROWD:  # Otherwise `settle` soon does it.
+            self._reweigh(case, time)
         if case.severity == "warning" and weight.level >= 1.0:
             self._escalate(case, group, time)
 
@@ -144,6 +163,8 @@ class Judge:
         self, group: list[Departure], seed: Departure, weight: Weight, time: float
     ) -> Case | None:
         """A situation that began earlier, of which this group is only more."""
+        if not seed.harm and weight.level < WARNING_SHARE:
+            return None
         is_wide, is_harmful = self.links.is_wide(seed, time), weight.harm_level >= WARNING_SHARE
         for case in self.open:
             if case.severity != "critical" or time < case.opened_at:
@@ -175,15 +196,17 @@ class Judge:
         return case
 
     def _reweigh(self, case: Case, time: float) -> None:
+        case.tidy()
         weight = self._weigh_at(case.members, time)
         case.peak, case.weighed_at = max(case.peak, weight.whole), max(case.weighed_at, time)
         case.peak_harm = max(case.peak_harm, weight.harm_level)
         case.is_harmful |= weight.harm_level >= max(min(weight.level, 1.0), WARNING_SHARE)
 
-    def settle(self, clocks: dict[str, float], is_last: bool) -> None:
-        """Bring the open cases of these jobs up to these times."""
+    def settle(self, clocks: dict[str, float], until: float = math.inf) -> None:
+        """Bring the open cases up to their jobs' times, or only until an earlier one."""
+        is_last = until == math.inf
         for case in [*self.open]:
-            if (time := clocks.get(case.job)) is None or time < case.opened_at:
+            if (time := min(clocks[case.job], until)) < case.opened_at:
                 continue
             if case.is_changed and (is_last or time >= case.weighed_at + case.interval / 2):
                 self._reweigh(case, time)

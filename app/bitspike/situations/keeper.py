@@ -27,7 +27,7 @@ from bitspike.store.contract import EMPTY
 
 Answer = TypeVar("Answer")
 
-_PAUSE = 0.1
+_PAUSE, _LONGEST_PAUSE = 0.1, 1.0
 _DOCUMENT_SECONDS = 1.0
 _SAVED_BYTES_A_SECOND, _SAVED_BYTES_A_ROW = 200_000, 2
 _LEAST_SAVE_SECONDS, _IDLE_SAVE_SECONDS = 0.4, 2.0
@@ -51,8 +51,12 @@ class Keeper:
         try:
             await term.load()
             self._term = term
+            started = time.monotonic()
             while await self.step():
-                await asyncio.sleep(0 if term.is_behind else _PAUSE)
+                # A step's cost is partly that of all open situations, so long ones are spaced out.
+                pause = min(max(2 * (time.monotonic() - started), _PAUSE), _LONGEST_PAUSE)
+                await asyncio.sleep(0 if term.is_far_behind else pause)
+                started = time.monotonic()
         except asyncio.CancelledError:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(5):
@@ -107,8 +111,8 @@ class _Term:
         self._feedback: dict[str, bytes] = {}
 
     @property
-    def is_behind(self) -> bool:
-        return any(reading.is_behind for reading in self._readings)
+    def is_far_behind(self) -> bool:
+        return any(reading.is_far_behind for reading in self._readings)
 
     def close(self) -> None:
         self._home.holds.remove(self._hold)

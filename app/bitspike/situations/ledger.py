@@ -17,7 +17,7 @@ from bitspike.shards.records import Unsealer, seal
 from bitspike.shards.situations import Situation
 from bitspike.store.contract import Version, Wanted
 from bitspike_core.records import Records
-from bitspike_core.situations.signs import SIGN
+from bitspike_core.situations.signs import SIGN, without_withdrawn
 
 Content = TypeVar("Content")
 
@@ -98,7 +98,8 @@ class SignMirror(_Mirror[Records]):
 
     def _extended(self, content: Records, entries: list[tuple[int, bytes]]) -> Records:
         added = np.frombuffer(b"".join([signs for _, signs in entries]), SIGN)
-        return np.concatenate([content, added])[-(KEPT_BYTES // SIGN.itemsize) :]
+        signs = np.concatenate([content, added])[-(KEPT_BYTES // SIGN.itemsize) :]
+        return without_withdrawn(signs) if (added["score"] < 0).any() else signs
 
 
 Revisions = dict[str, tuple[int, Situation]]

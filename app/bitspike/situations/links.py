@@ -5,14 +5,21 @@ A departure is *wide* if its siblings do the same, so that its cause is not on i
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import filterfalse, islice, product
 
 from bitspike.situations.evidence import Departure
 from bitspike.situations.identity import key_of, metric_of
 from bitspike.situations.jobs import Job
 from bitspike.situations.roster import Roster
+from bitspike.situations.spells import Spells
 from bitspike_core.situations.departures import FIRST_ROWS, OUTAGE
 from bitspike_core.situations.ripples import are_related
 
+CROWD = 32
+"""More siblings than this that do the same add little weight, and much work."""
+
+_NONE = Spells()
 _LEAST_SPREAD, _MOST_SPREAD = 60.0, 600.0
 _FEW_INSTANCES = 3
 """A job of no more, such as a database, can harm others through any one of them."""
@@ -29,9 +36,7 @@ def harms(departures: Iterable[Departure]) -> set[int]:
     return {each.harm for each in departures if each.harm and each.is_marked}
 
 
-def _keys(departure: Departure) -> tuple[object, object, object, object]:
-    place = departure.place
-    return place.job, (place.job, place.instance), (place.host,), departure.kin
+Shelf = defaultdict[object, Spells]
 
 
 class Links:
@@ -39,45 +44,75 @@ class Links:
 
     def __init__(self, roster: Roster, jobs: dict[str, Job]) -> None:
         self.roster, self.jobs = roster, jobs
-        # Dicts keep their order, so that every worker goes through them alike.
-        self._buckets: dict[object, dict[Departure, None]] = defaultdict(dict)
+        self.kins: defaultdict[str, Shelf] = defaultdict(lambda: defaultdict(Spells))
+        """Each job's, by kin and harm."""
+        self.places: Shelf = defaultdict(Spells)
+        """By job and instance, and by host."""
+        self.relations: dict[tuple[int, int, float], bool] = {}
+        """What has been found of pairs of metrics, since they last had rows."""
+
+    def _homes(self, departure: Departure) -> list[tuple[Shelf, object]]:
+        place = departure.place
+        return [
+            (self.kins[place.job], (departure.kin, departure.harm)),
+            (self.places, (place.job, place.instance)),
+            (self.places, place.host),
+        ]
 
     def add(self, departure: Departure) -> None:
-        for key in _keys(departure):
-            self._buckets[key][departure] = None
+        for shelf, key in self._homes(departure):
+            shelf[key].add(departure)
 
     def remove(self, departure: Departure) -> None:
-        for key in _keys(departure):
-            del self._buckets[key][departure]
-            if not self._buckets[key]:
-                del self._buckets[key]
+        for shelf, key in self._homes(departure):
+            shelf[key].remove(departure)
+            if not shelf[key]:
+                del shelf[key]
 
-    def lasting(self, key: object, time: float) -> list[Departure]:
-        return [each for each in self._buckets.get(key, ()) if each.is_active_at(time)]
+    @contextmanager
+    def changing(self, departure: Departure) -> Iterator[None]:
+        """Around a change to its harm or its end, by which it is filed."""
+        self.remove(departure)
+        yield
+        self.add(departure)
+
+    def kin_of(self, job: str, kin: int, harm: int) -> Spells:
+        return self.kins[job].get((kin, harm), _NONE)
+
+    def fewest_wide(self, job: str) -> float:
+        instances = self.jobs[job].instances
+        return max(instances / 3, min(instances, 2))
+
+    def count_alike(self, departure: Departure, time: float) -> int:
+        return self.kin_of(departure.place.job, departure.kin, departure.harm).count_at(time)
 
     def is_wide(self, departure: Departure, time: float) -> bool:
-        instances, kin = self.jobs[departure.place.job].instances, self.lasting(departure.kin, time)
-        alike = {each.place.instance for each in kin if each.harm == departure.harm}
-        return len(alike) >= max(instances / 3, min(instances, 2))
+        return self.count_alike(departure, time) >= self.fewest_wide(departure.place.job)
 
     def group_of(self, seed: Departure, time: float) -> list[Departure]:
-        """Those that last at this time, began with the seed, and are linked to it."""
-        return _Search(self, seed, time).run()
+        """Those that last at this time, began with the seed, and are linked to it.
+
+        Unless the seed is itself one of a crowd, a few of each crowd stand for the rest.
+        """
+        is_in_crowd = self.count_alike(seed, time) > CROWD and (
+            seed.harm or self.is_wide(seed, time)
+        )
+        return _Search(self, seed, time, None if is_in_crowd else CROWD).run()
 
 
 class _Search:
-    def __init__(self, links: Links, seed: Departure, time: float) -> None:
-        self._links, self._seed, self._time = links, seed, time
+    def __init__(self, links: Links, seed: Departure, time: float, most_alike: int | None) -> None:
+        self._links, self._seed, self._time, self._most_alike = links, seed, time, most_alike
         self._found: dict[Departure, None] = {}
         self._widths: dict[tuple[int, int], bool] = {}
+        self._outwards: dict[str, list[Departure]] = {}
         self._opened: set[object] = set()
 
     def run(self) -> list[Departure]:
         self._spread_from([self._seed])
         if not any(map(self._is_wide, self._found)):
             # Trouble on one instance goes with a change in all, unless each does harm of its own.
-            timely = self._timely(self._seed.place.job)
-            wide = [each for each in timely if each.is_marked and self._is_wide(each)]
+            wide = [each for each in self._wide(self._seed.place.job) if each.is_marked]
             if not (harms(wide) and harms(self._found)):
                 self._spread_from(wide)
         return [*self._found]
@@ -97,16 +132,37 @@ class _Search:
             self._widths[key] = self._links.is_wide(departure, self._time)
         return self._widths[key]
 
+    def _is_local(self, departure: Departure) -> bool:
+        return self._instances(departure) <= 1 or not self._is_wide(departure)
+
     def _is_outward(self, departure: Departure) -> bool:
         return self._instances(departure) <= _FEW_INSTANCES or self._is_wide(departure)
 
-    def _timely(self, key: object) -> list[Departure]:
+    def _timely(self, spells: Spells) -> Iterator[Departure]:
         began, reach = self._seed.began, spread(self._seed)
-        return [
-            each
-            for each in self._links.lasting(key, self._time)
-            if abs(each.began - began) <= max(reach, 2 * each.interval)
-        ]
+        lasting = spells.lasting_at(self._time)
+        return (
+            each for each in lasting if abs(each.began - began) <= max(reach, 2 * each.interval)
+        )
+
+    def _alike(self, kin: Spells) -> Iterator[Departure]:
+        return islice(self._timely(kin), self._most_alike)
+
+    def _of_kins(self, job: str, fewest: float) -> list[Departure]:
+        time, kins = self._time, self._links.kins[job].values()
+        enough = (kin for kin in kins if kin.until > time and kin.count_at(time) >= fewest)
+        return [each for kin in enough for each in self._alike(kin)]
+
+    def _wide(self, job: str) -> list[Departure]:
+        return [*filter(self._is_wide, self._outward(job))]
+
+    def _outward(self, job: str) -> list[Departure]:
+        """Those of the job that may harm another."""
+        if job not in self._outwards:
+            is_small = self._links.jobs[job].instances <= _FEW_INSTANCES
+            fewest = 1 if is_small else self._links.fewest_wide(job)
+            self._outwards[job] = self._of_kins(job, fewest)
+        return self._outwards[job]
 
     def _is_new(self, *key: object) -> bool:
         is_new = key not in self._opened
@@ -114,19 +170,20 @@ class _Search:
         return is_new
 
     def _linked(self, departure: Departure) -> Iterator[Departure]:
-        job, own, host, kin = _keys(departure)
-        is_wide = self._is_wide(departure)
+        links, place, is_wide = self._links, departure.place, self._is_wide(departure)
+        job, own = place.job, (place.job, place.instance)
         # In a large fleet some instance always has a harmless change, so that alone links nothing.
-        if departure.harm and self._is_new("kin", kin):
-            yield from self._timely(kin)
-        if self._is_new("place", key := job if is_wide else own):
-            yield from (each for each in self._timely(key) if self._is_wide(each) == is_wide)
-        is_on_host = departure.place.host and (not is_wide or self._instances(departure) <= 1)
-        if is_on_host and self._is_new("host", host, job):
-            for each in self._timely(host):
-                is_local = not self._is_wide(each) or self._instances(each) <= 1
-                if is_local and each.place.job != job:
-                    yield each
+        if departure.harm and self._is_new("kin", departure.kin):
+            yield from self._alike(links.kin_of(job, departure.kin, departure.harm))
+        if is_wide and self._is_new("wide", job):
+            yield from self._wide(job)
+        if not is_wide and self._is_new("instance", own):
+            yield from filterfalse(self._is_wide, self._timely(links.places[own]))
+        if place.host and self._is_local(departure) and self._is_new("host", place.host, job):
+            neighbours = self._timely(links.places[place.host])
+            yield from (
+                each for each in neighbours if each.place.job != job and self._is_local(each)
+            )
         if self._is_outward(departure) and self._is_new("outward", job):
             ours = self._outward(job)
             for other in self._links.jobs:
@@ -143,12 +200,14 @@ class _Search:
         )
 
     def _move_together(self, ours: list[Departure], theirs: list[Departure]) -> bool:
-        before, ripples = min(each.began for each in ours + theirs), self._links.roster.ripples
-        return any(
-            are_related(ripples[first], ripples[second], before)
-            for first in self._metrics(ours)
-            for second in self._metrics(theirs)
-        )
+        before, links = min(each.began for each in ours + theirs), self._links
+        for pair in product(self._metrics(ours), self._metrics(theirs)):
+            if (key := (*pair, before)) not in links.relations:
+                first, second = (links.roster.ripples[each] for each in pair)
+                links.relations[key] = are_related(first, second, before)
+            if links.relations[key]:
+                return True
+        return False
 
     def _is_dependency(self, served: list[Departure], serving: list[Departure]) -> bool:
         """If the labels say so, or a small job is harmed just as all of a larger one is."""
@@ -163,9 +222,6 @@ class _Search:
         # Where it can be seen whom the small job serves, there is no need to guess.
         others = (self._outward(job) for job in self._links.jobs if job != name)
         return not any(other and self._move_together(serving, other) for other in others)
-
-    def _outward(self, job: object) -> list[Departure]:
-        return [*filter(self._is_outward, self._timely(job))]
 
     def _metrics(self, departures: list[Departure]) -> list[int]:
         ranked = sorted((each for each in departures if each.size), key=lambda each: -each.bits)

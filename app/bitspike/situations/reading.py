@@ -22,6 +22,13 @@ class Reading:
     def is_behind(self) -> bool:
         return self.version != self.journal.version
 
+    @property
+    def is_far_behind(self) -> bool:
+        """Then each read takes only a page, from the store."""
+        return self.is_behind and not (
+            self._tapped and self._tapped[0][0].position <= self.version[0] + 1
+        )
+
     async def read(self) -> list[tuple[Record, Change]]:
         found, tapped = [], self._tapped
         while tapped and tapped[0][0].position <= self.version[0] + 1:

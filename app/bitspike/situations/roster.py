@@ -79,6 +79,10 @@ class Roster:
         self._waiting: dict[tuple[int, int], np.void] = {}
         """Lines that depart, by stream and field, until their streams are enrolled again."""
 
+    def clocks(self) -> dict[str, float]:
+        """Each job's latest time."""
+        return dict(zip(self.jobs.keys, self.jobs.records["clock"].tolist(), strict=True))
+
     def firsts(self, ids: Ints) -> Ints:
         """Each stream's first line, or -1 if it has not been enrolled."""
         return self._firsts.slots(ids)

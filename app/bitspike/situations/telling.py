@@ -9,13 +9,14 @@ from bitspike.situations.links import spread
 from bitspike.situations.ranking import rank
 from bitspike.situations.roster import Roster
 from bitspike.situations.verdicts import pattern_of
-from bitspike.situations.wording import clock_time, counted, summarise
+from bitspike.situations.wording import SILENCE, clock_time, counted, summarise
 
 LONG_PAST_SECONDS = 3 * 3600.0
 """Longer than Prometheus keeps samples that it cannot send, so an outage loses no page."""
 REMINDER_SECONDS = 4 * 3600.0
 
 _SUSPECTS = 20
+_LATE_ROWS_SECONDS = 5.0
 _VERSION_SECONDS = 900.0
 _MOST_NOTES, _MOST_PLACES = 3, 200
 
@@ -86,17 +87,26 @@ def situation_of(
     )
 
 
+def _is_too_early(case: Case, clock: float, now: float) -> bool:
+    if case.resolved_at is not None:
+        return False
+    if case.severity == "warning":
+        # Most faults pass through a warning on their way up, which would be a second message.
+        return clock < case.opened_at + spread(case.members[0])
+    # Rows that seem to be missing may be in the rest of a request that is still being committed.
+    is_silence = all(each.sentence == SILENCE for each in case.members if each.is_marked)
+    return is_silence and now < case.detected_at + _LATE_ROWS_SECONDS
+
+
 def news_of(case: Case, clock: float, now: float, is_acknowledged: bool) -> list[Kind]:
     """What has yet to be told. What is long past is told only if it lasts into the present."""
     kinds: list[Kind] = []
     latest = clock if case.resolved_at is None else case.resolved_at
     is_present = now - latest < max(LONG_PAST_SECONDS, 3 * case.interval)
     is_void = case.resolution in ("merged", "withdrawn")
-    # Most faults pass through a warning on their way up, which would be a second message.
-    is_early = case.resolved_at is None and clock < case.opened_at + spread(case.members[0])
     if case.told is None:
         is_moot = case.quieted_by or is_void or (case.notices and case.resolved_at)
-        if is_present and not is_moot and not (is_early and case.severity == "warning"):
+        if is_present and not is_moot and not _is_too_early(case, clock, now):
             kinds.append("opened")
     elif case.told != case.severity:
         kinds.append("escalated")

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from bitspike.packing import pack, unpacker
+from bitspike.service.names import id_of
 from bitspike.service.patterns import METRIC_LABEL
 from bitspike.shards.changes import Change, Scored
 from bitspike.shards.head import Head
@@ -155,31 +156,23 @@ class Weigher:
                 yield time, partial(witness.of_notice, notice, time)
 
     def _judge(self, events: list[Event]) -> None:
+        clocks = self.roster.clocks()
+        self._links.relations.clear()
         for time, at_once in groupby(events, key=lambda event: event[0]):
-            clocks = self._clocks()
-            self.judge.settle({job: min(time, clock) for job, clock in clocks.items()}, False)
+            self.judge.settle(clocks, time)
             self._consider([each for _, happen in at_once for each in happen()], float(time))
-        for departure in self._witness.expire():
+        for departure in self._witness.expire(clocks):
             self._consider([departure], departure.ended or 0.0)
-        self.judge.settle(self._clocks(), True)
-
-    def _clocks(self) -> dict[str, float]:
-        return {case.job: float(self.roster.jobs[case.job]["clock"]) for case in self.judge.open}
+        self.judge.settle(clocks)
 
     def _consider(self, reported: list[Departure], time: float) -> None:
         self.judge.consider(reported, time)
         for each in reported:
-            if each.index == OF_INSTANCE and each.ended is None:
-                self._add_silence_sign(each)
-            case = self.judge.cases.get(each.case or "")
-            if each.resolution != "withdrawn" or case is None or case.resolved_at is not None:
-                continue
-            if all(member.resolution == "withdrawn" for member in case.members):
-                self.judge.close(case, time, "withdrawn")
+            if each.index == OF_INSTANCE and (each.ended is None or each.resolution == "withdrawn"):
+                self._add_silence_sign(each, SILENCE_BITS if each.ended is None else -SILENCE_BITS)
 
-    def _add_silence_sign(self, silence: Departure) -> None:
-        head = self._witness.spokesmen[silence.place.job, silence.place.instance]
-        sign = head.id, silence.began, math.nan, math.nan, 0.0, SILENCE_BITS, NO_FIELD
+    def _add_silence_sign(self, silence: Departure, score: float) -> None:
+        sign = id_of(silence.stream), silence.began, math.nan, math.nan, 0.0, score, NO_FIELD
         self.outcome.signs.append(np.array([sign], SIGN).tobytes())
 
     def _tell(self, now: float) -> None:

@@ -53,7 +53,8 @@ class Witness:
         return departure
 
     def end(self, departure: Departure, time: float, resolution: str) -> Departure:
-        departure.ended, departure.resolution = max(time, departure.began), resolution
+        with self._links.changing(departure):
+            departure.ended, departure.resolution = max(time, departure.began), resolution
         del self.lasting[departure.id, departure.index]
         self.ended.append(departure)
         return departure
@@ -78,7 +79,10 @@ class Witness:
             size = min(size, departure.size)  # By now the day's load has moved on from the band.
         if line["rows"] <= FIRST_ROWS or not (departure.level - level) * side > 0:
             departure.level = level
-        departure.size, departure.harm = size, harm
+        if departure.harm != harm:
+            with self._links.changing(departure):
+                departure.harm = harm
+        departure.size = size
         departure.bits = bits_of(
             float(line["bits"]), float(line["peak"]), usual, level, int(line["harm"])
         )
@@ -122,9 +126,9 @@ class Witness:
                 return [self.end(silence, silence.began, "withdrawn")]
             return [self.end(silence, time, "recovered")] if silence else []
         if time > self._roster.jobs[name]["first"] + SETTLED_SCRAPES * interval:
-            for each in self._links.lasting(name, time):
-                if each.index == OF_INSTANCE and each.ended is None:
-                    return [self.end(each, time, "replaced")]
+            silences = self._links.kin_of(name, key_of(name, SILENCE), OUTAGE).lasting_at(time)
+            if (silence := next(silences, None)) and silence.ended is None:
+                return [self.end(silence, time, "replaced")]
             job.add_newcomer(time)
         return []
 
@@ -202,10 +206,9 @@ class Witness:
         own = self._roster.lines_of(departure.id)[departure.index : departure.index + 1]
         return float(own["last"].max(initial=departure.at))
 
-    def expire(self) -> list[Departure]:
+    def expire(self, clocks: dict[str, float]) -> list[Departure]:
         """End those whose series have stopped, and silences that have become the rule."""
-        expired, jobs = [], self._roster.jobs
-        clocks = dict(zip(jobs.keys, jobs.records["clock"].tolist(), strict=True))
+        expired = []
         for each in [*self.lasting.values()]:
             if each.index >= 0:
                 overdue = clocks[each.place.job] - 2 * ROWS_BETWEEN_REPORTS * each.interval

@@ -23,6 +23,15 @@ SIGN = np.dtype(
 )
 
 
+def without_withdrawn(signs: Records) -> Records:
+    """A sign of silence is withdrawn by one with the same stream and time, and a negative score."""
+    silences = np.flatnonzero(signs["field"] == NO_FIELD)
+    keys = signs[["stream", "time"]][silences].tolist()
+    scores = signs["score"][silences]
+    withdrawn = {key for key, score in zip(keys, scores, strict=True) if score < 0}
+    return np.delete(signs, silences[[key in withdrawn for key in keys]]) if withdrawn else signs
+
+
 def signs_of(stream: int, fields: list[int], rows: Floats) -> Records:
     """For one stream's scored rows, which hold these of its fields: each row's rarest."""
     rows = rows[(rows[:, ROW_SCORE] >= NOTABLE_SCORE) & (rows[:, MARKS] < MUTED)]
