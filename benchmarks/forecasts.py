@@ -57,7 +57,12 @@ def main():
     for name, corpus, interval, days_back in (
         ("NAB, its last four days", real, 1800, last_days),
         ("NAB, the three days before", real, 1800, (7, 6, 5)),
-        ("Cloud Monitoring, hourly", [one for one in hourly if len(one) > 300 and one.iloc[-96:].std() > 0], 3600, last_days),
+        (
+            "Cloud Monitoring, hourly",
+            [one for one in hourly if len(one) > 300 and one.iloc[-96:].std() > 0],
+            3600,
+            last_days,
+        ),
         ("Servers", [one for one in machines if one.iloc[-192:].std() > 0], 1800, last_days),
     ):
         losses, inside, seconds = np.array([judge(one, interval, days_back) for one in corpus]).T

@@ -67,7 +67,9 @@ def test_labels_get_the_splits_and_savings_of_an_exhaustive_search(seed):
     assert len(best) == 2 and bits(found) == pytest.approx(bits(best))
     assert found.changes[0].bits == pytest.approx(bits(found[1:]) - bits(found))
     assert found.changes[0].kind == "frequencies"
-    assert re.fullmatch(r'The share of "\w+" in value \w+ from \d+% to \d+%.', found.changes[0].explanation)
+    assert re.fullmatch(
+        r'The share of "\w+" in value \w+ from \d+% to \d+%.', found.changes[0].explanation
+    )
 
 
 @pytest.mark.parametrize("carry", [0.0, 0.7])

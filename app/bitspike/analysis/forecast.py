@@ -62,7 +62,9 @@ class Forecaster(NamedTuple):
         if not isinstance(field, NumberField):
             raise InvalidInput(f"a {field.config.type} field has no forecast", field=field.name)
         record = (
-            field.series.memory.copy().view(SERIES)[0]["forecast"] if isinstance(field, AdaptiveField) else None
+            field.series.memory.copy().view(SERIES)[0]["forecast"]
+            if isinstance(field, AdaptiveField)
+            else None
         )
         is_signed = field.was_negative or field.config.min is not None or field.config.greatest <= 0
         return cls(field.name, field.config, stream.config.ordered, field.zone, record, is_signed)

@@ -1,9 +1,11 @@
 """The shortest code for a series of numbers: its cycles, its noise's memory, and its segments."""
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.changes.cycles import Cycle, fitted_cycle, likely_period
@@ -11,11 +13,11 @@ from bitspike_core.changes.lines import KINDS, Lines, fit_lines
 from bitspike_core.changes.segments import (
     ESCAPES,
     PRIOR_ROWS,
-    Code,
     SHORTEST,
+    Code,
     Segments,
-    segments_at,
     running_sums,
+    segments_at,
     shortest_segments,
 )
 from bitspike_core.changes.spikes import (
@@ -278,6 +280,20 @@ def _describe(reading: _Reading, fit: Fit, curve: Floats, positions: Ints) -> li
     return [NumberChange(place, KINDS[kind], bits, *pair) for place, kind, bits, pair in found]
 
 
+def _without_teeth(changes: list[NumberChange], positions: Ints) -> list[NumberChange]:
+    """A long sawtooth is shorter as lines than as a cycle: the same step comes like clockwork."""
+    if len(changes) < _RECURRENCES:
+        return changes
+    steps = np.array([(positions[one.place], one.before, one.after) for one in changes])
+    times, before, after = sliding_window_view(steps, _RECURRENCES, 0).transpose(1, 2, 0)
+    unlikeness = np.maximum(np.ptp(before, 0), np.ptp(after, 0))
+    is_run = (np.ptp(np.diff(times, axis=0), 0) < 2.5) & (
+        unlikeness < abs(after - before).min(0) / 4
+    )
+    is_tooth = np.convolve(is_run, np.ones(_RECURRENCES)) > 0.0
+    return list(compress(changes, ~is_tooth))
+
+
 def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
     """`values` has no NaN, and `positions` rise from 0."""
     values = values.clip(-LARGEST_VALUE, LARGEST_VALUE)
@@ -285,7 +301,9 @@ def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
         return []
     # Noise and cycles that grow with the level are no change on a logarithmic scale.
     low, high = np.quantile(values, [0.02, 0.98])
-    scales: tuple[bool, ...] = (False, True) if values.min() > 0.0 and high > 2.0 * low else (False,)
+    scales: tuple[bool, ...] = (
+        (False, True) if values.min() > 0.0 and high > 2.0 * low else (False,)
+    )
     if len(scales) == 2 and len(values) > _LONG:
         # So many steps tell the scales apart by themselves, under a Laplace code.
         logs = np.log(values)
@@ -294,4 +312,4 @@ def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
     best = min((_read(values, positions, scale) for scale in scales), key=lambda one: one.bits)
     fit, curve = _with_curve(best.search, best.fit, positions)
     fit = _without_transitions(best.search.tempered(fit), positions)
-    return _describe(best, fit, curve, positions)
+    return _without_teeth(_describe(best, fit, curve, positions), positions)

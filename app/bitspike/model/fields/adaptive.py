@@ -20,8 +20,9 @@ class AdaptiveField(NumberField):
         super().configure(config, stream)
         self.series.zone = self.zone
         horizon = stream.limit_horizon if config.limit_horizon is None else config.limit_horizon
-        # A counter's rate may well fall to zero.
-        self.series.record["prospect"]["horizon"] = 0 if config.type == "counter" else horizon
+        # A counter's rate may well fall to zero, and rows in no order are heading nowhere.
+        is_watched = config.type != "counter" and stream.ordered
+        self.series.record["prospect"]["horizon"] = horizon * is_watched
 
     @property
     def _detector(self) -> Record:
