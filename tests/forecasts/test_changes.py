@@ -192,3 +192,25 @@ def test_a_stream_counts_from_its_start_and_searches_a_counters_rate():
 def test_bad_input_is_refused(values, cause):
     with pytest.raises(InvalidInput, match=cause):
         change_points(values)
+
+
+@pytest.mark.parametrize("levels", [[0, 3] * 3, [0, 3] * 5, range(0, 24, 3)])
+def test_a_few_steps_are_changes_however_evenly_they_come(levels):
+    values = np.repeat(levels, 100) + noise(100 * len(levels))
+    assert f1(change_points(values), range(100, len(values), 100)) == 1
+
+
+@pytest.mark.parametrize("period", [211, 813])
+def test_a_long_sawtooth_is_a_cycle(period):
+    rows = np.arange(int(6.5 * period))
+    assert change_points(noise(len(rows)) + 10 * (rows / period % 1)) == []
+
+
+def test_a_smooth_curve_has_only_the_corners_that_show():
+    slopes = np.repeat([1.0, 1.1, 1.0, 3.0, 3.1, 3.0], 50)
+    (row,) = change_points((slopes + 0.02 * noise(300)).cumsum())
+    assert abs(row - 150) <= 2
+
+
+def test_a_great_jump_in_a_walk_is_a_change():
+    assert change_points(noise(200).cumsum() + 20 * (np.arange(200) >= 120)) == [120]

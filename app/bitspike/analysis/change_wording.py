@@ -4,7 +4,7 @@ import numpy as np
 
 from bitspike.model.fields.wording import tell_apart
 from bitspike_core.arrays import Ints
-from bitspike_core.changes.numbers import NumberChange
+from bitspike_core.changes.notable import NumberChange
 
 _UNITS = (("a second", 1), ("a minute", 60), ("an hour", 3600), ("a day", 86_400))
 _YEAR = ("a year", 365.2425 * 86_400)

@@ -5,11 +5,11 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.changes.cycles import Cycle, fitted_cycle, likely_period
 from bitspike_core.changes.lines import KINDS, Lines, fit_lines
+from bitspike_core.changes.notable import RECURRENCES, NumberChange, are_slight, are_teeth
 from bitspike_core.changes.segments import (
     ESCAPES,
     PRIOR_ROWS,
@@ -33,13 +33,19 @@ _PRICE = 2.5
 _SLOPE_PRICE = 2.0
 _CLIP = 2.5
 """In spreads. An innovation beyond it pays as a power tail does, and not by its square."""
-_TAIL_POWER = 3.0
+_TAIL_POWER, _LASTING_POWER = 3.0, 1.5
+"""The second is added as the carry nears 1, where a wild innovation is a jump that lasts."""
 _TAIL_PRICE = 40.0
 """A split costs this many rows' mean escape more, since heavy tails make chance clusters."""
 _LONG = 50_000
 _MOST_CYCLES = 3
 _LEAST_SMOOTHNESS = 0.15
-_RECURRENCES = 5
+_FEW_STEPS = 10
+_STEP_CREDIT = 1.25
+"""In a split's prices: what each of a few steps is forgiven, when a cycle is its rival."""
+_DOUBT_ROWS = 150.0
+"""Few rows tell wandering from changes poorly: in so many, a split pays up to a bit more."""
+_SMOOTH_CARRY = 0.7
 
 
 class Fit(NamedTuple):
@@ -87,7 +93,7 @@ class Search:
         innovations = medians + away / excess
         steps = np.minimum(np.abs(np.diff(innovations)), 2.0 * _CLIP * spreads[1:])
         variance = steps @ steps / (2 * len(steps)) + floor
-        escapes = _TAIL_POWER * np.log2(excess)
+        escapes = (_TAIL_POWER + _LASTING_POWER * carry**2) * np.log2(excess)
         sums = running_sums(innovations, innovations**2, innovations * positions, escapes)
         # A level is stated as finely as its rows tell it, which is less finely the more they carry.
         first_weight = 1.0 - carry**2
@@ -114,8 +120,9 @@ class Search:
         size = len(values)
         whole = Segments(np.array([0, size]), np.ones(1, np.int64), np.empty(0), 0.0)
         most = self._carry_of(fit_lines(values, self._positions, whole).errors, 2)
+        price = self._price + _DOUBT_ROWS * most**2 / max(size, _DOUBT_ROWS / 3)
         tried = [0.0, most] if most > 1.0 / math.sqrt(size) else [0.0]
-        fits = [self._split(self.code(values, carry), self._price) for carry in tried]
+        fits = [self._split(self.code(values, carry), price) for carry in tried]
         for _ in range(3):
             best = min(fits, key=lambda fit: fit.bits)
             for fit in (best, fits[0]):
@@ -123,7 +130,7 @@ class Search:
                 carry = self._carry_of(fit.lines.errors / fit.lines.spread_of_rows, parameters)
                 if min(abs(carry - other) for other in tried) > (1.0 - carry) / 5:
                     tried.append(carry)
-                    fits.append(self._split(self.code(values, carry), self._price))
+                    fits.append(self._split(self.code(values, carry), price))
                     break
         return min(fits, key=lambda fit: fit.bits)
 
@@ -132,7 +139,7 @@ class Search:
         if not len(fit.segments.savings):
             return fit
         escapes = np.delete(np.diff(fit.code.sums[:, ESCAPES]), fit.segments.bounds[:-1])
-        least = self._price + _TAIL_PRICE * escapes.mean()
+        least = fit.price + _TAIL_PRICE * escapes.mean()
         fit = self._split(fit.code, least)
         for _ in range(3):
             errors = fit.lines.errors / fit.lines.spread_of_rows
@@ -153,11 +160,22 @@ class Search:
 def _is_recurring(fit: Fit, rival: Fit, positions: Ints, period: float) -> bool:
     """Whether splits that the rival does without come like clockwork, as a sawtooth's do."""
     splits = positions[fit.segments.bounds[1:-1]]
-    if len(splits) - len(rival.segments.savings) < _RECURRENCES - 1:
+    if len(splits) - len(rival.segments.savings) < RECURRENCES - 1:
         return False
-    later = splits[:, None] + period * np.arange(1, _RECURRENCES)
+    later = splits[:, None] + period * np.arange(1, RECURRENCES)
     nearest = splits[np.searchsorted(splits, later - 2.5).clip(max=len(splits) - 1)]
     return bool((np.abs(nearest - later) < 2.5).all(1).any())
+
+
+def _is_stepped(fit: Fit, rival: Fit) -> bool:
+    """Whether a few plain steps fit as well as the rival's cycle does, however evenly they come."""
+    splits = len(fit.segments.savings)
+    if not 0 < splits <= _FEW_STEPS or fit.segments.is_line.mean() > 0.25:
+        return False
+    spared = splits - len(rival.segments.savings)
+    return (
+        spared > 0 and fit.segments.bits - _STEP_CREDIT * spared * fit.price < rival.segments.bits
+    )
 
 
 def _with_cycles(search: Search, values: Floats, positions: Ints, least_spread: float) -> Fit:
@@ -187,6 +205,8 @@ def _with_cycles(search: Search, values: Floats, positions: Ints, least_spread: 
         if len(fit.segments.savings):
             again = attempt(rest - (fit.values - fit.lines.errors), cycle.period, False)
             cycle, fit = min((cycle, fit), again, key=lambda pair: pair[1].bits)
+        if _is_stepped(best, fit):
+            break
         if fit.bits < best.bits or _is_recurring(best, fit, positions, cycle.period):
             best, heights, cost = fit, heights + cycle.heights, cost + cycle.bits
     return best
@@ -226,16 +246,6 @@ def _without_transitions(fit: Fit, positions: Ints) -> Fit:
     return fit._replace(segments=segments, lines=fit_lines(fit.values, positions, segments))
 
 
-class NumberChange(NamedTuple):
-    place: int
-    """The index of the first value after it."""
-    kind: str
-    bits: float
-    before: float
-    """The level, spread, or slope for each position, as `kind` says."""
-    after: float
-
-
 class _Reading(NamedTuple):
     """A fit of (value - centre) / unit, or of the same of the values' logarithms."""
 
@@ -245,6 +255,10 @@ class _Reading(NamedTuple):
     centre: float
     unit: float
     is_logarithmic: bool
+
+    def back(self, scaled: Floats) -> Floats:
+        values = self.centre + self.unit * scaled
+        return np.exp(values) if self.is_logarithmic else values
 
 
 def _read(values: Floats, positions: Ints, is_logarithmic: bool) -> _Reading:
@@ -269,8 +283,7 @@ def _describe(reading: _Reading, fit: Fit, curve: Floats, positions: Ints) -> li
     bounds = fit.lines.corners(positions, bounds, fit.code.carry)
     lines = fit_lines(fit.values, positions, fit.segments._replace(bounds=bounds))
     splits = bounds[1:-1]
-    levels = reading.centre + reading.unit * (lines.ends(positions[splits]) + curve[splits])
-    levels = np.exp(levels) if reading.is_logarithmic else levels
+    levels = reading.back(lines.ends(positions[splits]) + curve[splits])
     units = reading.unit * (levels if reading.is_logarithmic else 1.0)
     bend = (curve[splits] - curve[splits - 1]) / (positions[splits] - positions[splits - 1])
     slopes = units * (np.array([lines.slopes[:-1], lines.slopes[1:]]) + bend)
@@ -280,20 +293,6 @@ def _describe(reading: _Reading, fit: Fit, curve: Floats, positions: Ints) -> li
     return [NumberChange(place, KINDS[kind], bits, *pair) for place, kind, bits, pair in found]
 
 
-def _without_teeth(changes: list[NumberChange], positions: Ints) -> list[NumberChange]:
-    """A long sawtooth is shorter as lines than as a cycle: the same step comes like clockwork."""
-    if len(changes) < _RECURRENCES:
-        return changes
-    steps = np.array([(positions[one.place], one.before, one.after) for one in changes])
-    times, before, after = sliding_window_view(steps, _RECURRENCES, 0).transpose(1, 2, 0)
-    unlikeness = np.maximum(np.ptp(before, 0), np.ptp(after, 0))
-    is_run = (np.ptp(np.diff(times, axis=0), 0) < 2.5) & (
-        unlikeness < abs(after - before).min(0) / 4
-    )
-    is_tooth = np.convolve(is_run, np.ones(_RECURRENCES)) > 0.0
-    return list(compress(changes, ~is_tooth))
-
-
 def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
     """`values` has no NaN, and `positions` rise from 0."""
     values = values.clip(-LARGEST_VALUE, LARGEST_VALUE)
@@ -301,15 +300,17 @@ def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
         return []
     # Noise and cycles that grow with the level are no change on a logarithmic scale.
     low, high = np.quantile(values, [0.02, 0.98])
-    scales: tuple[bool, ...] = (
-        (False, True) if values.min() > 0.0 and high > 2.0 * low else (False,)
-    )
+    scales = [False, True] if values.min() > 0.0 and high > 2.0 * low else [False]
     if len(scales) == 2 and len(values) > _LONG:
         # So many steps tell the scales apart by themselves, under a Laplace code.
         logs = np.log(values)
         plain, logged = (np.abs(np.diff(one)).mean() for one in (values, logs))
-        scales = (bool(math.log(logged) + logs.mean() < math.log(plain)),)
+        scales = [bool(math.log(logged) + logs.mean() < math.log(plain))]
     best = min((_read(values, positions, scale) for scale in scales), key=lambda one: one.bits)
     fit, curve = _with_curve(best.search, best.fit, positions)
     fit = _without_transitions(best.search.tempered(fit), positions)
-    return _without_teeth(_describe(best, fit, curve, positions), positions)
+    changes = _describe(best, fit, curve, positions)
+    is_dropped = are_teeth(changes, positions)
+    if fit.code.carry > _SMOOTH_CARRY:
+        is_dropped |= are_slight(changes, best.back(fit.values + curve), positions)
+    return list(compress(changes, ~is_dropped))

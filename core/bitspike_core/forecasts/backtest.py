@@ -22,7 +22,7 @@ _CARRIED = 0.4
 """The share of an expert's code length that comes from the horizon before."""
 _BIAS = 0.03
 """The square of the errors' median, over that of their spread, at which half of it is believed."""
-_WIDENING, _FEW_ROWS, _OVERLAP = 1.03, 2.0, 1.2
+_WIDENING, _FEW_ROWS, _OVERLAP = 1.03, 2.0, 2.4
 """The band's factor: always, and then over the number of rows, alone and times the overlap."""
 _UNDERSTATED = 1.25
 """A short past shows less growth in the errors than there is, by about this factor."""
