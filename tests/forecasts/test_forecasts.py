@@ -190,3 +190,9 @@ def test_a_bad_question_is_refused(arguments, cause):
 def test_the_docstrings_examples_run(module):
     results = doctest.testmod(module)
     assert results.attempted and not results.failed
+
+
+@pytest.mark.parametrize("rows", [200, 700])
+def test_one_step_is_neither_a_trend_nor_a_season(rows):
+    values = np.random.default_rng(0).normal(size=rows) + 8 * (np.arange(rows) >= rows // 2)
+    assert np.abs(median(taught(values), 50) - 8).max() < 1.5

@@ -34,7 +34,7 @@ def explain_numbers(subject: str, change: NumberChange, interval: float | None) 
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share in (0, 1) or 0.02 < share < 0.98 else f"{share:.2%}"
+    return f"{round(100 * share, 0 if 0.02 < share < 0.98 else 2):g}%"
 
 
 def explain_frequencies(subject: str, labels: list[str], before: Ints, after: Ints) -> str:

@@ -103,9 +103,9 @@ def save_changes(
             upright = panel.get_xaxis_transform()
             places = x[[mark.row for mark in marks]]
             panel.vlines(places, 0, 1, transform=upright, color=_MARK, linewidth=0.9)
-            for place, mark in zip(
-                places, marks if len(marks) <= _CHANGES_NAMED else (), strict=False
-            ):
-                panel.text(place, 0.99, f" {mark.kind}", transform=upright, color=_MARK, va="top")
+            named = marks if len(marks) <= _CHANGES_NAMED else ()
+            for place, mark in zip(places, named, strict=False):
+                top = {"xy": (place, 1), "xycoords": upright, "textcoords": "offset points"}
+                panel.annotate(mark.kind, xytext=(2, -2), color=_MARK, rotation=90, va="top", **top)
             name_panel(panel, field)
         figure.savefig(path)

@@ -11,20 +11,34 @@ from bitspike_core.forecasts.experts import Season
 _WEEK_SECONDS, _YEAR_SECONDS = 7 * DAY_SECONDS, 365.2425 * DAY_SECONDS
 _FEWEST_CYCLES = 1.3
 _SMOOTHED_SHARE = 1 / 24
+_LEAST_LIKENESS = 0.1
 _LONG, _SHORT, _MANY = 7, 3, 12
+
+
+def _repeats(values: Floats, period: int) -> bool:
+    """Whether rises and falls recur. One step, less a trend, looks like two teeth of a saw."""
+    lag = max(period // 4, 1)
+    rises = values[lag:] - values[:-lag]
+    signs = np.sign(rises - rises.mean())
+    signs -= signs.mean()
+    return bool(
+        signs[period:] @ signs[:-period] > _LEAST_LIKENESS * (signs[period:] @ signs[period:])
+    )
 
 
 def _own_period(values: Floats, cells: Ints, most_cells: int) -> int:
     """Found as the calendar finds one, but with a trend taken out first. 0 if there is none."""
     grid = np.arange(max(cells[-1] + 1 - most_cells, 0), cells[-1] + 1)
-    steps = np.diff(np.interp(grid, cells, values))
+    values = np.interp(grid, cells, values)
+    steps = np.diff(values)
     # A parabola takes out a trend. Only the steps between values are free of a random walk.
     x = np.linspace(-1.0, 1.0, len(steps))
     rest, bend = steps.cumsum(), x * x - (x * x).mean()
     rest -= rest.mean() + x * (rest @ x / (x @ x)) + bend * (rest @ bend / (bend @ bend))
     for series in (rest, steps - steps.mean()):
         spread = float(np.abs(series).mean())
-        if spread > 1e-9 and (period := best_period(series, 0, 0.0, spread)):
+        period = best_period(series, 0, 0.0, spread) if spread > 1e-9 else 0
+        if period and _repeats(values, period):
             return period
     return 0
 
