@@ -12,6 +12,9 @@ ACCURACY = [
     "code_lengths",
     "independence",
     "broken_relations",
+    "forecasts",
+    "limits",
+    "changes",
 ]
 
 if len(sys.argv) != 2:

@@ -1,6 +1,7 @@
 """Change points on generated series, beside ruptures: python -m benchmarks.changes"""
 
 import time
+import warnings
 from itertools import product
 
 import numpy as np
@@ -42,6 +43,7 @@ METHODS = {
 
 
 def main():
+    warnings.filterwarnings("ignore", "New behaviour", module="ruptures")
     rng = np.random.default_rng(SEED)
     print("| F1 | " + " | ".join(METHODS) + " |\n" + "|---" * (len(METHODS) + 1) + "|")
     scores = {}

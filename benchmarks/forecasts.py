@@ -52,18 +52,16 @@ def main():
     machines = [
         resampled(one.times, column, 1800) for one in servers(data) for column in one.values.T
     ]
+    # A constant series gives the baseline no loss to divide by.
+    hourly = [one for one in hourly if len(one) > 300 and one.iloc[-96:].std() > 0]
+    machines = [one for one in machines if one.iloc[-192:].std() > 0]
     last_days = (4, 3, 2, 1)
     print("| Series | Count | Loss | In the 80% band | Milliseconds |\n|---|---|---|---|---|")
     for name, corpus, interval, days_back in (
         ("NAB, its last four days", real, 1800, last_days),
         ("NAB, the three days before", real, 1800, (7, 6, 5)),
-        (
-            "Cloud Monitoring, hourly",
-            [one for one in hourly if len(one) > 300 and one.iloc[-96:].std() > 0],
-            3600,
-            last_days,
-        ),
-        ("Servers", [one for one in machines if one.iloc[-192:].std() > 0], 1800, last_days),
+        ("Cloud Monitoring, hourly", hourly, 3600, last_days),
+        ("Servers", machines, 1800, last_days),
     ):
         losses, inside, seconds = np.array([judge(one, interval, days_back) for one in corpus]).T
         loss = np.exp(np.log(losses).mean())

@@ -30,13 +30,12 @@ def main():
                 reopened += len(opened) > 1
             print(
                 f"| {interval:,} | {'max' if is_declared else 'zero'} "
-                f"| {np.mean(np.array(leads) >= 24):.0%} | {min(leads):.0f}, {np.median(leads):.0f} "
-                f"| {reopened} |"
+                f"| {np.mean(np.array(leads) >= 24):.0%} "
+                f"| {min(leads):.0f}, {np.median(leads):.0f} | {reopened} |"
             )
 
-    print(
-        f"\n| Of {RUNS} series of two weeks | Reported, with a max | With zero alone |\n|---|---|---|"
-    )
+    print(f"\n| Of {RUNS} series of two weeks | Reported, with a max | With zero alone |")
+    print("|---|---|---|")
     for name, source in HARMLESS.items():
         clocks = [clock(14, INTERVALS[run % 3]) + rng.uniform(0, DAY) for run in range(RUNS)]
         runs = [(source(rng, times).clip(0, 100), times) for times in clocks]
@@ -50,9 +49,7 @@ def main():
         ]
         told = sum(bool(limit_events(values, times)) for values, times in columns)
         days = sum(np.ptp(times) for _, times in columns) / DAY
-        print(
-            f"\nPublic series said to be heading for zero: {told} of {len(columns)}, in {days:,.0f} days"
-        )
+        print(f"\nPublic series said to near zero: {told} of {len(columns)}, in {days:,.0f} days")
 
 
 if __name__ == "__main__":

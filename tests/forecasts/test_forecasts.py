@@ -194,5 +194,6 @@ def test_the_docstrings_examples_run(module):
 
 @pytest.mark.parametrize("rows", [200, 700])
 def test_one_step_is_neither_a_trend_nor_a_season(rows):
-    values = np.random.default_rng(0).normal(size=rows) + 8 * (np.arange(rows) >= rows // 2)
-    assert np.abs(median(taught(values), 50) - 8).max() < 1.5
+    for noise in np.random.default_rng(0).normal(size=(10, rows)):
+        values = noise + 8 * (np.arange(rows) >= rows // 2)
+        assert np.abs(median(taught(values), 50) - 8).max() < 2

@@ -9,8 +9,10 @@ import pytest
 from bitspike import Client, Stream
 from tests.cli.test_score import rows_of, run
 from tests.forecasts.sources import DAY, HOUR, START, filling_disk
+from tests.programs import wait_until
 from tests.protocols import wire
 from tests.servers import serving
+from tests.situations.replay import situations
 
 CONFIG = {"history": 300, "fields": {"sent": {"type": "counter"}}}
 TIMES = START + HOUR * np.arange(400)
@@ -94,6 +96,9 @@ def test_a_disk_sent_by_remote_write_is_told_of_and_forecast_as_in_the_library(s
         own.incident.opened_at,
     )
     assert full - incident.opened_at > DAY
+    paging = {"status": "open", "severity": "critical"}
+    (situation,) = wait_until(lambda: situations(server.http, **paging), 30, "a page")
+    assert situation["opened_at"] == incident.opened_at and "reaches 0" in situation["summary"]
 
 
 def test_muted_rows_are_left_out(server):

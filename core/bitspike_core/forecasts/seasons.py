@@ -19,11 +19,11 @@ def _repeats(values: Floats, period: int) -> bool:
     """Whether rises and falls recur. One step, less a trend, looks like two teeth of a saw."""
     lag = max(period // 4, 1)
     rises = values[lag:] - values[:-lag]
-    signs = np.sign(rises - rises.mean())
-    signs -= signs.mean()
-    return bool(
-        signs[period:] @ signs[:-period] > _LEAST_LIKENESS * (signs[period:] @ signs[period:])
-    )
+    rises -= np.partition(rises, len(rises) // 2)[len(rises) // 2]
+    reach = 4.0 * np.abs(rises).mean()
+    rises = rises.clip(-reach, reach)
+    shared = rises[period:] @ rises[:-period] / (len(rises) - period)
+    return bool(shared > _LEAST_LIKENESS * (rises @ rises) / len(rises))
 
 
 def _own_period(values: Floats, cells: Ints, most_cells: int) -> int:
