@@ -15,7 +15,7 @@ GRAINS = dict(zip(VIEWS, (1, 1, 1, 0, 0.35, 0.25), strict=True))
 
 
 def agreed(first, second):
-    return min(first, second, key=abs) if first * second > 0 else 0.0
+    return min(first, second, key=abs) if np.sign(first) * np.sign(second) > 0 else 0.0
 
 
 def tail_bits(share, tail_index):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from msgspec import Struct
@@ -24,13 +24,15 @@ from bitspike_core.forecasts.timeline import usual_interval
 MAX_ROWS = 10_000_000
 _MOST_POSITIONS_PER_ROW = 8
 
+Kind = Literal["level", "spread", "slope", "frequencies"]
+
 
 class Change(Struct, frozen=True):
     row: int
     """The first of the new segment, counting from 0."""
     at: float | None
     """Its timestamp, if it had one."""
-    kind: Literal["level", "spread", "slope", "frequencies"]
+    kind: Kind
     bits: float
     """By how much the split shortens the series' code, after paying for itself."""
     explanation: str
@@ -84,8 +86,8 @@ def changes_in(
     else:
         raise InvalidInput(f"a {kind} field has no change points", field=name)
     return ChangePoints(
-        Change(first_row + row, time_of(times, row), *said)
-        for row, *said in found  # type: ignore[arg-type]
+        Change(first_row + row, time_of(times, row), cast(Kind, what), bits, sentence)
+        for row, what, bits, sentence in found
     )
 
 

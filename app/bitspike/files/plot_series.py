@@ -105,7 +105,15 @@ def save_changes(
             panel.vlines(places, 0, 1, transform=upright, color=_MARK, linewidth=0.9)
             named = marks if len(marks) <= _CHANGES_NAMED else ()
             for place, mark in zip(places, named, strict=False):
-                top = {"xy": (place, 1), "xycoords": upright, "textcoords": "offset points"}
-                panel.annotate(mark.kind, xytext=(2, -2), color=_MARK, rotation=90, va="top", **top)
+                panel.annotate(
+                    mark.kind,
+                    (place, 1),
+                    (2, -2),
+                    xycoords=upright,
+                    textcoords="offset points",
+                    color=_MARK,
+                    rotation=90,
+                    va="top",
+                )
             name_panel(panel, field)
         figure.savefig(path)

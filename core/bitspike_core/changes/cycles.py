@@ -75,7 +75,7 @@ class _Folder:
         phases &= _PHASES - 1
         return phases, _PHASES
 
-    def _harmonics(self, period: float) -> tuple[np.ndarray, Ints, int]:  # type: ignore[type-arg]
+    def _harmonics(self, period: float) -> tuple[np.ndarray, Ints, int]:
         phases, count = self._phases(period)
         sums = fft.rfft(np.bincount(phases, self.swings, count))[: int(period / 2) + 1]
         sums[0] = 0.0

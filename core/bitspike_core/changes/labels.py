@@ -16,7 +16,8 @@ _PRICE = 4.0
 def _kt_tables(rows: int, labels: int) -> Floats:
     counts = np.arange(rows + 1.0)
     parts = [gammaln(counts + prior) - gammaln(prior) for prior in (labels / 2, 0.5)]
-    return np.column_stack(parts) / math.log(2)
+    tables: Floats = np.column_stack(parts) / math.log(2)
+    return tables
 
 
 def _repeats_bits(codes: Ints, tables: Floats, labels: int) -> tuple[float, float]:

@@ -83,7 +83,7 @@ class Search:
             gaps = np.diff(positions)
             innovations[1:] -= carry * np.median(np.diff(values) / gaps) * (gaps - 1)
         # Rounding in the running sums must not pass for a signal.
-        floor = self._floor + 1e-14 * (values @ values + len(values)) / 5
+        floor = self._floor + 1e-14 * (float(values @ values) + len(values)) / 5
         medians, spreads = (
             running_medians(innovations),
             local_spreads(innovations, math.sqrt(floor)),

@@ -196,7 +196,7 @@ def shortest_segments(code: Code, price: float) -> Segments:
     return segments_at(code, bounds, price)
 
 
-def running_sums(*columns: Floats | Ints) -> np.ndarray:  # type: ignore[type-arg]
+def running_sums(*columns: Floats | Ints) -> np.ndarray:
     sums = np.zeros((len(columns[0]) + 1, len(columns)), columns[0].dtype)
     for index, column in enumerate(columns):
         np.cumsum(column, out=sums[1:, index])

@@ -98,7 +98,7 @@ def _backtest(experts: Experts, horizon: int, before: _Record | None) -> _Record
     shares = rows * ages**-_ERROR_DECAY
     shares /= shares.sum()
     errors = values - mixed
-    size, order = np.abs(errors) @ shares + _TINY, errors.argsort()
+    size, order = float(np.abs(errors) @ shares) + _TINY, errors.argsort()
     errors, shares = errors[order], shares[order]
     low, high = np.interp(_ANCHORS[::2], shares.cumsum() - shares / 2, errors)
     spread = high - low + _TINY

@@ -28,7 +28,8 @@ def migrate(state: State) -> None:
                 _migrate_mixture(members)
                 _migrate_forecast(members)
                 from_1_alerts.migrate_calendar(members)
-                from_1_alerts.add_prospect(members, key == "series" and part["counter"] is None)
+                is_gauge = key == "series" and part["counter"] is None
+                from_1_alerts.add_prospect(members, is_gauge and bool(members["ordered"]))
             from_1_alerts.migrate_detector(members)
             part[key] = records_of({path: np.array([one]) for path, one in members.items()})
 
