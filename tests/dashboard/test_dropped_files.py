@@ -5,7 +5,9 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
+from bitspike.files.formats import XLSX
 from tests.dashboard.driving import drop, fact, forgive, noise, send
+from tests.files.writing import workbook
 from tests.servers import stream_path
 
 
@@ -146,3 +148,13 @@ def test_a_wide_file_opens_on_its_incident(page, server):
     drop(page, ["wide.csv", csv(**columns)])
     expect(page.locator(".lane.value h2")).to_have_text("m6")
     expect(page.locator(".lane.value .reading strong")).to_have_text("500")
+
+
+def test_a_workbook_s_sheets_are_offered(page, errors):
+    page.goto("/#/add")
+    content = workbook([["note"], ["draft"]], [["x"], [1], [2]])
+    book = {"name": "book.xlsx", "mimeType": XLSX, "buffer": content}
+    page.locator("input[type=file]").set_input_files(book)
+    page.get_by_role("button", name="Sheet: 2").click()
+    expect(page.locator(".report")).to_contain_text("x real")
+    forgive(errors, "422")
