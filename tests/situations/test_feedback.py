@@ -178,3 +178,34 @@ def test_siblings_differ_only_in_instance_and_version(server, own):
     [first], [second] = ([n for n in names if f'version="{v}"' in n] for v in (1, 2))
     reply = server.http.get(stream_path(first, "/siblings")).json()
     assert reply == {"siblings": [second], "total": 1}
+
+
+def test_the_same_change_on_a_few_instances_is_one_page_and_freed_space_is_none(server, own):
+    series = []
+    for number in range(20):
+        change = [SPIKE] * 20 if number < 4 else NOISE[:20]
+        past = np.roll(NOISE, 7 * number).tolist()
+        place = {"instance": f"10.0.0.{number}:80", "pod": f"shop-{number}"}
+        series += gauge(own, "queue_depth", past + change, **place)
+        series += gauge(own, "disk_free_bytes", past + change, job="disks", **place)
+    send(server.http, series, 600)
+    [page] = situations(server.http, match=own.match, severity="critical")
+    [suspect] = page["suspects"]
+    assert suspect["count"] == 4 and suspect["stream"].startswith("queue_depth")
+
+
+def test_a_series_that_pauses_while_it_is_away_ends_alike_in_any_batches(server, own):
+    found = []
+    for job, seconds in (("whole", 1e9), ("live", 60)):
+        [steady] = gauge(own, "level", NOISE + NOISE[:200], job=job)
+        [latency] = gauge(own, "wait_latency", [*NOISE, *[SPIKE] * 110, *NOISE[:90]], job=job)
+        kept = np.r_[:610, 700:800]
+        latency = latency._replace(times=latency.times[kept], values=latency.values[kept])
+        send(server.http, [steady, latency], seconds, until=own.start + 15 * 600)
+        situations(server.http)
+        send(server.http, [steady, latency], seconds, own.start + 15 * 600)
+        pages = situations(server.http, match=f'*{{job="{own.prefix}{job}"}}')
+        found.append(
+            [(each["opened_at"], each["resolved_at"], each["resolution"]) for each in pages]
+        )
+    assert found[0] == found[1] and found[0][0][2] == "stale"

@@ -108,8 +108,11 @@ def lasting(rows: int, seconds: float) -> float:
     return max(by_rows, ramp(seconds, _LASTING_SECONDS / 2, 0.95 * _LASTING_SECONDS))
 
 
-def size_of(line: np.void, level: float, harm: int) -> float:
-    """From how large it is and how rare. Harm counts for more than other change."""
+def size_of(line: np.void, level: float, harm: int, is_room: bool) -> float:
+    """From how large it is and how rare. Harm counts for more than other change.
+
+    `is_room` is for free space, whose rise is good news, and whose fall is judged by its limit.
+    """
     usual, critical = float(line["usual"]), float(line["critical_at"])
     share = share_of(usual, level, harm)
     doublings = -math.log2(max(1 - share, _VASTEST))
@@ -119,7 +122,7 @@ def size_of(line: np.void, level: float, harm: int) -> float:
         novelty = max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
         # Any first step of a flat series scores very high, so that earns no more here.
         size *= min(float(line["peak"]) / critical, 1.0) * novelty
-        return size * _BENIGN if _is_benign(line, level) else size
+        return size * _BENIGN if is_room or _is_benign(line, level) else size
     size *= max(novelty, _FAMILIAR_HARM)
     size *= min(max(float(line["peak"]), float(line["bits"]) / _TELLING_ROWS) / critical, _RAREST)
     if harm == ERRORS and line["is_rate"] and line["interval"] > 0:

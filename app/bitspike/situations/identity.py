@@ -13,8 +13,9 @@ from bitspike_core.situations.departures import AVAILABILITY, ERRORS, LATENCY, N
 _JOB_LABELS = ("job", "service.name", "service_name")
 _JOB_LABELS_OF_INSTANCES = ("service", "app", "application")
 """With no instance, such a label only tells apart the parts of one system."""
+_POD_LABELS = ("k8s.pod.name", "pod", "pod_name", "kubernetes_pod_name")
 _INSTANCE_LABELS = (
-    *("instance", "service.instance.id", "k8s.pod.name", "pod", "pod_name", "kubernetes_pod_name"),
+    *("instance", "service.instance.id", *_POD_LABELS),
     *("host", "hostname", "host.name", "node", "k8s.node.name"),
 )
 _HOST_LABELS = ("node", "k8s.node.name", "host", "hostname", "host.name", "instance")
@@ -27,7 +28,11 @@ _NOT_IN_KIN = VERSION_LABELS | {
     *("pod_template_hash", "controller_revision_hash", "pod_ip", "uid", "k8s.pod.uid"),
     *("container_id", "container.id", "image_id", "k8s.replicaset.name"),
 }
-UNSPOKEN_LABELS = _NOT_IN_KIN | {METRIC_LABEL, *_JOB_LABELS, "otel.scope.name"}
+UNSPOKEN_LABELS = frozenset(
+    {METRIC_LABEL, *_JOB_LABELS, "otel.scope.name"}
+    | {"metrics_path", "prometheus", "prometheus_replica"}
+)
+"""Of a kin's labels, those that say only how it was collected."""
 
 _WORDS = re.compile(r"[a-z0-9]+")
 _OUTAGE_NAME = re.compile(r"([a-z0-9]+_)?up|probe_success")
@@ -40,6 +45,7 @@ _WORK_WORDS = frozenset(
     {"request", "response", "query", "call", "rpc", "wait", "read", "write", "processing"}
     | {"p50", "p90", "p95", "p99"}
 )
+_ROOM_NAME = re.compile(r"(?:(?<![a-z])(?:free|avail|available)|Free|Available)(?![a-z])")
 _AVAILABILITY_WORDS = frozenset({"availability", "healthy"})
 
 
@@ -63,6 +69,10 @@ def place_of(labels: Mapping[str, str]) -> Place:
     return Place(job, instance, name if name and port.isdigit() else host)
 
 
+def pod_of(labels: Mapping[str, str]) -> str:
+    return _first(labels, _POD_LABELS)
+
+
 def metric_of(stream: str) -> str:
     return stream.partition("{")[0]
 
@@ -73,7 +83,10 @@ def subsystem_of(stream: str) -> str:
 
 
 def kin_labels(labels: Mapping[str, str]) -> list[tuple[str, str]]:
-    return sorted(pair for pair in labels.items() if pair[0] not in _NOT_IN_KIN)
+    # cAdvisor gives each container's cgroup and random name.
+    is_container = labels.get("id", "").startswith("/kubepods")
+    left_out = _NOT_IN_KIN | {"id", "name"} if is_container else _NOT_IN_KIN
+    return sorted(pair for pair in labels.items() if pair[0] not in left_out)
 
 
 def kin_name(stream: str, labels: Mapping[str, str]) -> str:
@@ -101,13 +114,18 @@ def _harm_by_name(metric: str, field: str) -> int:
     return LATENCY if is_time and field != "rate" else NO_HARM
 
 
+def is_room(stream: str) -> bool:
+    return bool(_ROOM_NAME.search(metric_of(stream)))
+
+
 def harm_of(stream: str, labels: Mapping[str, str], field: str) -> int:
     """By Prometheus's and OpenTelemetry's conventions for names."""
     if field not in ("mean", "p99") and any(
         _is_bad_outcome(label, value) for label, value in labels.items()
     ):
         return ERRORS
-    return _harm_by_name(metric_of(stream), field)
+    is_one_event = labels.get("quantile") in ("0", "0.0", "1", "1.0")
+    return NO_HARM if is_one_event else _harm_by_name(metric_of(stream), field)
 
 
 @lru_cache(4096)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bitspike.situations.bars import WARNING_SHARE
 from bitspike.situations.cases import Case
 from bitspike.situations.evidence import Departure, total_weight
-from bitspike.situations.identity import key_of
+from bitspike.situations.identity import key_of, metric_of
 from bitspike.situations.links import CROWD, Links, spread
 from bitspike.situations.verdicts import FalseAlarms
 from bitspike_core.situations.departures import FIRST_ROWS
@@ -166,6 +166,7 @@ class Judge:
         if not seed.harm and weight.level < WARNING_SHARE:
             return None
         is_wide, is_harmful = self.links.is_wide(seed, time), weight.harm_level >= WARNING_SHARE
+        main = max(group, key=lambda each: each.weight_at(time))
         for case in self.open:
             if case.severity != "critical" or time < case.opened_at:
                 continue
@@ -175,6 +176,8 @@ class Judge:
                 continue
             kin = [each for each in near if each.kin == seed.kin and each.harm == seed.harm]
             if seed.harm and case.is_harmful and any(_spreads(each, seed) for each in kin):
+                return case
+            if weight.level >= WARNING_SHARE and any(_is_twin(each, main) for each in near):
                 return case
             is_soon = _is_soon(seed, case.opened_at)
             if weight.level < (WARNING_SHARE if is_soon else 1.0):
@@ -236,6 +239,13 @@ class Judge:
 
 def _is_soon(departure: Departure, after: float) -> bool:
     return departure.began - after < max(_SAME_TROUBLE_SECONDS, FIRST_ROWS * departure.interval)
+
+
+def _is_twin(one: Departure, other: Departure) -> bool:
+    """The same metric, moving the same way at the same time."""
+    is_alike = (one.level > one.usual, one.harm) == (other.level > other.usual, other.harm)
+    is_timely = abs(one.began - other.began) <= spread(one)
+    return is_alike and is_timely and metric_of(one.stream) == metric_of(other.stream)
 
 
 def _spreads(earlier: Departure, later: Departure) -> bool:

@@ -10,7 +10,7 @@ from bitspike.situations.identity import Place, harm_of, key_of, kin_name, metri
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.records import Records
 from bitspike_core.situations.attendance import INSTANCE, JOB, MISSED_SCRAPES, new_instance, new_job
-from bitspike_core.situations.departures import LINE, Found, Tables, follow_rows
+from bitspike_core.situations.departures import LINE, Found, Tables, follow_rows, report_stale
 from bitspike_core.situations.kins import KIN, WEEK, new_kin
 from bitspike_core.situations.ripples import RIPPLES
 from bitspike_core.situations.signs import SIGN
@@ -148,6 +148,15 @@ class Roster:
             visitors=found.visitors[:visits].copy(),
             visit_times=found.visit_times[:visits].copy(),
         )
+
+    def stale(self) -> Records:
+        """Reports of the departures whose series have stopped."""
+        kins, clocks = self.kins.records, self.jobs.records["clock"]
+        waiting = np.array([*self._waiting.values()], LINE)
+        enrolled = self._lines[: self._used]
+        reports = [report_stale(lines, kins, clocks) for lines in (enrolled, waiting)]
+        self._waiting = dict(zip(self._waiting, waiting, strict=True))
+        return np.concatenate(reports)
 
     def state(self) -> State:
         """Without the lines, kins and instances that have long been gone."""

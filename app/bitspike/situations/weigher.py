@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 import msgspec
 import numpy as np
@@ -144,9 +144,8 @@ class Weigher:
         news = take_attendance(*tables, visitors[order], times[order], now)
         for time, kind, number, last in news.tolist():
             yield time, partial(witness.of_attendance, time, int(kind), int(number), last)
-        for each in found:
-            for line in each.reports:
-                yield float(line["last"]), partial(witness.of_line, line)
+        for line in chain(*(each.reports for each in found), roster.stale() if found else ()):
+            yield float(line["last"]), partial(witness.of_line, line)
         for notice in notices:
             incident, job = notice.record.incident, place_of(notice.record.labels).job
             if job in self.jobs:
@@ -161,7 +160,7 @@ class Weigher:
         for time, at_once in groupby(events, key=lambda event: event[0]):
             self.judge.settle(clocks, time)
             self._consider([each for _, happen in at_once for each in happen()], float(time))
-        for departure in self._witness.expire(clocks):
+        for departure in self._witness.accept_silences(clocks):
             self._consider([departure], departure.ended or 0.0)
         self.judge.settle(clocks)
 

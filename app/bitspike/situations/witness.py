@@ -11,7 +11,7 @@ from bitspike.shards.head import Head, config_of
 from bitspike.shards.incidents import IncidentNotice
 from bitspike.situations.bars import WARNING_SHARE
 from bitspike.situations.evidence import Departure, harm_done, lasting, size_of
-from bitspike.situations.identity import Place, key_of, kin_name, place_of
+from bitspike.situations.identity import Place, is_room, key_of, kin_name, place_of
 from bitspike.situations.jobs import Job
 from bitspike.situations.links import Links
 from bitspike.situations.ranking import bits_of
@@ -19,12 +19,14 @@ from bitspike.situations.roster import Roster
 from bitspike.situations.wording import SILENCE
 from bitspike_core.situations.attendance import JOINED, LATE, SETTLED_SCRAPES, SILENT
 from bitspike_core.situations.departures import (
+    ACCEPTED,
     FIRST_ROWS,
     LASTS,
     NO_HARM,
     OUTAGE,
     RETURNED,
-    ROWS_BETWEEN_REPORTS,
+    STALE,
+    UNKNOWN_INTERVAL,
 )
 
 OF_INCIDENT, OF_INSTANCE = -1, -2
@@ -34,7 +36,7 @@ SILENCE_BITS = 100.0
 _UNSEEN_VIEWS = {"absence", "floor", "limit", "max_bits"}
 """These find faults in values that may be well within their band."""
 _ACCEPTED_SECONDS = 86_400.0
-_UNKNOWN_INTERVAL = 60.0
+_RESOLUTIONS = {RETURNED: "recovered", ACCEPTED: "new_normal", STALE: "stale"}
 _GROWING_ROWS = 32
 
 
@@ -63,14 +65,13 @@ class Witness:
         key, time = (int(line["stream"]), int(line["field"])), float(line["last"])
         departure = self.lasting.get(key)
         if line["ending"] != LASTS:
-            resolution = "recovered" if line["ending"] == RETURNED else "new_normal"
-            return [self.end(departure, time, resolution)] if departure else []
+            return [self.end(departure, time, _RESOLUTIONS[line["ending"]])] if departure else []
         usual, side = float(line["usual"]), int(line["side"])
         level, harm = usual + side * float(line["distance"]), harm_done(int(line["harm"]), side)
         head = self._head_of(key[0])
         if 2 * line["repeats"] >= line["rows"] and head is not None and "quantile" in head.labels:
             harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
-        size = size_of(line, level, harm)
+        size = size_of(line, level, harm, head is not None and is_room(head.name))
         if departure is None:
             if not size or head is None or key[1] >= len(head.fields):
                 return []
@@ -90,7 +91,7 @@ class Witness:
         return [departure]
 
     def _of_head(self, head: Head, line: np.void, harm: int) -> Departure:
-        interval, index = float(line["interval"]), int(line["field"])
+        index = int(line["field"])
         return Departure(
             id=head.id,
             index=index,
@@ -104,7 +105,7 @@ class Witness:
             is_rate=bool(line["is_rate"]),
             is_born=bool(line["is_born"]),
             is_sure=harm == OUTAGE,
-            interval=interval if interval > 0 else _UNKNOWN_INTERVAL,
+            interval=float(line["interval"]),
             usual=float(line["usual"]),
         )
 
@@ -139,7 +140,7 @@ class Witness:
         interval = float(own["interval"])
         if interval == math.inf:
             interval = float(records["interval"][records["job"] == own["job"]].min())
-        return interval if interval < math.inf else _UNKNOWN_INTERVAL
+        return interval if interval < math.inf else UNKNOWN_INTERVAL
 
     @staticmethod
     def _silence(head: Head, job: Job, began: float, time: float, interval: float) -> Departure:
@@ -202,21 +203,11 @@ class Witness:
     def clock(self, departure: Departure) -> float:
         return max(float(self._roster.jobs[departure.place.job]["clock"]), departure.at)
 
-    def _last_away(self, departure: Departure) -> float:
-        own = self._roster.lines_of(departure.id)[departure.index : departure.index + 1]
-        return float(own["last"].max(initial=departure.at))
-
-    def expire(self, clocks: dict[str, float]) -> list[Departure]:
-        """End those whose series have stopped, and silences that have become the rule."""
-        expired = []
-        for each in [*self.lasting.values()]:
-            if each.index >= 0:
-                overdue = clocks[each.place.job] - 2 * ROWS_BETWEEN_REPORTS * each.interval
-                if each.at < overdue and (last := self._last_away(each)) < overdue:
-                    expired.append(self.end(each, last + each.interval, "stale"))
-            elif each.index == OF_INSTANCE and self.clock(each) > each.at + _ACCEPTED_SECONDS:
-                expired.append(self.end(each, each.at + _ACCEPTED_SECONDS, "new_normal"))
-        return expired
+    def accept_silences(self, clocks: dict[str, float]) -> list[Departure]:
+        """End those that have become the rule."""
+        silences = [each for each in self.lasting.values() if each.index == OF_INSTANCE]
+        old = (each for each in silences if clocks[each.place.job] > each.at + _ACCEPTED_SECONDS)
+        return [self.end(each, each.at + _ACCEPTED_SECONDS, "new_normal") for each in old]
 
 
 def _weight_of_incident(incident: Incident, head: Head | None) -> float:

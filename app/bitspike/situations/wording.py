@@ -7,10 +7,10 @@ from bitspike.model.inputs import LONE_FIELD
 from bitspike.model.timestamps import EARLIEST, LATEST
 from bitspike.shards.situations import Suspect
 from bitspike.situations.evidence import Departure
-from bitspike.situations.identity import UNSPOKEN_LABELS, metric_of
+from bitspike.situations.identity import UNSPOKEN_LABELS, kin_labels, metric_of, pod_of
 
 SILENCE = "stopped reporting"
-_LONGEST_SUBJECT = 200
+_SPOKEN_LABELS, _LONGEST_SUBJECT = 4, 160
 
 
 def clock_time(seconds: float) -> str:
@@ -24,7 +24,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def _subject(departure: Departure) -> str:
     metric = metric_of(departure.stream) if departure.labels else departure.stream
-    spoken = [f'{a}="{b}"' for a, b in departure.labels.items() if a not in UNSPOKEN_LABELS]
+    pairs = (f'{a}="{b}"' for a, b in kin_labels(departure.labels) if a not in UNSPOKEN_LABELS)
+    # Short labels, such as a route or a code, tend to be the telling ones.
+    spoken = sorted(sorted(pairs, key=len)[:_SPOKEN_LABELS])
     name = metric.removesuffix(":histogram") + (f"{{{','.join(spoken)}}}" if spoken else "")
     name = name if len(name) <= _LONGEST_SUBJECT else name[: _LONGEST_SUBJECT - 1] + "…"
     if departure.field not in (None, LONE_FIELD):
@@ -33,7 +35,7 @@ def _subject(departure: Departure) -> str:
 
 
 def _where(departure: Departure, count: int) -> str:
-    job, instance = departure.place.job, departure.place.instance
+    job, instance = departure.place.job, pod_of(departure.labels) or departure.place.instance
     if count > 1:
         return f"{count:,} instances of {job}" if job else f"{count:,} instances"
     return f"{instance} ({job})" if job and instance else instance or job

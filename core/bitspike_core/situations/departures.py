@@ -7,6 +7,8 @@ of one series. A line too young to have a band is held against its kin's range.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from bitspike_core.alerts.incidents import CRITICAL_AT, RESOLVED, WARNING_AT
 from bitspike_core.alerts.severity import CRITICAL
 from bitspike_core.alerts.state import WARM_UP_ROWS
@@ -22,7 +24,9 @@ from bitspike_core.table.rows import CHANGE_UNIT, FIELD_SIZE, FIRST_FIELD, MARKS
 
 FIRST_ROWS = 8
 """Of a departure. Each of these is reported, and only these add to its bits."""
-ROWS_BETWEEN_REPORTS = 16
+_ROWS_BETWEEN_REPORTS = 16
+_STALE_ROWS, UNKNOWN_INTERVAL = 16, 60.0
+"""A departure ends when its series has missed this many."""
 _BELOW_WARNING = 3.9
 _UNBORNE_ROWS = 12
 """A departure that no incident has borne out ends after this many."""
@@ -33,7 +37,7 @@ _BORN_FACTOR, _BORN_MARGIN, _BORN_SECONDS = 3.0, 1.5, 86_400.0
 
 NO_HARM, LATENCY, ERRORS, AVAILABILITY, OUTAGE = range(5)
 """What it means for users when a line moves the wrong way, which for the last two is down."""
-LASTS, RETURNED, ACCEPTED = range(3)
+LASTS, RETURNED, ACCEPTED, STALE = range(4)
 
 LINE = layout(
     stream="i8",
@@ -139,7 +143,7 @@ def _stay(line: Record, time: float, value: float, score: float, found: Found) -
     line.rows, line.rows_back, line.last = line.rows + 1, 0, time
     line.peak = max(line.peak, score)
     line.bits += score if line.rows <= FIRST_ROWS else 0.0
-    every = 4 if line.rows < 2 * ROWS_BETWEEN_REPORTS else ROWS_BETWEEN_REPORTS
+    every = 4 if line.rows < 2 * _ROWS_BETWEEN_REPORTS else _ROWS_BETWEEN_REPORTS
     if line.rows <= FIRST_ROWS or not line.rows % every:
         _report(line, found)
 
@@ -194,7 +198,10 @@ def follow_rows(
                     continue
                 if line.seen and time - line.seen > MISSED_SCRAPES * instance.interval:
                     line.resumed = time
-                line.seen = time
+                stale_at = line.seen + _STALE_ROWS * line.interval
+                if line.rows > 0 and time > stale_at:
+                    _end(line, stale_at, STALE, found)
+                line.seen, line.ending = time, LASTS
                 kin, side = tables.kins[line.kin], 1 if value > expected else -1
                 is_over = marks % MUTED // CHANGE_UNIT == RESOLVED
                 is_away = line.rows > 0 and _is_still_away(line, time, value, is_over, found)
@@ -215,7 +222,7 @@ def follow_rows(
                 if is_away:
                     if not line.rows:
                         line.age = min(learned * instance.interval, time - line.resumed)
-                        line.interval = interval
+                        line.interval = interval if interval > 0.0 else UNKNOWN_INTERVAL
                         line.critical_at = counted[stream, 1 + WATCH + CRITICAL_AT - ROWS]
                     line.is_borne_out |= marks % CHANGE_UNIT > 0
                     score = CRITICAL if line.is_born and line.rows < FIRST_ROWS else score
@@ -235,3 +242,15 @@ def follow_rows(
                     sign.observed, sign.usual = value, line.usual if is_away else expected
                     sign.reach = line.reach if is_away else 0.5 * (high - low)
                     found.counts[1] += 1
+
+
+def report_stale(lines: Records, kins: Records, clocks: Floats) -> Records:
+    """Once each, those whose jobs have gone on without them. Late rows may still continue them."""
+    away = np.flatnonzero(lines["rows"])
+    stale_at = lines["seen"][away] + _STALE_ROWS * lines["interval"][away].astype(float)
+    is_stale = stale_at < clocks[kins["job"][lines["kin"][away]]]
+    is_stale &= lines["ending"][away] == LASTS
+    lines["ending"][away[is_stale]] = STALE
+    reports: Records = lines[away[is_stale]]
+    reports["last"] = stale_at[is_stale]
+    return reports
