@@ -69,7 +69,8 @@ def test_a_retry_keeps_its_id_and_holds_up_no_other_destination(tmp_path):
             wait_until(lambda: failing.deliveries and working.deliveries and gone.deliveries)
             observe(server, "b", [*NOISE, SPIKE])
             wait_until(lambda: len(failing.deliveries) >= 3 and kinds(working, "b"))
-            assert metric(server, "bitspike_notification_backlog", destination="ops") == 1
+            # The incident's event, and its situation's.
+            assert metric(server, "bitspike_notification_backlog", destination="ops") == 2
             failing.answer = lambda body: 200
             wait_until(lambda: kinds(failing, "b"))
     *tries, last = failing.deliveries
@@ -113,6 +114,7 @@ def test_slack_s_refusals_and_a_date_to_retry_after(tmp_path):
 def test_a_new_destination_is_not_told_of_the_past(tmp_path):
     with configured(tmp_path) as server:
         observe(server, "old", [*NOISE, SPIKE])
+        server.stop()
     with (
         Receiver() as receiver,
         configured(tmp_path, notify={"destinations": [webhook(receiver)]}) as server,
@@ -150,12 +152,14 @@ def test_fifteen_outliers_in_a_row_are_one_notification(watched):
     assert "escalated" not in kinds(receiver, "run")
 
 
-def test_series_that_spike_together_share_a_message(watched):
-    server, receiver = watched
+def test_series_that_spike_together_share_a_message_of_incidents(tmp_path):
     points = list(enumerate([*NOISE, SPIKE], 1_700_000_000))
     series = [("load", {"host": str(host)}, points) for host in range(200)]
-    remote_write(server.http, series).raise_for_status()
-    settle(server, receiver)
+    with Receiver() as receiver:
+        notify = {"destinations": [webhook(receiver, group_wait=2, of="incidents")]}
+        with configured(tmp_path, notify=notify) as server:
+            remote_write(server.http, series).raise_for_status()
+            settle(server, receiver)
     messages = [each for each in receiver.deliveries if b"load" in each.body]
     assert len(messages) == 1 and messages[0].json["data"]["opened"] >= 200
 

@@ -207,7 +207,7 @@ def interpolate(expression, variables):
 
 @pytest.mark.parametrize("name", ['disk{path="C:\\new"}', "it's (a|b)+ [c]$ ^.*"])
 def test_every_query_of_the_grafana_dashboard_finds_series(site, name):
-    rows = {"columns": {name: NOISE}}
+    rows = {"columns": {name: [*NOISE, SPIKE]}}
     site.server.http.post(stream_path(name, "/observations"), json=rows).raise_for_status()
     dashboard = json.loads((EXAMPLE / "grafana" / "dashboard.json").read_text())
     expressions = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]

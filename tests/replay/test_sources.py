@@ -120,7 +120,7 @@ def test_runs_on_disk_are_merged_in_order_of_time(monkeypatch):
     assert np.concatenate([part.times for part in slices]).tolist() == sorted(times.ravel())
     assert all((part.values == part.times + part.numbers).all() for part in slices)
     assert sum(len(set(part.times)) for part in slices) == len(set(times.ravel()))
-    assert len(slices) > 20 and slices[-1].done == 1
+    assert len(slices) > 4000 // 256 and slices[-1].done == 1
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_the_same_change_on_a_few_instances_is_one_page_and_freed_space_is_none(
         past = np.roll(NOISE, 7 * number).tolist()
         place = {"instance": f"10.0.0.{number}:80", "pod": f"shop-{number}"}
         series += gauge(own, "queue_depth", past + change, **place)
-        series += gauge(own, "disk_free_bytes", past + change, job="disks", **place)
+        series += gauge(own, "disk_free_bytes", past + change, job="disks", instance=str(number))
     send(server.http, series, 600)
     [page] = situations(server.http, match=own.match, severity="critical")
     [suspect] = page["suspects"]

@@ -1,8 +1,8 @@
 """The operator's settings for series that arrive by a metric protocol."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bitspike.model.config import StreamConfig
 from bitspike.service.patterns import Pattern, PatternSetting
@@ -12,21 +12,10 @@ Aggregate = Literal["sum", "mean", "min", "max"]
 _STRICT = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def _text_of(pattern: Pattern) -> str:
-    conditions = (
-        f'{label}{"=" if is_wanted else "!="}"{value}"'
-        for label, value, is_wanted in pattern.conditions
-    )
-    return f"{pattern.name}{{{','.join(conditions)}}}"
-
-
-_Pattern = Annotated[PatternSetting, PlainSerializer(_text_of)]
-
-
 class Rule(BaseModel):
     model_config = _STRICT
 
-    match: _Pattern = Pattern("*")
+    match: PatternSetting = Pattern("*")
     kind: Literal["gauge", "counter"] | None = None
     """Replaces what the name and the metadata suggest."""
     drop_labels: list[str] = []
@@ -60,8 +49,8 @@ class Rule(BaseModel):
 class IngestSettings(BaseModel):
     model_config = _STRICT
 
-    include: list[_Pattern] = [Pattern("*")]
-    exclude: list[_Pattern] = []
+    include: list[PatternSetting] = [Pattern("*")]
+    exclude: list[PatternSetting] = []
     own_metrics: bool = False
     """Take `bitspike_*` series too. Each stream adds more of them, so pair this with `include`."""
     rules: list[Rule] = []

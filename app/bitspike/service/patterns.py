@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
-from pydantic import GetPydanticSchema
+from pydantic import GetPydanticSchema, PlainSerializer
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 METRIC_LABEL = "__name__"
@@ -181,4 +181,5 @@ PatternSetting = Annotated[
             Pattern, core_schema.str_schema()
         )
     ),
+    PlainSerializer(lambda pattern: pattern.text),
 ]

@@ -170,14 +170,14 @@ class Judge:
         for case in self.open:
             if case.severity != "critical" or time < case.opened_at:
                 continue
-            job = seed.place.job
-            near = [each for each in case.members if each.place.job == job and each.is_marked]
+            marked = [each for each in case.members if each.is_marked]
+            if weight.level >= WARNING_SHARE and any(_is_twin(each, main) for each in marked):
+                return case
+            near = [each for each in marked if each.place.job == seed.place.job]
             if not near:
                 continue
             kin = [each for each in near if each.kin == seed.kin and each.harm == seed.harm]
             if seed.harm and case.is_harmful and any(_spreads(each, seed) for each in kin):
-                return case
-            if weight.level >= WARNING_SHARE and any(_is_twin(each, main) for each in near):
                 return case
             is_soon = _is_soon(seed, case.opened_at)
             if weight.level < (WARNING_SHARE if is_soon else 1.0):
@@ -242,10 +242,13 @@ def _is_soon(departure: Departure, after: float) -> bool:
 
 
 def _is_twin(one: Departure, other: Departure) -> bool:
-    """The same metric, moving the same way at the same time."""
-    is_alike = (one.level > one.usual, one.harm) == (other.level > other.usual, other.harm)
-    is_timely = abs(one.began - other.began) <= spread(one)
-    return is_alike and is_timely and metric_of(one.stream) == metric_of(other.stream)
+    """The same metric of a job, moving the same way at the same time."""
+    return (
+        (one.place.job, one.harm) == (other.place.job, other.harm)
+        and (one.level > one.usual) == (other.level > other.usual)
+        and abs(one.began - other.began) <= spread(one)
+        and metric_of(one.stream) == metric_of(other.stream)
+    )
 
 
 def _spreads(earlier: Departure, later: Departure) -> bool:
