@@ -3,6 +3,8 @@
 import schemathesis
 
 
-@schemathesis.serializer("application/x-ndjson", "application/x-protobuf")
+@schemathesis.serializer(
+    "application/x-ndjson", "application/x-protobuf", "application/vnd.msgpack"
+)
 def as_bytes(_context, value):
     return value if isinstance(value, bytes) else str(value).encode(errors="replace")

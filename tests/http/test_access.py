@@ -73,7 +73,7 @@ def test_otlp_is_refused_with_a_status_in_its_own_encoding(keyed):
 
 
 def test_every_route_but_the_probes_needs_a_key_and_a_read_key_changes_nothing(keyed):
-    reading = {"score", "relative-density", "conditional", "network", "relate"}
+    reading = {"score", "relative-density", "conditional", "network", "relate", "charts"}
     for template, operations in keyed.http.get("/openapi.json").json()["paths"].items():
         path = template.replace("{", "").replace("}", "")
         for method in operations:

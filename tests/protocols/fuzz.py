@@ -145,7 +145,7 @@ TARGETS = {
 
 
 def fuzz(target, session):
-    """Fifty mutated requests in a row, so that bad values meet each other in the carries."""
+    """Fifty mutated requests in a row, so that bad values meet each other in unfinished rows."""
     decode, seed, mutate = TARGETS[target]
     chance, pipeline, outcomes = random.Random(session), Pipeline(rules=RULES), Counter()
     for step in range(50):

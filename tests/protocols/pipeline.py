@@ -40,7 +40,7 @@ class Pipeline:
         self.up_since = self.now
         self.trials = {}
         self.rejected = 0
-        self.carries = {}
+        self.unfinished = {}
         self.sources = {}
         self.rows = defaultdict(list)
         self.ended = set()
@@ -92,7 +92,7 @@ class Pipeline:
     def derive(self, derived):
         name = derived.source.name
         self.sources[name] = derived.source
-        times, columns, self.carries[name], _ = derived.assemble(self.carries.get(name))
+        times, columns, self.unfinished[name], _ = derived.assemble(self.unfinished.get(name))
         for time, *values in zip(times, *columns.values(), strict=True):
             self.rows[name].append({"time": time, **dict(zip(columns, values, strict=True))})
         if derived.ended:

@@ -191,14 +191,14 @@ class TestAggregates:
         pipeline = run([*counter("a", 0, 600)[:-1], counter("b", 30, 45)[0]], rules=BY_POD)
         assert pipeline.skipped == {"late": 1}
 
-    def test_pods_that_come_and_go_leave_the_carry_bounded(self):
+    def test_pods_that_come_and_go_leave_the_unfinished_bounded(self):
         pipeline = run(
             in_time_order(
                 *(counter(f"p{n}", 600 * n, 600 * n + 600, every=60) for n in range(100))
             ),
             rules=BY_POD,
         )
-        assert len(pipeline.carries["jobs_total:sum_rate"]) < 1000
+        assert len(pipeline.unfinished["jobs_total:sum_rate"]) < 1000
 
 
 def test_shards_that_catch_up_at_different_speeds_lose_nothing():

@@ -9,7 +9,7 @@ from influxdb_client import Point
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.protocols import influx, otlp, remote_write
 from bitspike.protocols.histograms import Histogram
-from bitspike.protocols.samples import MAX_SAMPLES, Delta, Series, is_stale
+from bitspike.protocols.samples import MAX_SAMPLES, Delta, SeriesName, is_stale
 from tests.protocols import fuzz, wire
 from tests.protocols.pipeline import NOW, Pipeline, by_series
 
@@ -23,7 +23,7 @@ def by_metric(samples):
 class TestRemoteWrite:
     def test_labels_and_samples(self):
         body = wire.write_request([("up", {"job": "é", "empty": ""}, [(1.5, 1), (3, 0)])])
-        expected = {Series("up", (("job", "é"),), None): [(1.5, 1), (3, 0)]}
+        expected = {SeriesName("up", (("job", "é"),), None): [(1.5, 1), (3, 0)]}
         assert by_series(remote_write.decode(body, NOW)) == expected
 
     def test_only_the_stale_marker_ends_a_series(self):
@@ -117,7 +117,7 @@ class TestInflux:
             {"measurement": name, "tags": tags, "fields": {field: value, "z": text}, "time": SECOND}
         )
         samples = influx.decode(point.to_line_protocol().encode(), NOW)
-        expected = Series(f"{name}_{field}", tuple(sorted(tags.items())), "gauge", is_hint=True)
+        expected = SeriesName(f"{name}_{field}", tuple(sorted(tags.items())), "gauge", is_hint=True)
         assert by_series(samples) == {expected: [(1, value)]}
 
 
@@ -139,7 +139,7 @@ class TestOtlp:
         samples = self.decode(
             "sum", point, aggregation_temporality=temporality, is_monotonic=monotonic
         )
-        assert by_series(samples) == {Series("m", (), kind): [(9, value)]}
+        assert by_series(samples) == {SeriesName("m", (), kind): [(9, value)]}
 
     def test_a_resource_labels_its_series_without_its_command_line(self):
         resource = wire.attributes(**{"host.name": "a", "process.command_line": "run --key=k"})
@@ -190,7 +190,9 @@ class TestOtlp:
         data = {"aggregationTemporality": 2, "isMonotonic": True, "dataPoints": points}
         body = {"resourceMetrics": [{"scopeMetrics": [{"metrics": [{"name": "m", "sum": data}]}]}]}
         samples = otlp.decode(orjson.dumps(body), NOW, is_json=True)
-        assert by_series(samples) == {Series("m", (), "counter"): [(1, 5), (2, 6), (3, math.inf)]}
+        assert by_series(samples) == {
+            SeriesName("m", (), "counter"): [(1, 5), (2, 6), (3, math.inf)]
+        }
 
     def test_a_body_that_would_swell_when_parsed(self):
         with pytest.raises(TooLarge):

@@ -90,10 +90,10 @@ def test_resends_change_nothing():
     assert twice.rows == once.rows and set(twice.skipped) == {"resent"}
 
 
-def test_short_lived_processes_neither_stop_the_rows_nor_fill_the_carry():
+def test_short_lived_processes_neither_stop_the_rows_nor_fill_the_unfinished():
     pipeline = run(exports(0, 36_000), *(exports(n, n + 60) for n in range(7, 36_000, 45)))
     assert len(pipeline.rows[ORDERS]) >= 36_000 / (4 * 60)
-    assert len(pipeline.carries[ORDERS]) < 2000
+    assert len(pipeline.unfinished[ORDERS]) < 2000
 
 
 @pytest.mark.parametrize("instance", ["web-1:9100", str(uuid.uuid5(uuid.NAMESPACE_DNS, "web"))])

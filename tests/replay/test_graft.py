@@ -13,9 +13,9 @@ from bitspike.archive.handover import Parcel, Past, read_parcel
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch
 from bitspike.notify.silence import SilenceWatch
-from bitspike.protocols.carry import Carry, write_carry
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.members import Member
+from bitspike.protocols.unfinished import Unfinished, write_unfinished
 from bitspike.service.arrivals import Basis, Source
 from bitspike.shards.incidents import unseal_incident
 from tests.service.series import arrivals
@@ -214,8 +214,8 @@ def doubles(*numbers):
     return np.array(numbers, float).tobytes()
 
 
-def carry_with(reading):
-    return write_carry(Carry({1: Member("histogram", 5.0, reading)}))
+def unfinished_with(reading):
+    return write_unfinished(Unfinished({1: Member("histogram", 5.0, reading)}))
 
 
 @pytest.mark.parametrize(
@@ -232,9 +232,9 @@ def carry_with(reading):
         ({"labels": {}}, "no metric name"),
         ({"config": "{"}, "s: "),
         ({"config": '{"history":0}'}, "history"),
-        ({"carry": b"\x01"}, "cannot be read"),
-        ({"carry": carry_with(1.0)}, "do not agree"),
-        ({"carry": carry_with(Histogram(1, 1, [1.0, 2.0], [1.0]))}, "do not agree"),
+        ({"unfinished": b"\x01"}, "cannot be read"),
+        ({"unfinished": unfinished_with(1.0)}, "do not agree"),
+        ({"unfinished": unfinished_with(Histogram(1, 1, [1.0, 2.0], [1.0]))}, "do not agree"),
     ],
 )
 def test_what_is_handed_over_is_checked(change, reason):

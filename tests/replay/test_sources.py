@@ -16,7 +16,7 @@ from bitspike.cli.history_options import read_headers, read_moment
 from bitspike.errors import InvalidInput, NotFound, TooLarge, Unauthorized
 from bitspike.replay import sorter as sorting
 from bitspike.replay.columns import labels_in
-from bitspike.replay.pages import Roster
+from bitspike.replay.pages import SeriesNumbers
 from bitspike.replay.prometheus import PrometheusHistory, Selection
 from bitspike.replay.query_api import QueryApi
 from bitspike.replay.series_lines import has_series_lines, read_series_lines
@@ -142,7 +142,7 @@ def test_a_column_is_a_series_if_it_is_named_as_prometheus_prints_one(name, labe
 
 def read_lines(*lines):
     source = io.BytesIO(gzip.compress("\n".join(map(json.dumps, lines)).encode()))
-    roster, sorter = Roster(), sorting.Sorter(io.BytesIO())
+    roster, sorter = SeriesNumbers(), sorting.Sorter(io.BytesIO())
     assert has_series_lines(source)
     list(read_series_lines(source, roster, sorter))
     return roster, next(sorter.pages())

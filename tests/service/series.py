@@ -31,7 +31,7 @@ def arrivals(*series, derived=()):
 
 @dataclass
 class Rows:
-    """A derived stream whose carry counts its requests."""
+    """A derived stream whose `Unfinished` counts its requests."""
 
     source: Source
     times: list
@@ -41,6 +41,6 @@ class Rows:
     def __post_init__(self):
         self.id, self.stamp = self.source.id, self.source.stamp
 
-    def assemble(self, carry):
-        self.carry = carry
-        return Assembled(self.times, self.columns, (carry or b"") + b".")
+    def assemble(self, unfinished):
+        self.unfinished = unfinished
+        return Assembled(self.times, self.columns, (unfinished or b"") + b".")

@@ -45,17 +45,20 @@ async def test_series_past_the_limit_on_streams_are_refused(new_worker):
         assert (ingested.accepted, len(ingested.refused), await count(service)) == (3, 2, 3)
 
 
-async def test_the_carry_passes_between_workers(new_worker, service, other):
-    carries = []
+async def test_the_unfinished_passes_between_workers(new_worker, service, other):
+    unfinished = []
     for worker in (service, other, service, other):
         await worker.ingest(arrivals(derived=[rows := Rows(source(), [], {})]))
-        carries.append(rows.carry)
+        unfinished.append(rows.unfinished)
     await pack(service)
     async with new_worker() as restarted:
         ingested = await restarted.ingest(
             arrivals(derived=[rows := Rows(source(), [1], {"x": [7]})])
         )
-    assert ([*carries, rows.carry], ingested.accepted) == ([None, b".", b"..", b"...", b"...."], 1)
+    assert ([*unfinished, rows.unfinished], ingested.accepted) == (
+        [None, b".", b"..", b"...", b"...."],
+        1,
+    )
 
 
 async def test_a_config_set_by_hand_lasts_until_the_sources_changes(service, other):

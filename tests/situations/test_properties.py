@@ -5,11 +5,11 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitspike.situations.bars import Bar
+from bitspike.situations.departure_index import DepartureIndex
 from bitspike.situations.evidence import Departure, total_weight
 from bitspike.situations.identity import Place, kin_name
 from bitspike.situations.ranking import rank
-from bitspike.situations.spells import Spells
+from bitspike.situations.thresholds import Threshold
 
 TIMES = st.integers(0, 12).map(float)
 WEIGHTS = st.floats(0.01, 3)
@@ -28,21 +28,21 @@ def departure(metric="m", instance=0, **members):
 
 
 @given(st.lists(st.tuples(TIMES, st.none() | TIMES, st.booleans())), TIMES)
-def test_spells_hold_those_that_last_at_any_time(spans, time):
-    spells, kept = Spells(), []
+def test_filed_hold_those_that_last_at_any_time(spans, time):
+    filed, kept = DepartureIndex(), []
     made = [
         departure(began=began, ended=None if length is None else began + length)
         for began, length, _ in spans
     ]
     for each in made:
-        spells.add(each)
+        filed.add(each)
     for each, (*_, is_removed) in zip(made, spans, strict=True):
-        (spells.remove if is_removed else kept.append)(each)
+        (filed.remove if is_removed else kept.append)(each)
     ends = {each: math.inf if each.ended is None else each.ended for each in kept}
     lasting = {each for each in kept if each.began <= time < ends[each]}
-    assert set(spells.lasting_at(time)) == lasting
-    assert (spells.count_at(time), len(spells)) == (len(lasting), len(kept))
-    assert spells.until == max(ends.values(), default=-math.inf)
+    assert set(filed.lasting_at(time)) == lasting
+    assert (filed.count_at(time), len(filed)) == (len(lasting), len(kept))
+    assert filed.until == max(ends.values(), default=-math.inf)
 
 
 METRICS = st.sampled_from(["node_memory_a", "node_memory_b", "node_cpu", "up"])
@@ -69,12 +69,12 @@ def test_suspects_are_ranked_and_name_each_metric_once(bits):
 
 
 @given(st.lists(st.tuples(TIMES, WEIGHTS), max_size=20))
-def test_what_a_job_has_weighed_without_a_fault_is_below_its_bar(seen):
-    bar = Bar()
+def test_what_a_job_has_weighed_without_a_fault_is_below_its_threshold(seen):
+    threshold = Threshold()
     for hour, weight in sorted(seen):
-        bar.learn(3600 * hour, weight)
-    assert all(bar.height(3600 * (hour + 1), 1e6, 1) > weight for hour, weight in seen)
-    assert bar.height(1e8, 1e8, 1) == Bar().height(0, 1e8, 1)
+        threshold.learn(3600 * hour, weight)
+    assert all(threshold.height(3600 * (hour + 1), 1e6, 1) > weight for hour, weight in seen)
+    assert threshold.height(1e8, 1e8, 1) == Threshold().height(0, 1e8, 1)
 
 
 @given(st.dictionaries(st.sampled_from(["job", "route", "code"]), st.text(max_size=3)), st.text())

@@ -24,8 +24,8 @@ from bitspike.shards.changes import Change
 from bitspike.shards.entries import Entry
 from bitspike.shards.notices import SituationNotice
 from bitspike.shards.records import FORMAT_VERSION
-from bitspike.situations.ledger import Progress
 from bitspike.situations.lessons import Lesson
+from bitspike.situations.storage import Progress
 from bitspike.situations.transfer import Weighed
 from bitspike.situations.verdicts import Feedback
 from bitspike.situations.weigher import PlainState

@@ -20,7 +20,7 @@ def checked_grafts(streams: list[Past]) -> list[Graft]:
     now, grafts = time.time(), []
     for past in streams:
         source, rows = past.checked(now)
-        grafts.append(Graft(source.name, source, rows, past.carry))
+        grafts.append(Graft(source.name, source, rows, past.unfinished))
     return grafts
 
 

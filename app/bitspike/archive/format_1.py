@@ -141,7 +141,7 @@ def _convert(former: FormerStream) -> Archived:
         summary.incident,
         max(watch.opened, incident.id if incident else 0),
         watch.silent,
-        former.carry,
+        former.unfinished,
         (Span(first_row, len(entries), size, bool(former.receipts)), Span(summary.n)),
     )
     if head.source is None or declares_counter(head.source) != declares_counter(head.config):

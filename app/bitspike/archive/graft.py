@@ -13,7 +13,7 @@ from bitspike.errors import BitspikeError, Conflict
 from bitspike.model.batch import Batch, concatenate
 from bitspike.model.config import StreamConfig
 from bitspike.model.inputs import LONE_FIELD
-from bitspike.protocols.carry import read_carry
+from bitspike.protocols.unfinished import read_unfinished
 from bitspike.service.arrivals import Source
 from bitspike.service.commands import BASE_WEIGHT, Command
 from bitspike.service.draft import Draft
@@ -51,7 +51,7 @@ def incidents_mark(head: Head | None) -> tuple[int, int] | None:
 class Graft(Command):
     source: Source
     history: Batch
-    carry: bytes | None
+    unfinished: bytes | None
     resolved: list[IncidentRecord] = field(default_factory=list)
     """The stream's resolved incidents, whose rows get new numbers, as of `mark`."""
     mark: tuple[int, int] | None = None
@@ -109,7 +109,7 @@ class Graft(Command):
         if found.is_afresh and own.size:
             self._renumber_incidents(draft, found, n - own.size)
         if found.has_later_rows:
-            head.carry = self.carry
+            head.unfinished = self.unfinished
             # Nothing may ever follow a history, and that is no silence to page about.
             draft.watch.silent |= bool(stream.config.silence_after) and head.incident is None
         self._note_figures(draft, found, rows)
@@ -119,8 +119,8 @@ class Graft(Command):
     def _last_time_to_take(self, draft: Draft, stored: list[Rows]) -> float:
         """What follows a live stream's last row is left to its sender, so that it can alert."""
         head = draft.open_head()
-        held = list(read_carry(head.carry).times())
-        is_live = max(held, default=0) > max(read_carry(self.carry).times(), default=0)
+        held = list(read_unfinished(head.unfinished).times())
+        is_live = max(held, default=0) > max(read_unfinished(self.unfinished).times(), default=0)
         if not stored:
             return min(held) if is_live else math.inf
         last = stored[-1].matrix[-1]
@@ -131,7 +131,7 @@ class Graft(Command):
         """With the config that the stream would have if it had been sent all these rows."""
         settled = replace(head)
         settled.config = follow(settled, self.source) or head.config
-        if self.carry is None:
+        if self.unfinished is None:
             is_later = times_of(own) > times_of(history).max(initial=-math.inf)
             values = np.concatenate([_values(history), _values(own)[is_later]])
             settled.config = config_after(settled, _first_figures(), self.source, values)
@@ -144,7 +144,7 @@ class Graft(Command):
             figures[TIMESTAMP], figures[ARRIVED_AT] = times[-1], draft.now
         if len(times) > 1 and (found.has_later_rows or math.isnan(figures[INTERVAL])):
             figures[INTERVAL] = times[-1] - times[-2]
-        if self.carry is None:
+        if self.unfinished is None:
             if found.is_afresh:
                 figures[_MOVES] = _first_figures()[_MOVES]
             note_moves(figures, _values(found.rows)[0 if found.is_afresh else len(found.own) :])

@@ -12,11 +12,11 @@ from msgspec import Meta, Struct
 from bitspike.errors import DamagedState, InvalidInput, TooLarge
 from bitspike.model.batch import Batch, Column
 from bitspike.model.inputs import LONE_FIELD
-from bitspike.protocols.carry import read_carry
 from bitspike.protocols.router import check_series
 from bitspike.protocols.routing import stream_name
-from bitspike.protocols.samples import Series
+from bitspike.protocols.samples import SeriesName
 from bitspike.protocols.soundness import is_sound
+from bitspike.protocols.unfinished import read_unfinished
 from bitspike.service.arrivals import Basis, Source
 from bitspike.service.limits import check_size
 from bitspike.service.patterns import METRIC_LABEL
@@ -50,24 +50,26 @@ class Past(Struct, forbid_unknown_fields=True):
     basis: Basis
     times: bytes
     columns: dict[FieldName, bytes]
-    carry: bytes | None = None
+    unfinished: bytes | None = None
     """A derived stream's unfinished rows after these."""
 
     @classmethod
-    def of(cls, source: Source, rows: Batch, carry: bytes | None) -> Self:
+    def of(cls, source: Source, rows: Batch, unfinished: bytes | None) -> Self:
         columns: dict[Any, bytes] = {name: _bytes(each) for name, each in rows.columns.items()}
         times = _bytes(rows.timestamps)
-        return cls(source.labels, source.config, source.basis, times, columns, carry)
+        return cls(source.labels, source.config, source.basis, times, columns, unfinished)
 
     def checked(self, now: float) -> tuple[Source, Batch]:
         labels = dict(self.labels)
         metric = labels.pop(METRIC_LABEL, "")
         # A derived stream's name is longer than its series', and may be past their limit.
-        check_series(Series(metric.rpartition(":")[0] or metric, tuple(labels.items()), None))
+        check_series(SeriesName(metric.rpartition(":")[0] or metric, tuple(labels.items()), None))
         name = stream_name(metric, labels)
         try:
             config_of(self.config)
-            if self.carry is not None and not is_sound(read_carry(self.carry), now + CLOCK_SLACK):
+            if self.unfinished is not None and not is_sound(
+                read_unfinished(self.unfinished), now + CLOCK_SLACK
+            ):
                 raise InvalidInput("its unfinished rows do not agree with each other")
             return Source(name, self.labels, self.config, self.basis), self._rows(now)
         except (InvalidInput, DamagedState, msgspec.DecodeError) as error:
@@ -87,7 +89,7 @@ class Past(Struct, forbid_unknown_fields=True):
         if any(np.isinf(column).any() for column in columns.values()):
             raise InvalidInput("a value is infinite")
         is_plain = columns.keys() == {LONE_FIELD} and not np.isnan(columns[LONE_FIELD]).any()
-        if self.carry is None and not is_plain:
+        if self.unfinished is None and not is_plain:
             raise InvalidInput("a plain series has one value in each row")
         return Batch(size, dict[str, Column](columns), times)
 

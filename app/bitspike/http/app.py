@@ -47,7 +47,7 @@ from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
 from bitspike.service.tasks import in_background
-from bitspike.situations.desk import Desk
+from bitspike.situations.service import SituationService
 
 Companion: TypeAlias = Callable[[Service], Coroutine[Any, Any, None]]
 
@@ -84,12 +84,12 @@ def create_app(settings: Settings, companion: Companion | None = None) -> FastAP
         async with running_service(settings, warm_up) as service:
             tally = Tally(service.store)
             app.state.service, app.state.probe = service, health.Probe(service.store)
-            app.state.situations = desk = Desk(service)
+            app.state.situations = weighing = SituationService(service)
             ingestor = Ingestor(service, config.ingest, tally)
             app.state.monitoring = Monitoring(config, tally, ingestor)
             async with notifying(service, config.notify, config.ingest.idle_after, tally):
                 tending = Tending(service, config.ingest, ingestor)
-                duties = {"derived": tending.run, "situations": desk.keeper.run}
+                duties = {"derived": tending.run, "situations": weighing.loop.run}
                 work = [keep_duty(service, *duty) for duty in duties.items()]
                 if companion:
                     work.append(companion(service))

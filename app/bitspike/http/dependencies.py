@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from bitspike.service.names import check_name
 from bitspike.service.service import Service
-from bitspike.situations.desk import Desk
+from bitspike.situations.service import SituationService
 
 
 async def _service_of(request: Request) -> Service:
@@ -16,9 +16,9 @@ async def _service_of(request: Request) -> Service:
     return service
 
 
-async def _desk_of(request: Request) -> Desk:
-    desk: Desk = request.app.state.situations
-    return desk
+async def _situations_of(request: Request) -> SituationService:
+    situations: SituationService = request.app.state.situations
+    return situations
 
 
 def decode_name(segment: str) -> str:
@@ -27,7 +27,7 @@ def decode_name(segment: str) -> str:
 
 
 ServiceOf = Annotated[Service, Depends(_service_of)]
-DeskOf = Annotated[Desk, Depends(_desk_of)]
+SituationsOf = Annotated[SituationService, Depends(_situations_of)]
 StreamName = Annotated[
     str,
     Path(description="The stream's name, percent-encoded.", examples=["checkout"]),

@@ -28,7 +28,7 @@ class _Group(msgspec.Struct, tag=1):
     """The tag is the format's version."""
 
     events: list[dict[str, Any]] = []
-    sealed: int = 0
+    in_message: int = msgspec.field(default=0, name="sealed")
     """How many of them make the message that is being tried; its id and body no longer change."""
     last_sent: float = 0.0
     counts_only: bool = False
@@ -46,7 +46,7 @@ class WebhookOutbox(Outbox):
 
     def room(self) -> int:
         group = self._group
-        return 0 if group.sealed else MAX_EVENTS[self._destination.type] - len(group.events)
+        return 0 if group.in_message else MAX_EVENTS[self._destination.type] - len(group.events)
 
     def take(self, notice: Notice, now: float) -> None:
         # A message that only says what someone has just done would be one more interruption.
@@ -65,8 +65,8 @@ class WebhookOutbox(Outbox):
 
     def message(self, now: float) -> Message:
         group = self._group
-        group.sealed = group.sealed or len(group.events)
-        events = group.events[: group.sealed]
+        group.in_message = group.in_message or len(group.events)
+        events = group.events[: group.in_message]
         is_slack = self._destination.type == "slack"
         body = orjson.dumps(slack_body(events, group.counts_only) if is_slack else _body(events))
         digest = hashlib.sha256(orjson.dumps([event["id"] for event in events])).hexdigest()
@@ -75,20 +75,20 @@ class WebhookOutbox(Outbox):
 
     def answered(self, status: int, now: float, reply: bytes = b"") -> bool:
         group = self._group
-        if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and group.sealed > 1:
-            group.sealed //= 2
+        if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and group.in_message > 1:
+            group.in_message //= 2
             return True
         if status == HTTPStatus.BAD_REQUEST and self._destination.type == "slack":
             if not group.counts_only:
                 group.counts_only = True
                 return True
-            ids = ", ".join(event["id"] for event in group.events[: group.sealed])
+            ids = ", ".join(event["id"] for event in group.events[: group.in_message])
             logger.error("%s will not be told of these events: %s", self._destination.name, ids)
         elif not 200 <= status < 300:
             return False
-        del group.events[: group.sealed]
+        del group.events[: group.in_message]
         group.counts_only = False
-        group.sealed, group.last_sent = min(group.sealed, len(group.events)), now
+        group.in_message, group.last_sent = min(group.in_message, len(group.events)), now
         return True
 
 

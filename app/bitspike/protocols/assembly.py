@@ -1,7 +1,7 @@
 """Turns samples into the rows of a derived stream: a histogram, a delta sum or an aggregate.
 
 A row can need samples from several requests, which may reach different workers. So whatever is
-unfinished is the stream's *carry*, which the store commits together with the rows.
+unfinished is the stream's `Unfinished`, which the store commits together with the rows.
 """
 
 import math
@@ -10,7 +10,6 @@ from collections.abc import Container, Iterable, Iterator
 from statistics import median_low
 from typing import NamedTuple, TypeAlias
 
-from bitspike.protocols.carry import Carry, read_carry, write_carry
 from bitspike.protocols.columns import columns_of
 from bitspike.protocols.holding import acquit, casts_doubt, hold
 from bitspike.protocols.idle import Idle
@@ -23,6 +22,7 @@ from bitspike.protocols.samples import DELTAS, Delta, Point, Reason
 from bitspike.protocols.seen import Seen
 from bitspike.protocols.strays import believed
 from bitspike.protocols.trials import Trial
+from bitspike.protocols.unfinished import Unfinished, read_unfinished, write_unfinished
 from bitspike.protocols.windows import Windows
 from bitspike.service.arrivals import Assembled
 
@@ -75,48 +75,50 @@ class Assembly:
         self.made: Assembled | None = None
 
     def assemble(self, stored: bytes | None) -> Assembled:
-        carry, route, arrivals = read_carry(stored), self.route, self.arrivals
+        unfinished, route, arrivals = read_unfinished(stored), self.route, self.arrivals
         self.skipped, self.rejected = [], 0
-        if route.in_parts or route.may_be_plain or carry.trial:
-            arrivals = self._tried(carry)
-        self.trial = carry.trial
-        if self.ended and carry.trial and carry.trial.has_values():
+        if route.in_parts or route.may_be_plain or unfinished.trial:
+            arrivals = self._tried(unfinished)
+        self.trial = unfinished.trial
+        if self.ended and unfinished.trial and unfinished.trial.has_values():
             self.ended = False  # The service would make no stream to hold them.
-        arrivals = believed(carry, arrivals, self.terms.now, self.skipped)
+        arrivals = believed(unfinished, arrivals, self.terms.now, self.skipped)
         if not arrivals:
             rows = []
         elif route.aggregate is None:
-            rows = self._follow(carry, arrivals)
+            rows = self._follow(unfinished, arrivals)
         elif route.every is None:
-            rows = self._in_rounds(carry, arrivals, route.aggregate)
+            rows = self._in_rounds(unfinished, arrivals, route.aggregate)
         else:
-            rows = self._in_windows(carry, arrivals, route.aggregate, route.every)
-        if carry.idle and carry.idle.rows_through and not carry.windows:
-            rows = carry.idle.after_zeros(rows)
+            rows = self._in_windows(unfinished, arrivals, route.aggregate, route.every)
+        if unfinished.idle and unfinished.idle.rows_through and not unfinished.windows:
+            rows = unfinished.idle.after_zeros(rows)
         shown = self.skipped and [reason for reason in self.skipped if reason != "resent"]
         times = [time for time, _ in rows]
-        self.made = Assembled(times, columns_of(rows, carry), write_carry(carry), shown)
+        self.made = Assembled(
+            times, columns_of(rows, unfinished), write_unfinished(unfinished), shown
+        )
         return self.made
 
-    def _tried(self, carry: Carry) -> list[Arrival]:
+    def _tried(self, unfinished: Unfinished) -> list[Arrival]:
         """The arrivals that need no trial, and those whose trial is over."""
         arrivals = self.arrivals
-        if carry.trial is None:
+        if unfinished.trial is None:
             for arrival in arrivals:
-                if casts_doubt(carry, arrival):
+                if casts_doubt(unfinished, arrival):
                     break
             else:
                 return arrivals
-        arrivals, trial = hold(carry, arrivals, self.skipped), carry.trial
+        arrivals, trial = hold(unfinished, arrivals, self.skipped), unfinished.trial
         # With no buckets, the verdict is the caller's, who can see if plain streams exist already.
         if trial and (self.acquits or (trial.has_buckets() and trial.verdict(self.terms.wait))):
-            return acquit(carry, self.route) + arrivals
+            return acquit(unfinished, self.route) + arrivals
         return arrivals
 
-    def _follow(self, carry: Carry, arrivals: list[Arrival]) -> list[Point]:
+    def _follow(self, unfinished: Unfinished, arrivals: list[Arrival]) -> list[Point]:
         """A row for each reading."""
         rows = []
-        for member, time, reading in self._steps(carry, self._points(carry, arrivals)):
+        for member, time, reading in self._steps(unfinished, self._points(unfinished, arrivals)):
             if reading is None:
                 member.time, member.reading = time, None
             elif (level := member.advance(time, reading)) is not None:
@@ -124,76 +126,78 @@ class Assembly:
         return rows
 
     def _in_rounds(
-        self, carry: Carry, arrivals: list[Arrival], aggregate: Aggregate
+        self, unfinished: Unfinished, arrivals: list[Arrival], aggregate: Aggregate
     ) -> list[Point]:
-        rounds = carry.rounds = carry.rounds or Rounds()
+        rounds = unfinished.rounds = unfinished.rounds or Rounds()
         key = arrivals[0][0].member
         if (
-            len(arrivals) == len(carry.members) == 1
-            and key in carry.members
+            len(arrivals) == len(unfinished.members) == 1
+            and key in unfinished.members
             and not rounds.reported
         ):
             # The usual application has one instance at a time, whose readings are the rows.
-            if rows := self._follow(carry, arrivals):
+            if rows := self._follow(unfinished, arrivals):
                 rounds.awaited, rounds.last_row = [key], rows[-1][0]
-            carry.members[key].level = None
+            unfinished.members[key].level = None
             return rows
         singly = [
             (route, [point], starts)
-            for route, points, starts in self._points(carry, arrivals)
+            for route, points, starts in self._points(unfinished, arrivals)
             for point in points
         ]
         rows = []
         for arrival in sorted(singly, key=lambda each: each[1][0][0]):
             route, [(time, _)], _ = arrival
-            earlier = carry.members.get(route.member)
+            earlier = unfinished.members.get(route.member)
             if earlier is None or earlier.time <= rounds.last_row - earlier.interval:
                 rounds.awaited.append(route.member)
             member = None
-            for member, step_time, reading in self._steps(carry, [arrival]):
+            for member, step_time, reading in self._steps(unfinished, [arrival]):
                 if reading is None:
                     member.time, member.reading, member.level = step_time, None, None
                 else:
                     member.level = member.advance(step_time, reading)
             if member and earlier and time <= rounds.last_row:
                 self.skipped.append("late")
-            if member and (row := rounds.report(route.member, carry.members, aggregate)):
+            if member and (row := rounds.report(route.member, unfinished.members, aggregate)):
                 rows.append(row)
-        if carry.members:
-            newest = max(member.time for member in carry.members.values())
-            interval = max(member.interval for member in carry.members.values())
-            _forget(carry, newest - self._patience(interval) - _REMEMBER_INSTANCE)
-            rounds.awaited = [key for key in dict.fromkeys(rounds.awaited) if key in carry.members]
-            rounds.reported &= carry.members.keys()
+        if unfinished.members:
+            newest = max(member.time for member in unfinished.members.values())
+            interval = max(member.interval for member in unfinished.members.values())
+            _forget(unfinished, newest - self._patience(interval) - _REMEMBER_INSTANCE)
+            rounds.awaited = [
+                key for key in dict.fromkeys(rounds.awaited) if key in unfinished.members
+            ]
+            rounds.reported &= unfinished.members.keys()
         return rows
 
     def _in_windows(
-        self, carry: Carry, arrivals: list[Arrival], aggregate: Aggregate, every: float
+        self, unfinished: Unfinished, arrivals: list[Arrival], aggregate: Aggregate, every: float
     ) -> list[Point]:
-        if carry.windows is None or carry.windows.every != every:
-            carry.windows = Windows(every)
-        windows, lead = carry.windows, _lead(arrivals, carry.members)
-        for member, time, reading in self._steps(carry, self._points(carry, arrivals)):
+        if unfinished.windows is None or unfinished.windows.every != every:
+            unfinished.windows = Windows(every)
+        windows, lead = unfinished.windows, _lead(arrivals, unfinished.members)
+        for member, time, reading in self._steps(unfinished, self._points(unfinished, arrivals)):
             if reading is None:
                 windows.retire(member)
                 member.time = time
                 continue
             patience = self._patience(member.interval)
             windows.cover(member, member.advance(time, reading), patience)
-        if not carry.members:
+        if not unfinished.members:
             return []
 
-        members = carry.members.values()
+        members = unfinished.members.values()
         newest = max(member.time for member in members)
         interval = median_low([member.interval for member in members if member.interval] or [0.0])
         overdue = newest - self._patience(interval)
         present = {route.member for route, _, _ in arrivals}
-        for key, member in carry.members.items():
-            heard = carry.parts[key].newest() if key in carry.parts else member.time
+        for key, member in unfinished.members.items():
+            heard = unfinished.parts[key].newest() if key in unfinished.parts else member.time
             if heard < (overdue if key in present else overdue - lead):
                 windows.retire(member)
         rows = windows.close(members, interval, aggregate)
-        _forget(carry, overdue - lead - _REMEMBER_ENDED)
+        _forget(unfinished, overdue - lead - _REMEMBER_ENDED)
         return rows
 
     def _patience(self, interval: float) -> float:
@@ -203,18 +207,20 @@ class Assembly:
         self.skipped += ["late"] * count
         self.rejected += count
 
-    def _points(self, carry: Carry, arrivals: list[Arrival]) -> list[Arrival]:
+    def _points(self, unfinished: Unfinished, arrivals: list[Arrival]) -> list[Arrival]:
         """The arrivals, with those that come in parts joined."""
-        if not carry.parts and not arrivals[0][0].in_parts and len(arrivals) == 1:
+        if not unfinished.parts and not arrivals[0][0].in_parts and len(arrivals) == 1:
             return arrivals
-        joined, wait = [], self.terms.wait + _lead(arrivals, carry.parts)
+        joined, wait = [], self.terms.wait + _lead(arrivals, unfinished.parts)
         for route, points, starts in arrivals:
-            parts = carry.parts.get(route.member)
+            parts = unfinished.parts.get(route.member)
             if route.in_parts:
                 if parts is None:
-                    parts = carry.parts[route.member] = Parts()
+                    parts = unfinished.parts[route.member] = Parts()
                 if points[0][0] <= parts.joined_through:
-                    points = self._without_history(points, parts, carry.members.get(route.member))
+                    points = self._without_history(
+                        points, parts, unfinished.members.get(route.member)
+                    )
                 points = points and parts.join(points, wait, self.skipped)
             elif parts is not None and points[0][0] <= parts.newest() + wait:
                 # It is sent as a classic histogram too, and the two layouts must not take turns.
@@ -235,13 +241,13 @@ class Assembly:
                 self._reject(len(piece[1]))
         return kept
 
-    def _steps(self, carry: Carry, arrivals: Iterable[Arrival]) -> Iterator[_Step]:
+    def _steps(self, unfinished: Unfinished, arrivals: Iterable[Arrival]) -> Iterator[_Step]:
         """Each new reading after a member's first, or None where its series ends."""
         for route, points, starts in arrivals:
-            member = carry.members.get(route.member)
+            member = unfinished.members.get(route.member)
             for time, value in points:
                 start, reading = value if type(value) is Delta else (None, value)
-                if not self._is_new(carry, member, time, reading):
+                if not self._is_new(unfinished, member, time, reading):
                     continue
                 zero = 0.0 if start is None else reading * 0.0
                 if reading != reading:
@@ -249,7 +255,7 @@ class Assembly:
                 if member is None:
                     began, first = (time, reading) if start is None else (start, zero)
                     member = Member(route.kind, began, first, seen=Seen.only(time))
-                    carry.members[route.member] = member
+                    unfinished.members[route.member] = member
                 else:
                     member.note(time)
                     if start is not None and start - member.time > _ROUNDING:
@@ -261,9 +267,11 @@ class Assembly:
                         member.restart()
                     yield member, time, reading
                 if route.kind in DELTAS:
-                    self._hear(carry, member)
+                    self._hear(unfinished, member)
 
-    def _is_new(self, carry: Carry, member: Member | None, time: float, reading: Amount) -> bool:
+    def _is_new(
+        self, unfinished: Unfinished, member: Member | None, time: float, reading: Amount
+    ) -> bool:
         """If not, it is counted."""
         if type(reading) is float and reading == math.inf:
             self.skipped.append("not_finite")
@@ -278,14 +286,14 @@ class Assembly:
             else:
                 self.skipped.append("resent")
             return False
-        if carry.windows:
-            closed = carry.windows.closed_through
-        elif not carry.rounds or time >= (closed := carry.rounds.last_row):
+        if unfinished.windows:
+            closed = unfinished.windows.closed_through
+        elif not unfinished.rounds or time >= (closed := unfinished.rounds.last_row):
             return True
         if time < closed - self._patience(member.interval if member else 0.0):
             self._reject(1)
             return False
-        if carry.windows and time <= closed:
+        if unfinished.windows and time <= closed:
             self.skipped.append("late")
         return True
 
@@ -298,8 +306,8 @@ class Assembly:
         else:
             yield member, start, zero
 
-    def _hear(self, carry: Carry, member: Member) -> None:
-        idle = carry.idle = carry.idle or Idle()
+    def _hear(self, unfinished: Unfinished, member: Member) -> None:
+        idle = unfinished.idle = unfinished.idle or Idle()
         if member.time >= idle.time:
             wait, now, _ = self.terms
             is_live = member.reading is not None and abs(now - member.time) < wait
@@ -319,9 +327,13 @@ def _lead(arrivals: list[Arrival], known: Container[int]) -> float:
     return _SHARD_LEAD * span
 
 
-def _forget(carry: Carry, through: float) -> None:
-    carry.members = {key: each for key, each in carry.members.items() if each.time > through}
-    carry.parts = {key: each for key, each in carry.parts.items() if each.newest() > through}
+def _forget(unfinished: Unfinished, through: float) -> None:
+    unfinished.members = {
+        key: each for key, each in unfinished.members.items() if each.time > through
+    }
+    unfinished.parts = {
+        key: each for key, each in unfinished.parts.items() if each.newest() > through
+    }
 
 
 def _span(pieces: list[Piece]) -> float:

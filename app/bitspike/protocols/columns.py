@@ -2,12 +2,12 @@
 
 import math
 
-from bitspike.protocols.carry import Carry
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.samples import Point
+from bitspike.protocols.unfinished import Unfinished
 
 
-def columns_of(rows: list[Point], carry: Carry) -> dict[str, list[float]]:
+def columns_of(rows: list[Point], unfinished: Unfinished) -> dict[str, list[float]]:
     if not rows:
         return {}
     if not isinstance(rows[0][1], Histogram):
@@ -19,7 +19,7 @@ def columns_of(rows: list[Point], carry: Carry) -> dict[str, list[float]]:
         tails.append(_rounded(level.quantile(0.99)))
         has_buckets |= bool(level.bounds)
     columns = {"rate": counts, "mean": means}
-    for member in carry.members.values():
+    for member in unfinished.members.values():
         if member.kind == "gauge_histogram":
             columns = {"count": counts, "mean": means}
     if has_buckets:

@@ -11,7 +11,7 @@ from bitspike.protocols.samples import (
     YEAR,
     BadSample,
     Samples,
-    Series,
+    SeriesName,
     scanned,
     series_of,
 )
@@ -86,7 +86,7 @@ class _Lines(Samples):
     def release(self) -> None:
         self._head = (-1, None)
 
-    def describe(self, row: int) -> Series:
+    def describe(self, row: int) -> SeriesName:
         line, head_stop, field_start, field_stop, _ = self.place(row)
         if self._head[0] != line:
             self._head = line, _read_head(self._body[line:head_stop].decode())

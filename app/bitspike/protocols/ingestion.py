@@ -157,7 +157,7 @@ class Ingestor:
         return outcome.add_written(ingested, batch)
 
     async def _end_trials(self, trials: Sequence[Held], outcome: Outcome) -> None:
-        """Until the last step the samples are still in the carry, so a crash loses none."""
+        """Until the last step the samples are still stored as unfinished, so a crash loses none."""
         catalogues = await self._service.catalogues()
         async with self._routing:
             rule = partial(Rulings, trials, catalogues, self._decider, self._terms())

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import orjson
 
-from bitspike.protocols.samples import Samples, Series
+from bitspike.protocols.samples import Samples, SeriesName
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.wire.keys import Keys
 from bitspike_core.wire.points import ENDED, POINT, READ
 
 
-def keys_of(series: Iterable[Series]) -> Keys:
+def keys_of(series: Iterable[SeriesName]) -> Keys:
     digests = (hashlib.blake2b(orjson.dumps(each[:3]), digest_size=16) for each in series)
     return np.frombuffer(b"".join(each.digest() for each in digests), np.uint64).reshape(-1, 2)
 
@@ -20,7 +20,7 @@ def keys_of(series: Iterable[Series]) -> Keys:
 class Listed(Samples):
     def __init__(
         self,
-        series: Sequence[Series],
+        series: Sequence[SeriesName],
         keys: Keys,
         samples: tuple[Ints, Floats, Floats],
         now: float,
@@ -33,7 +33,7 @@ class Listed(Samples):
         points["state"] = np.where(np.isnan(values), ENDED, READ)
         super().__init__(points, now)
 
-    def describe(self, row: int) -> Series:
+    def describe(self, row: int) -> SeriesName:
         return self._series[self.place(row)[0]]
 
     def _explain(self, row: int) -> str:

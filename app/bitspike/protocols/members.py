@@ -23,7 +23,7 @@ class Member(msgspec.Struct, array_like=True, gc=False):
     interval: float = 0.0
     """The seconds between them."""
     seen: Seen | None = None
-    """None in a carry from before these were kept."""
+    """None in an `Unfinished` from before these were kept."""
 
     def note(self, time: float) -> None:
         """A sample has come that is later than its last."""

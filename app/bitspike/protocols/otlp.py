@@ -25,7 +25,7 @@ from bitspike.protocols.samples import (
     BadSample,
     Kind,
     Samples,
-    Series,
+    SeriesName,
     scanned,
     series_of,
 )
@@ -87,7 +87,7 @@ class _Export(Samples):
         vars(self).pop("_message", None)
         self._latest.clear()
 
-    def describe(self, row: int) -> Series:
+    def describe(self, row: int) -> SeriesName:
         resource, scope, metric, index, quantile = self.place(row)
         origin = self._once(self._origin, resource, scope)
         name, _, points = self._once(self._metric, resource, scope, metric)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bitspike.protocols.carry import read_carry, write_carry
 from bitspike.protocols.listed import Listed, keys_of
-from bitspike.protocols.samples import Point, Series
+from bitspike.protocols.samples import Point, SeriesName
 from bitspike.protocols.trials import Trial
+from bitspike.protocols.unfinished import read_unfinished, write_unfinished
 from bitspike.service.commands import Command
 from bitspike.service.draft import Draft
 from bitspike.shards.catalogue import View
@@ -16,7 +16,7 @@ from bitspike_core.table.figures import ROWS
 
 
 class Released(Listed):
-    def __init__(self, series: Sequence[tuple[Series, list[Point]]], now: float) -> None:
+    def __init__(self, series: Sequence[tuple[SeriesName, list[Point]]], now: float) -> None:
         names = [each for each, _ in series]
         numbers = np.arange(len(series)).repeat([len(points) for _, points in series])
         times, values = np.array([point for _, points in series for point in points]).T
@@ -35,14 +35,17 @@ class ForgetReleased(Command):
         return False
 
     def apply(self, draft: Draft) -> None:
-        if draft.head is None or (carry := read_carry(draft.head.carry)).trial is None:
+        if (
+            draft.head is None
+            or (unfinished := read_unfinished(draft.head.unfinished)).trial is None
+        ):
             return
-        carry.trial.remove(self.released)
-        if not carry.trial.suspects:
+        unfinished.trial.remove(self.released)
+        if not unfinished.trial.suspects:
             if not draft.figures[ROWS]:
                 draft.delete("deleted")
                 return
-            carry.trial = None
-            carry.forget_members()
-        draft.head.carry = write_carry(carry)
+            unfinished.trial = None
+            unfinished.forget_members()
+        draft.head.unfinished = write_unfinished(unfinished)
         draft.touch()

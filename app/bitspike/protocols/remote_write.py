@@ -15,7 +15,7 @@ from bitspike.protocols.samples import (
     BadSample,
     Kind,
     Samples,
-    Series,
+    SeriesName,
     scanned,
     series_of,
 )
@@ -83,7 +83,7 @@ class _Request(Samples):
             if family.type in (wire.COUNTER, wire.GAUGE, wire.HISTOGRAM, wire.SUMMARY):
                 self.types.append((family.metric_family_name, _KINDS.get(family.type, "histogram")))
 
-    def describe(self, row: int) -> Series:
+    def describe(self, row: int) -> SeriesName:
         *_, place, _, declared, is_histogram = self.points.item(row)
         try:
             pairs = self._label_pairs(self._message.timeseries[place.item(0)])

@@ -7,7 +7,7 @@ import numpy as np
 from bitspike.errors import TooLarge
 from bitspike.protocols.parts import SUM
 from bitspike.protocols.routing import Decider, Route
-from bitspike.protocols.samples import MAX_LABELS, MAX_SERIES_LENGTH, BadSample, Samples, Series
+from bitspike.protocols.samples import MAX_LABELS, MAX_SERIES_LENGTH, BadSample, Samples, SeriesName
 from bitspike_core.arrays import Ints
 from bitspike_core.wire.numbering import Numbering
 
@@ -100,17 +100,17 @@ class Router:
     def _reconsider(self, column: str, values: list[int]) -> None:
         self.entries["role"][np.isin(self.entries[column], values)] = UNDECIDED
 
-    def _rejoin(self, histogram: Series) -> None:
+    def _rejoin(self, histogram: SeriesName) -> None:
         """A bucket shows that a count and a sum which seemed to be plain are its fellows."""
         for metric in (f"{histogram.metric}_count", f"{histogram.metric}_sum"):
             if self._decider.plain.pop((metric, histogram.labels), None):
                 self._reconsider("metric", [hash(metric)])
 
-    def _decide(self, number: int, series: Series) -> None:
+    def _decide(self, number: int, series: SeriesName) -> None:
         check_series(series)
         shared = self._shared
         labels = tuple([(shared(name), shared(value)) for name, value in series.labels])
-        decision = self._decider.decide(Series(shared(series.metric), labels, *series[2:]))
+        decision = self._decider.decide(SeriesName(shared(series.metric), labels, *series[2:]))
         metric = hash(series.metric)
         if decision is None:
             self.entries[number] = 0, 0, 0.0, metric, 0, EXCLUDED
@@ -141,7 +141,7 @@ class Router:
         return known
 
 
-def check_series(series: Series) -> None:
+def check_series(series: SeriesName) -> None:
     if not series.metric:
         raise BadSample("a series has no metric name")
     length = len(series.metric) + sum([len(name) + len(value) for name, value in series.labels])

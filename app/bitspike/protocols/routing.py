@@ -14,7 +14,7 @@ from bitspike.model.inputs import LONE_FIELD
 from bitspike.protocols.metadata import MetricTypes
 from bitspike.protocols.parts import COUNT, SUM
 from bitspike.protocols.rules import Aggregate, IngestSettings, Rule
-from bitspike.protocols.samples import Kind, Series
+from bitspike.protocols.samples import Kind, SeriesName
 from bitspike.service.arrivals import Basis, Source
 from bitspike.service.names import MAX_STREAM_NAME_LENGTH
 from bitspike.service.patterns import METRIC_LABEL, any_match
@@ -55,7 +55,7 @@ class Route(msgspec.Struct, frozen=True, gc=False):
     aggregate: Aggregate | None
     every: float | None
     """Seconds to each row of an aggregate; None for a row each time that its members report."""
-    series: Series
+    series: SeriesName
     """For parts, with the histogram's name and labels."""
     may_be_plain: bool
     """Whether its samples could show that it is not what its name says."""
@@ -97,7 +97,7 @@ class Decider:
         self._other = Rule()
         self._configs: dict[tuple[int, str | None], str] = {}
 
-    def decide(self, series: Series) -> Decision | None:
+    def decide(self, series: SeriesName) -> Decision | None:
         """None for a series that is excluded."""
         labels = dict(series.labels)
         metric, kind, basis, part, is_as_named = self._classify(series, labels)
@@ -112,7 +112,7 @@ class Decider:
             basis = Basis.RULE if LONE_FIELD in rule.config.fields else basis
             return Decision(_source(metric, kept, self._config(rule, kind), basis), None, None)
 
-        whole = Series(metric, tuple(labels.items()), None) if part is not None else series
+        whole = SeriesName(metric, tuple(labels.items()), None) if part is not None else series
         aggregate = _aggregate(rule, kind) if is_aggregate else None
         metric += ":" + "_".join(filter(None, [aggregate, shape]))
         source = _source(metric, kept, self._config(rule, shape))
@@ -128,7 +128,7 @@ class Decider:
         )
         return Decision(source, route, part)
 
-    def _classify(self, series: Series, labels: dict[str, str]) -> _Class:
+    def _classify(self, series: SeriesName, labels: dict[str, str]) -> _Class:
         metric = series.metric
         rule = self._rule_for(metric, labels)
         if rule.kind and series.kind in (None, "gauge", "counter"):
@@ -145,7 +145,7 @@ class Decider:
         family, _, suffix = metric.rpartition("_")
         whole = series.part_of or "histogram"
         if family and suffix in _PARTS[whole] and not shown:
-            # Even with metadata, since earlier samples may be waiting in the histogram's carry.
+            # Even with metadata, since earlier samples may be waiting with the histogram's parts.
             is_as_named = True if series.part_of else False if declared else None
             return _Class(family, whole, Basis.NAME, _PARTS[whole][suffix], is_as_named)
         if declared:

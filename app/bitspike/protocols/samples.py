@@ -55,7 +55,7 @@ class Delta(NamedTuple):
     amount: float | Histogram
 
 
-class Series(NamedTuple):
+class SeriesName(NamedTuple):
     metric: str
     labels: tuple[tuple[str, str], ...]
     kind: Kind | None
@@ -76,10 +76,10 @@ def is_stale(value: object) -> bool:
 
 def series_of(
     metric: str, labels: Mapping[str, str], kind: Kind | None, part_of: Kind | None = None
-) -> Series:
+) -> SeriesName:
     """As in Prometheus, an empty label is an absent one."""
     pairs = [pair for pair in sorted(labels.items()) if pair[1]]
-    return Series(metric, tuple(pairs), kind, part_of)
+    return SeriesName(metric, tuple(pairs), kind, part_of)
 
 
 def scanned(body: bytes, expected: str, scan: Callable[[Points], int]) -> Points:
@@ -127,7 +127,7 @@ class Samples(ABC):
         """Whether `read_rest` has anything to do."""
 
     @abstractmethod
-    def describe(self, row: int) -> Series:
+    def describe(self, row: int) -> SeriesName:
         """Raises BadSample."""
 
     @abstractmethod

@@ -1,29 +1,29 @@
-"""Whether a carry from outside is one that assembling can go on from. Decoding checks its types."""
+"""Whether assembling can go on from unfinished rows that came from outside."""
 
-from bitspike.protocols.carry import Carry
 from bitspike.protocols.histograms import Histogram, are_increasing
 from bitspike.protocols.members import Amount, Member
 from bitspike.protocols.samples import YEAR
+from bitspike.protocols.unfinished import Unfinished
 
 
-def is_sound(carry: Carry, latest: float) -> bool:
+def is_sound(unfinished: Unfinished, latest: float) -> bool:
     """As samples with times up to `latest` from a Prometheus could have left it."""
-    windows = list(carry.windows.open.values()) if carry.windows else []
+    windows = list(unfinished.windows.open.values()) if unfinished.windows else []
     amounts: list[Amount | None] = [window.integral for window in windows]
-    for member in carry.members.values():
+    for member in unfinished.members.values():
         amounts += (member.reading, member.level)
-    suspects = carry.trial.suspects.values() if carry.trial else ()
+    suspects = unfinished.trial.suspects.values() if unfinished.trial else ()
     return (
-        carry.idle is None
-        and all(0 <= time <= latest for time in carry.times())
+        unfinished.idle is None
+        and all(0 <= time <= latest for time in unfinished.times())
         and len({type(amount) for amount in amounts if amount is not None}) <= 1
         and all(map(_is_sound_amount, amounts))
-        and all(map(_is_sound_member, carry.members.values()))
+        and all(map(_is_sound_member, unfinished.members.values()))
         and all(each.seconds > 0 and each.start < each.end for each in windows)
-        and all(len(each.parts) == len(each.values) for each in carry.aside)
+        and all(len(each.parts) == len(each.values) for each in unfinished.aside)
         and all(each.scrapes and each.requests for each in suspects)
-        and (carry.trial is None or bool(suspects))
-        and (carry.rounds is None or carry.rounds.reported <= carry.members.keys())
+        and (unfinished.trial is None or bool(suspects))
+        and (unfinished.rounds is None or unfinished.rounds.reported <= unfinished.members.keys())
     )
 
 

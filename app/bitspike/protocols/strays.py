@@ -8,38 +8,38 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bitspike.protocols.carry import Aside, Carry
 from bitspike.protocols.routing import Arrival, Route, count_samples
 from bitspike.protocols.samples import Delta, Reason
+from bitspike.protocols.unfinished import Aside, Unfinished
 from bitspike_core.table.samples import CLOCK_SLACK, is_leap
 
 _time_of = itemgetter(0)
 
 
 def believed(
-    carry: Carry, arrivals: list[Arrival], now: float, skipped: list[Reason]
+    unfinished: Unfinished, arrivals: list[Arrival], now: float, skipped: list[Reason]
 ) -> list[Arrival]:
     """The samples that continue the stream, with any that they bear out.
 
     A leap into the future is never believed. One within the past may be a gap in a history, so it
-    waits in the carry until the stream goes on, there or here.
+    waits in the `Unfinished` until the stream goes on, there or here.
     """
-    clock = carry.newest()
+    clock = unfinished.newest()
     for _, items, _ in arrivals:
         if (
-            carry.aside
+            unfinished.aside
             or not clock - CLOCK_SLACK < items[0][0] <= items[-1][0] < clock + CLOCK_SLACK
         ):
             break
     else:
         return arrivals
 
-    if _is_astray(carry, arrivals, clock, now):
-        skipped += ["set_aside"] * _start_again(carry)
+    if _is_astray(unfinished, arrivals, clock, now):
+        skipped += ["set_aside"] * _start_again(unfinished)
         clock = -math.inf
-    if carry.aside:
-        arrivals = _with_aside(carry, arrivals, clock, skipped)
-    cut = _first_doubted(carry, arrivals, clock, now)
+    if unfinished.aside:
+        arrivals = _with_aside(unfinished, arrivals, clock, skipped)
+    cut = _first_doubted(unfinished, arrivals, clock, now)
     kept = []
     for route, items, starts in arrivals:
         at = bisect_left(items, cut, key=_time_of)
@@ -49,42 +49,44 @@ def believed(
             if item[0] > now + CLOCK_SLACK > clock:
                 skipped += ["set_aside"] * count_samples(route, [item])
             else:
-                carry.aside.append(_aside(route, item))
+                unfinished.aside.append(_aside(route, item))
     return kept
 
 
-def _is_astray(carry: Carry, arrivals: list[Arrival], clock: float, now: float) -> bool:
+def _is_astray(unfinished: Unfinished, arrivals: list[Arrival], clock: float, now: float) -> bool:
     """Whether the clock rests on first samples, or is in the future, and these are far behind."""
     behind = [
         items[0][0]
         for route, items, _ in arrivals
-        if items[0][0] < clock - CLOCK_SLACK and not _is_resent(carry, route, items[0][0])
+        if items[0][0] < clock - CLOCK_SLACK and not _is_resent(unfinished, route, items[0][0])
     ]
     if not behind:
         return False
     if clock > now + CLOCK_SLACK >= min(behind):
         return True
-    has_live_row = carry.idle is not None and carry.idle.heard_at > 0
-    return not has_live_row and not any(each.has_several() for each in carry.members.values())
+    has_live_row = unfinished.idle is not None and unfinished.idle.heard_at > 0
+    return not has_live_row and not any(each.has_several() for each in unfinished.members.values())
 
 
-def _is_resent(carry: Carry, route: Route, time: float) -> bool:
-    member = carry.members.get(route.member)
+def _is_resent(unfinished: Unfinished, route: Route, time: float) -> bool:
+    member = unfinished.members.get(route.member)
     return member is not None and member.seen is not None and time in member.seen
 
 
-def _start_again(carry: Carry) -> int:
+def _start_again(unfinished: Unfinished) -> int:
     """Returns how many samples that leaves in no row."""
-    unused = sum(len(scrape) for each in carry.parts.values() for scrape in each.pending.values())
-    unused += sum(not each.interval for each in carry.members.values())
-    carry.forget_members()
+    unused = sum(
+        len(scrape) for each in unfinished.parts.values() for scrape in each.pending.values()
+    )
+    unused += sum(not each.interval for each in unfinished.members.values())
+    unfinished.forget_members()
     return unused
 
 
 def _with_aside(
-    carry: Carry, arrivals: list[Arrival], clock: float, skipped: list[Reason]
+    unfinished: Unfinished, arrivals: list[Arrival], clock: float, skipped: list[Reason]
 ) -> list[Arrival]:
-    aside, carry.aside = carry.aside, []
+    aside, unfinished.aside = unfinished.aside, []
     until = min(each.time for each in aside) - CLOCK_SLACK
     if any(clock < item[0] < until for _, items, _ in arrivals for item in items):
         skipped += ["set_aside"] * sum(len(each.parts) or 1 for each in aside)
@@ -97,10 +99,12 @@ def _with_aside(
     return sorted(earlier + arrivals, key=lambda arrival: arrival[1][0][0])
 
 
-def _first_doubted(carry: Carry, arrivals: list[Arrival], clock: float, now: float) -> float:
+def _first_doubted(
+    unfinished: Unfinished, arrivals: list[Arrival], clock: float, now: float
+) -> float:
     """The time from which nothing is believed yet."""
     times = sorted({item[0] for _, items, _ in arrivals for item in items if item[0] > clock})
-    usual = step = max([each.interval for each in carry.members.values()], default=0.0)
+    usual = step = max([each.interval for each in unfinished.members.values()], default=0.0)
     cut, leaps = math.inf, []
     for before, time in pairwise([clock, *times] if clock > -math.inf else times):
         interval, step = max(usual, step), time - before

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bitspike.errors import DamagedState
-from bitspike.protocols.carry import Carry, is_waiting, read_carry
 from bitspike.protocols.ingestion import Ingestor
 from bitspike.protocols.plan import derived_alone
 from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.trials import QUIET_SECONDS
+from bitspike.protocols.unfinished import Unfinished, is_waiting, read_unfinished
 from bitspike.protocols.verdicts import Held
 from bitspike.protocols.zeros import Zeros
 from bitspike.service.arrivals import Source
@@ -47,14 +47,14 @@ class Tending:
                 head
                 for catalogue in catalogues
                 for head in catalogue.heads
-                if head.carry and is_waiting(head.carry)
+                if head.unfinished and is_waiting(head.unfinished)
             ]
             before, self._waiting, due = self._waiting, {}, []
             for head in heads:
-                assert head.carry is not None
+                assert head.unfinished is not None
                 waiting = before.get(head.id)
-                if waiting is None or waiting.stored != head.carry:
-                    waiting = _Waiting(head.carry, now, now)
+                if waiting is None or waiting.stored != head.unfinished:
+                    waiting = _Waiting(head.unfinished, now, now)
                 self._waiting[head.id] = waiting
                 if waiting.due <= now and head.source is not None and not head.damage:
                     due.append(Source(head.name, head.labels, head.source))
@@ -67,18 +67,20 @@ class Tending:
     async def _tend(self, sources: list[Source], now: float, up_since: float) -> None:
         idle, trials = [], []
         for source in sources:
-            zeros, carry = Zeros(source, self._settings, now, up_since), Carry()
+            zeros, unfinished = Zeros(source, self._settings, now, up_since), Unfinished()
             waiting = self._waiting[zeros.id]
             with suppress(DamagedState):  # Its sender is told.
-                carry = read_carry(waiting.stored)
+                unfinished = read_unfinished(waiting.stored)
             due = float("inf")
-            if carry.trial:
+            if unfinished.trial:
                 due = now + QUIET_SECONDS
                 if now > waiting.since:
-                    trials.append(Held(source.name, carry.trial, now - waiting.since))
-            elif carry.idle:
-                due = carry.idle.next_due(now, self._settings.zeros_for + 2 * self._settings.wait)
-                if due <= now and zeros.times(carry):
+                    trials.append(Held(source.name, unfinished.trial, now - waiting.since))
+            elif unfinished.idle:
+                due = unfinished.idle.next_due(
+                    now, self._settings.zeros_for + 2 * self._settings.wait
+                )
+                if due <= now and zeros.times(unfinished):
                     idle.append(zeros)
             self._waiting[zeros.id] = waiting._replace(due=due)
         if idle:

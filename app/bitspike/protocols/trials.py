@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from bitspike.protocols.parts import COUNT, INFINITY, SUM, Piece, has_buckets
-from bitspike.protocols.samples import Point, Reason, Series
+from bitspike.protocols.samples import Point, Reason, SeriesName
 
 QUIET_SECONDS = 6
 """A Prometheus shard sends what it holds within five."""
@@ -127,11 +127,11 @@ class Trial(msgspec.Struct, array_like=True):
         scrapes = (scrape for each in self.suspects.values() for scrape in each.scrapes.values())
         return any(value == value for scrape in scrapes for value in scrape.values())
 
-    def series(self, suspect: Suspect) -> dict[float, Series]:
+    def series(self, suspect: Suspect) -> dict[float, SeriesName]:
         """By part, the series that the suspect would be if it were plain."""
         suffixes = {COUNT: "_count", SUM: "_sum"} if self.in_parts else {COUNT: ""}
         return {
-            part: Series(suspect.metric + suffix, suspect.labels, None)
+            part: SeriesName(suspect.metric + suffix, suspect.labels, None)
             for part, suffix in suffixes.items()
         }
 

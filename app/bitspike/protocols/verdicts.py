@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from bitspike.protocols.assembly import Assembly, Terms
 from bitspike.protocols.parts import COUNT
 from bitspike.protocols.routing import Decider, Route
-from bitspike.protocols.samples import Point, Series
+from bitspike.protocols.samples import Point, SeriesName
 from bitspike.protocols.trials import Trial, Verdict
 from bitspike.service.kinds import declares_counter
 from bitspike.service.pieces import shard_of
@@ -18,7 +18,7 @@ _Kind = Literal["counter", "gauge"]
 
 class Held(NamedTuple):
     name: str
-    """Of the stream whose carry holds the trial."""
+    """Of the stream whose `Unfinished` holds the trial."""
     trial: Trial
     quiet: float = 0.0
 
@@ -32,7 +32,7 @@ class Rulings:
         self.acquitted: list[Assembly] = []
         self.ended: list[Held] = []
         """Those whose samples are `released`. The decider now takes their series as plain."""
-        self.released: list[tuple[Series, list[Point]]] = []
+        self.released: list[tuple[SeriesName, list[Point]]] = []
         self._catalogues, self._decider = catalogues, decider
         for held in trials:
             trial = held.trial

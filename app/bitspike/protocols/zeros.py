@@ -1,18 +1,18 @@
 """The rows of a stream of deltas whose senders have gone quiet."""
 
-from bitspike.protocols.carry import Carry, read_carry, write_carry
 from bitspike.protocols.columns import columns_of
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.members import Amount
 from bitspike.protocols.routing import aggregate_of
 from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.samples import Point
+from bitspike.protocols.unfinished import Unfinished, read_unfinished, write_unfinished
 from bitspike.service.arrivals import Assembled, Source
 from bitspike.service.names import no_such_stream
 
 
 class Zeros:
-    """The service's `Derived`. It goes by the carry alone, so a point that comes first wins."""
+    """The service's `Derived`. It goes by what is stored, so a point that comes first wins."""
 
     ended = False
 
@@ -22,31 +22,33 @@ class Zeros:
         self.source, self.id, self.stamp = source, source.id, source.stamp
         self._settings, self._now, self._up_since = settings, now, up_since
 
-    def times(self, carry: Carry) -> list[float]:
-        if carry.idle is None:
+    def times(self, unfinished: Unfinished) -> list[float]:
+        if unfinished.idle is None:
             return []
         # A window that is closed takes no more points, so it waits as it does for any member.
-        grace = self._settings.wait if carry.windows else 0.0
-        return carry.idle.missed(self._now, self._up_since, self._settings.zeros_for, grace)
+        grace = self._settings.wait if unfinished.windows else 0.0
+        return unfinished.idle.missed(self._now, self._up_since, self._settings.zeros_for, grace)
 
     def assemble(self, stored: bytes | None) -> Assembled:
         if stored is None:  # It was deleted meanwhile, and must not be made again.
             raise no_such_stream(self.source.name)
-        carry = read_carry(stored)
-        if not (times := self.times(carry)):
+        unfinished = read_unfinished(stored)
+        if not (times := self.times(unfinished)):
             return Assembled([], {}, stored)
-        assert carry.idle is not None
-        members = carry.members
+        assert unfinished.idle is not None
+        members = unfinished.members
         is_histogram = any(each.kind == "delta_histogram" for each in members.values())
         zero: Amount = Histogram(0.0, 0.0, [], []) if is_histogram else 0.0
         aggregate = aggregate_of(self.source)
         rows: list[Point] = []
-        if carry.windows:
-            start = max(times[0] - carry.idle.interval, carry.idle.time)
-            rows = carry.windows.close_idle(zero, start, times[-1], aggregate)
+        if unfinished.windows:
+            start = max(times[0] - unfinished.idle.interval, unfinished.idle.time)
+            rows = unfinished.windows.close_idle(zero, start, times[-1], aggregate)
         else:
-            if carry.rounds and carry.rounds.reported:
-                rows = [carry.rounds.close(members, aggregate, carry.idle.time)]
-            rows = carry.idle.after_zeros(rows) + [(time, zero) for time in times]
-        carry.idle.rows_through = times[-1]
-        return Assembled([time for time, _ in rows], columns_of(rows, carry), write_carry(carry))
+            if unfinished.rounds and unfinished.rounds.reported:
+                rows = [unfinished.rounds.close(members, aggregate, unfinished.idle.time)]
+            rows = unfinished.idle.after_zeros(rows) + [(time, zero) for time in times]
+        unfinished.idle.rows_through = times[-1]
+        return Assembled(
+            [time for time, _ in rows], columns_of(rows, unfinished), write_unfinished(unfinished)
+        )

@@ -14,10 +14,10 @@ from bitspike.archive.splice import times_of
 from bitspike.errors import NotFound
 from bitspike.model.batch import Batch
 from bitspike.protocols.metadata import METRIC_TYPE_DOCUMENTS
-from bitspike.replay.ledger import Ledger
 from bitspike.replay.live import LiveServer
 from bitspike.replay.prometheus import PrometheusHistory
 from bitspike.replay.scratch import Report, scratch_server
+from bitspike.replay.spill import RowSpill
 from bitspike.service.limits import MAX_ROWS
 
 _PARCEL_ROWS = 250_000
@@ -40,7 +40,7 @@ class Summary:
 
 class _Replayed(NamedTuple):
     summary: Summary
-    carries: dict[int, bytes | None]
+    unfinished: dict[int, bytes | None]
     lesson: bytes
 
 
@@ -48,12 +48,12 @@ def backfill(
     history: PrometheusHistory, live: LiveServer, keep_ended: bool, reports: tuple[Report, Report]
 ) -> Summary:
     """The live server changes only once the whole history has been read."""
-    with closing(Ledger()) as ledger:
-        summary, carries, lesson = asyncio.run(_replay(history, live, ledger, reports[0]))
+    with closing(RowSpill()) as spill:
+        summary, unfinished, lesson = asyncio.run(_replay(history, live, spill, reports[0]))
         # First, or the next live sample could give a stream the kind that its name suggests.
         live.send(Parcel(types=_types_in_use(history)))
         idle_after = np.inf if keep_ended else live.ingest.idle_after
-        for streams, done in _parcels(ledger, carries, summary, idle_after):
+        for streams, done in _parcels(spill, unfinished, summary, idle_after):
             for result in live.send(Parcel(streams=streams)):
                 summary.effects[result.effect] += 1
                 summary.rows += result.rows
@@ -64,12 +64,12 @@ def backfill(
 
 
 async def _replay(
-    history: PrometheusHistory, live: LiveServer, ledger: Ledger, report: Report
+    history: PrometheusHistory, live: LiveServer, spill: RowSpill, report: Report
 ) -> _Replayed:
     async with scratch_server(live.terms.model, live.terms.timezone, live.ingest) as scratch:
         for metric, heard in live.terms.types.items():
             await scratch.service.store.put_document(METRIC_TYPE_DOCUMENTS, metric, heard.encode())
-        scratch.ingestor.tap = ledger.enter
+        scratch.ingestor.tap = spill.enter
         await scratch.replay(history, report)
         if scratch.span is None:
             raise NotFound(history.why_empty())
@@ -77,7 +77,7 @@ async def _replay(
         heads = [head for each in await scratch.service.catalogues() for head in each.heads]
         return _Replayed(
             Summary(scratch.samples, series, *scratch.span, notes),
-            {head.id: head.carry for head in heads},
+            {head.id: head.unfinished for head in heads},
             await scratch.situations.lesson(),
         )
 
@@ -88,21 +88,21 @@ def _types_in_use(history: PrometheusHistory) -> list[tuple[str, MetricType]]:
 
 
 def _parcels(
-    ledger: Ledger, carries: dict[int, bytes | None], summary: Summary, idle_after: float
+    spill: RowSpill, unfinished: dict[int, bytes | None], summary: Summary, idle_after: float
 ) -> Iterator[tuple[list[Past], float]]:
     """Each with the share of the streams that it completes."""
     streams: list[Past] = []
     size = 0
-    for count, (stream, source) in enumerate(ledger.sources.items(), 1):
-        rows = ledger.rows_of(stream)
+    for count, (stream, source) in enumerate(spill.sources.items(), 1):
+        rows = spill.rows_of(stream)
         if _has_ended(rows, summary.last, idle_after):
             summary.ended += 1
         else:
             rows = rows.rows(max(rows.size - MAX_ROWS, 0), rows.size)
-            streams.append(Past.of(source, rows, carries.get(stream)))
+            streams.append(Past.of(source, rows, unfinished.get(stream)))
             size += rows.size
-        if size >= _PARCEL_ROWS or len(streams) == MAX_STREAMS or count == len(ledger.sources):
-            yield streams, count / len(ledger.sources)
+        if size >= _PARCEL_ROWS or len(streams) == MAX_STREAMS or count == len(spill.sources):
+            yield streams, count / len(spill.sources)
             streams, size = [], 0
 
 

@@ -12,7 +12,7 @@ from bitspike.notify.events import Subject
 from bitspike.notify.settings import Destination
 from bitspike.replay.file import FileHistory
 from bitspike.replay.prometheus import PrometheusHistory
-from bitspike.replay.scratch import Report, Scratch, scratch_server
+from bitspike.replay.scratch import Report, ScratchServer, scratch_server
 from bitspike.service.incident_search import Filters, find_incidents
 from bitspike.service.lifetime import KEPT_RESOLVED_INCIDENTS
 from bitspike.shards.incidents import IncidentNotice
@@ -104,7 +104,7 @@ async def backtest(
 
 
 async def _wanted_by(
-    destination: Destination, situations: list[Situation], scratch: Scratch, notes: list[str]
+    destination: Destination, situations: list[Situation], scratch: ScratchServer, notes: list[str]
 ) -> list[Situation]:
     if destination.of == "situations":
         notices = (SituationNotice(each.id, "opened", each.opened_at, each) for each in situations)
@@ -117,7 +117,7 @@ async def _wanted_by(
 
 
 def _counted(
-    situations: Iterable[Situation], least: Severity, scratch: Scratch
+    situations: Iterable[Situation], least: Severity, scratch: ScratchServer
 ) -> tuple[list[SentPage], int, float | None]:
     first, last = scratch.span or (0.0, 0.0)
     pages = [_page_of(each, least, last) for each in situations]

@@ -8,7 +8,7 @@ import numpy as np
 
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch
-from bitspike.replay.pages import Roster
+from bitspike.replay.pages import SeriesNumbers
 from bitspike.replay.sorter import Sorter
 from bitspike.service.patterns import METRIC_LABEL
 
@@ -36,7 +36,7 @@ def _unquoted(text: str) -> str:
 
 
 class Columns:
-    def __init__(self, roster: Roster, sorter: Sorter) -> None:
+    def __init__(self, roster: SeriesNumbers, sorter: Sorter) -> None:
         self._roster, self._sorter = roster, sorter
         self._numbers: dict[str, int | None] = {}
 

@@ -10,8 +10,8 @@ from typing import IO
 from bitspike.files.options import ReadOptions
 from bitspike.files.reader import Reader, naming_lines
 from bitspike.replay.columns import Columns
-from bitspike.replay.pages import Page, Roster
-from bitspike.replay.scratch import Report, Scratch
+from bitspike.replay.pages import Page, SeriesNumbers
+from bitspike.replay.scratch import Report, ScratchServer
 from bitspike.replay.series_lines import has_series_lines, read_series_lines
 from bitspike.replay.sorter import Sorter
 
@@ -19,7 +19,7 @@ from bitspike.replay.sorter import Sorter
 class FileHistory:
     def __init__(self, source: IO[bytes], options: ReadOptions, stream: str) -> None:
         """`stream` is the name for a table's columns that are not series."""
-        self.roster, self.notes = Roster(), list[str]()
+        self.roster, self.notes = SeriesNumbers(), list[str]()
         self._source, self._options, self._stream = source, options, stream
         self._files = ExitStack()
         self._sorter = Sorter(self._files.enter_context(TemporaryFile()))  # noqa: SIM115
@@ -30,7 +30,7 @@ class FileHistory:
     def why_empty(self) -> str:
         return "the file has no values"
 
-    async def read(self, scratch: Scratch, report: Report) -> None:
+    async def read(self, scratch: ScratchServer, report: Report) -> None:
         """The lone stream is weighed apart from all series, and so is given its rows at once."""
         source = self._source
         if not source.seekable():

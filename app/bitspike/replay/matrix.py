@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 
 from bitspike.errors import InvalidInput
 from bitspike.protocols.histograms import Histogram, exponential_edge
-from bitspike.replay.pages import Page, Roster
+from bitspike.replay.pages import Page, SeriesNumbers
 from bitspike.service.patterns import METRIC_LABEL
 from bitspike_core.arrays import Floats
 
@@ -33,7 +33,7 @@ class Result(Struct):
 
 
 def read_matrix(
-    results: list[Result], roster: Roster, external: Mapping[str, str | None], after: float
+    results: list[Result], roster: SeriesNumbers, external: Mapping[str, str | None], after: float
 ) -> Page:
     """The samples that are later than `after`. A series that is listed again is left out.
 

@@ -9,7 +9,7 @@ import numpy as np
 from bitspike.archive.handover import MetricType
 from bitspike.protocols.histograms import Histogram
 from bitspike.protocols.listed import keys_of
-from bitspike.protocols.samples import Series, series_of
+from bitspike.protocols.samples import SeriesName, series_of
 from bitspike.service.patterns import METRIC_LABEL
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.wire.keys import Keys
@@ -27,14 +27,14 @@ _WORTH_A_COMMIT, _MOST_SAMPLES = 2000, 200_000
 """For a slice. Where there are few series, its cost is mostly that of its commit."""
 
 
-class Roster:
+class SeriesNumbers:
     """Numbers a history's series. One thread may add to it while another reads."""
 
     def __init__(self) -> None:
-        self.series: list[Series] = []
+        self.series: list[SeriesName] = []
         self.types: dict[tuple[str, MetricType], None] = {}
         """Metric families' types, in the order of hearing."""
-        self._numbers: dict[Series, int] = {}
+        self._numbers: dict[SeriesName, int] = {}
         self._keys: Keys = np.empty((0, 2), np.uint64)
 
     def number(self, labels: Mapping[str, str], is_histogram: bool = False) -> int:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from bitspike.errors import BitspikeError, InvalidInput, TooLarge
 from bitspike.replay.matrix import Result, read_matrix
-from bitspike.replay.pages import METRIC_TYPES, Page, Roster
+from bitspike.replay.pages import METRIC_TYPES, Page, SeriesNumbers
 from bitspike.replay.query_api import QueryApi
 
 EVERYTHING = '{__name__=~".+"}'
@@ -51,7 +51,7 @@ class PrometheusHistory:
     """Making one checks the address, the credentials and the selectors."""
 
     def __init__(self, api: QueryApi, selection: Selection) -> None:
-        self.roster = Roster()
+        self.roster = SeriesNumbers()
         self._api, self._selection = api, selection
         self._selectors = list(dict.fromkeys(selection.selectors)) or [EVERYTHING]
         self._external: dict[str, str | None] = {}
@@ -59,7 +59,7 @@ class PrometheusHistory:
         self._seconds, self._longest = _FIRST_SECONDS, _LONGEST_SECONDS
         # The first window with any samples may be as full as the last, after many that were empty.
         end = math.floor(selection.until or time.time())
-        page, seconds = self._next_page(end - _FIRST_SECONDS, end, Roster())
+        page, seconds = self._next_page(end - _FIRST_SECONDS, end, SeriesNumbers())
         fitting = 2 * _PAGE_SAMPLES * seconds // max(len(page.times), 1)
         self._longest_unknown = max(fitting, 1)
         self._read_types()
@@ -116,7 +116,7 @@ class PrometheusHistory:
             yield math.floor(time.time()) - _SETTLED_SECONDS
         yield math.floor(time.time())
 
-    def _next_page(self, start: int, end: int, roster: Roster) -> tuple[Page, int]:
+    def _next_page(self, start: int, end: int, roster: SeriesNumbers) -> tuple[Page, int]:
         """The samples after `start`, and for how many seconds: as many as the server allows."""
         while True:
             seconds = min(self._seconds, end - start)
@@ -128,7 +128,7 @@ class PrometheusHistory:
                     raise TooLarge(f"{error} (even for one second of samples; {advice})") from error
                 self._seconds = self._longest = seconds // 2
 
-    def _page(self, start: int, seconds: int, roster: Roster) -> Page:
+    def _page(self, start: int, seconds: int, roster: SeriesNumbers) -> Page:
         # A range holds its end, and its start too before Prometheus 3, which `read_matrix` drops.
         results, end = [], str(start + seconds)
         for selector in self._selectors:

@@ -16,27 +16,27 @@ import numpy as np
 
 from bitspike.archive.splice import times_of
 from bitspike.model.batch import Batch
-from bitspike.protocols.carry import read_carry
 from bitspike.protocols.ingestion import Ingestor
 from bitspike.protocols.listed import Listed
 from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.tally import Tally
 from bitspike.protocols.trials import QUIET_SECONDS
+from bitspike.protocols.unfinished import read_unfinished
 from bitspike.protocols.verdicts import Held
 from bitspike.replay.absences import overdue
-from bitspike.replay.pages import Page, Roster
+from bitspike.replay.pages import Page, SeriesNumbers
 from bitspike.service.lifetime import running_service
 from bitspike.service.service import Service
 from bitspike.service.settings import Settings
 from bitspike.service.tasks import in_background
-from bitspike.situations.desk import Desk
+from bitspike.situations.service import SituationService
 
 Report = Callable[[float, int], None]
 """Is told the share of the work that is done, and how many samples or streams that is."""
 
 
 class History(Protocol):
-    roster: Roster
+    roster: SeriesNumbers
 
     def pages(self) -> Iterator[Page]: ...
 
@@ -59,7 +59,7 @@ def _read_ahead(pages: Iterator[Page]) -> Future[Page | None]:
 class _Replayed(Listed):
     follows_metadata = True
 
-    def __init__(self, roster: Roster, page: Page) -> None:
+    def __init__(self, roster: SeriesNumbers, page: Page) -> None:
         samples = page.numbers, page.times, page.values
         super().__init__(roster.series, roster.keys(), samples, time.time())
         if page.histograms:
@@ -69,9 +69,9 @@ class _Replayed(Listed):
                 self.histograms[row] = page.histograms[int(page.values[row])]
 
 
-class Scratch:
+class ScratchServer:
     def __init__(self, service: Service, ingest: IngestSettings) -> None:
-        self.service, self.situations = service, Desk(service)
+        self.service, self.situations = service, SituationService(service)
         self.ingestor = Ingestor(service, ingest, Tally(service.store))
         self.samples = self.rows = 0
         """Of series, and of a lone stream."""
@@ -105,13 +105,13 @@ class Scratch:
             report(done := page.done, self.samples)
         await self._end_trials()
 
-    async def _take(self, roster: Roster, part: Page) -> None:
+    async def _take(self, roster: SeriesNumbers, part: Page) -> None:
         if self.samples:
             catalogue, clock = self.service.journals[0].catalogue, part.times.item(0)
             await self.service.run_all([*overdue(catalogue, clock, self._idle_after)])
         outcome = await self.ingestor.take(_Replayed(roster, part))
         # In step, so that the journal stays short, and a busy machine gives the same pages.
-        await self.situations.keeper.step()
+        await self.situations.loop.step()
         self.samples += len(part.times)
         self._extend_span(part.times[0], part.times[-1])
         self._skipped += outcome.skipped
@@ -120,7 +120,9 @@ class Scratch:
     async def _end_trials(self) -> None:
         """As a server would after a pause."""
         heads = [head for each in await self.service.catalogues() for head in each.heads]
-        trials = ((head.name, read_carry(head.carry).trial) for head in heads if head.carry)
+        trials = (
+            (head.name, read_unfinished(head.unfinished).trial) for head in heads if head.unfinished
+        )
         if held := [Held(name, trial, QUIET_SECONDS) for name, trial in trials if trial]:
             await self.ingestor.end_trials(held)
 
@@ -133,7 +135,7 @@ class Scratch:
 @asynccontextmanager
 async def scratch_server(
     model: str, timezone: str, ingest: IngestSettings
-) -> AsyncIterator[Scratch]:
+) -> AsyncIterator[ScratchServer]:
     # What it would log of skipped samples is in `notes`.
     logging.getLogger("bitspike").setLevel(logging.ERROR)
     with TemporaryDirectory(prefix="bitspike-replay-") as folder:
@@ -141,6 +143,6 @@ async def scratch_server(
         given: dict[str, Any] = {"data_dir": Path(folder), "model": model, "timezone": timezone}
         settings = Settings.model_construct(None, **given)
         async with running_service(settings, warm_up=lambda: None) as service:
-            scratch = Scratch(service, ingest)
-            async with in_background([scratch.situations.keeper.run()]):
+            scratch = ScratchServer(service, ingest)
+            async with in_background([scratch.situations.loop.run()]):
                 yield scratch

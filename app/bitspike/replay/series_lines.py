@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from bitspike.errors import InvalidInput
 from bitspike.files.errors import InvalidFile
-from bitspike.replay.pages import METRIC_TYPES, Roster
+from bitspike.replay.pages import METRIC_TYPES, SeriesNumbers
 from bitspike.replay.sorter import Sorter
 from bitspike.service.patterns import METRIC_LABEL
 
@@ -45,7 +45,7 @@ def has_series_lines(source: IO[bytes]) -> bool:
     return any(isinstance(first.get(key), list) for key in ("timestamps", "values"))
 
 
-def read_series_lines(source: IO[bytes], roster: Roster, sorter: Sorter) -> Iterator[None]:
+def read_series_lines(source: IO[bytes], roster: SeriesNumbers, sorter: Sorter) -> Iterator[None]:
     """Yields after each line."""
     for number, text in _lines(source):
         try:
@@ -81,7 +81,7 @@ def _parsed(text: bytes) -> object:
             raise error from None
 
 
-def _add(line: _Line, roster: Roster, sorter: Sorter) -> None:
+def _add(line: _Line, roster: SeriesNumbers, sorter: Sorter) -> None:
     labels = line.labels or line.metric
     if not (metric := labels.get(METRIC_LABEL)):
         raise InvalidInput(f"the series' labels have no {METRIC_LABEL}")

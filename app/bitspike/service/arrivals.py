@@ -51,7 +51,7 @@ class Assembled(NamedTuple):
     times: list[float]
     columns: dict[str, list[float]]
     """Each as long as `times`, with NaN for missing."""
-    carry: bytes
+    unfinished: bytes
     skipped: Sequence[str] = ()
     """The reason for each sample that is no resend, and yet will be in no row."""
 
@@ -65,7 +65,7 @@ class Derived(Protocol):
     ended: bool
     """Whether the series is over, so that its incident closes after these rows."""
 
-    def assemble(self, carry: bytes | None) -> Assembled:
+    def assemble(self, unfinished: bytes | None) -> Assembled:
         """The rows that the samples complete, given what is stored of the unfinished ones.
 
         After a conflict with another worker it is called again.

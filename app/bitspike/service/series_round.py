@@ -152,7 +152,7 @@ class SeriesRound(Round[Arrivals]):
             return []
         sorting = self._sorting
         change = Change(
-            heads=[*sorting.heads.values()], skips=sorting.skips, carries=sorting.carries
+            heads=[*sorting.heads.values()], skips=sorting.skips, unfinished=sorting.unfinished
         )
         write = ChangeWrite(self.hold.claims.tobytes(), change=change)
         if sum(len(each.group.rows) + len(each.missed) for each in self._loaded) <= _INLINE_ROWS:

@@ -65,13 +65,13 @@ def _take(
     """Whether the table can. If not, nothing has changed."""
     catalogue, first = sorting.catalogue, arrivals[0][1]
     slot = catalogue.slot_of.get(stream, -1)
-    carry = stored = catalogue.heads[slot].carry
+    unfinished = stored = catalogue.heads[slot].unfinished
     assembled = []
     for _, derived in arrivals:
         if derived.stamp != first.stamp or (derived.ended and (slot < 0 or len(arrivals) > 1)):
             return False
-        assembled.append(rows := derived.assemble(carry))
-        carry = rows.carry
+        assembled.append(rows := derived.assemble(unfinished))
+        unfinished = rows.unfinished
     times, columns, _, skipped = assembled[0] if len(assembled) == 1 else _joined(assembled)
 
     has_rows = catalogue.figures.item(slot, ROWS) > 0
@@ -100,8 +100,8 @@ def _take(
         gathered = by_width[len(lines)]
         gathered.streams += (stream, slot, shape.number, len(times))
         gathered.numbers += [number for row in zip(times, *lines, strict=True) for number in row]
-    if carry is not None and carry != stored:
-        sorting.carries[stream] = carry
+    if unfinished is not None and unfinished != stored:
+        sorting.unfinished[stream] = unfinished
     if skipped:
         sorting.skip(stream, slot, Counter(skipped), arrivals[0][0])
     for (outcome, derived), rows in zip(arrivals, assembled, strict=True):
@@ -119,7 +119,7 @@ def _joined(assembled: list[Assembled]) -> Assembled:
     }
     times = [time for rows in assembled for time in rows.times]
     skipped = [reason for rows in assembled for reason in rows.skipped]
-    return Assembled(times, columns, assembled[-1].carry, skipped)
+    return Assembled(times, columns, assembled[-1].unfinished, skipped)
 
 
 def _joining(columns: dict[str, list[float]]) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ class Sorting:
         self.heads: dict[int, Head] = {}
         """Those that are new, or that have new fields."""
         self.created = 0
-        self.carries: dict[int, bytes] = {}
+        self.unfinished: dict[int, bytes] = {}
         self.skips: list[Skips] = []
         self._resources, self._unreadable = resources, resources.table.unreadable
 

@@ -112,20 +112,20 @@ class WriteSeries(Command):
 
     def _write_derived(self, draft: Draft, derived: Derived) -> Ingested:
         head = draft.open_head()
-        rows = derived.assemble(head.carry)
+        rows = derived.assemble(head.unfinished)
         columns: dict[str, Column] = {
             name: np.array(column, float) for name, column in rows.columns.items()
         }
         if rows.times:
-            # The carry has told resends apart, and knows if the times have been set back.
+            # The `Unfinished` has told resends apart, and knows if the times have been set back.
             latest, draft.figures[TIMESTAMP] = draft.figures[TIMESTAMP], np.nan
             try:
                 draft.learn(Batch(len(rows.times), columns, np.array(rows.times, float)), False)
             except BitspikeError:
                 draft.figures[TIMESTAMP] = latest
                 raise
-        if rows.carry != head.carry:
-            head.carry = rows.carry
+        if rows.unfinished != head.unfinished:
+            head.unfinished = rows.unfinished
             draft.touch()
         _show_skipped(draft, ingested := Ingested(len(rows.times)), Counter(rows.skipped))
         return ingested

@@ -24,7 +24,7 @@ from bitspike_core.table.tails import CURSOR_SIZE, HELD, SIZE, Tails
 
 _ROW_BYTES = 256
 """Of a head, this many count as one more row of backlog."""
-_CARRY_BYTES = 1024
+_UNFINISHED_BYTES = 1024
 
 _logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Catalogue:
         for stream in change.deleted:
             self._remove(stream)
         for head in change.heads:
-            size = len(head.last_row) + len(head.carry or b"")
+            size = len(head.last_row) + len(head.unfinished or b"")
             self._note_change(self.put(head), position, size)
         for scored in change.scored:
             self._append(scored, position)
@@ -97,7 +97,7 @@ class Catalogue:
                 head = replace(self.heads[slot], incident=alarm.incident, opened=alarm.opened)
                 self.heads[slot], self.facts["severity"][slot] = head, _severity(head)
                 self._note_change(slot, position, 0)
-        if change.skips or change.carries:
+        if change.skips or change.unfinished:
             self._amend_heads(change, position)
         if change.packed is not None:
             self._note_packed(change.packed)
@@ -165,11 +165,11 @@ class Catalogue:
                 heads[slot] = replace(heads[slot], skipped=skips.skipped, skipped_at=skips.at)
                 slots.append(slot)
                 sizes.append(1)
-        for stream, carry in change.carries.items():
+        for stream, unfinished in change.unfinished.items():
             if (slot := self.slot_of.get(stream)) is not None:
-                heads[slot] = replace(heads[slot], carry=carry)
+                heads[slot] = replace(heads[slot], unfinished=unfinished)
                 slots.append(slot)
-                sizes.append(len(carry) // _CARRY_BYTES)
+                sizes.append(len(unfinished) // _UNFINISHED_BYTES)
         self.facts["changed_at"][slots] = position
         self.facts["backlog"][slots] += np.array(sizes, np.int64)
 

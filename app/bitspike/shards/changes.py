@@ -72,7 +72,7 @@ class Change(Struct, array_like=True, gc=False):
     scored: list[Scored] = []
     alarms: list[Alarm] = []
     skips: list[Skips] = []
-    carries: dict[int, bytes] = {}
+    unfinished: dict[int, bytes] = {}
     packed: Packed | None = None
     notices: list[IncidentNotice] = []
     """This and the next two are only for weighing situations, as `scored` also is."""

@@ -47,7 +47,7 @@ class Head(Struct, array_like=True, gc=False):
     opened: int = 0
     """How many incidents it has had."""
     silent: bool = False
-    carry: bytes | None = None
+    unfinished: bytes | None = None
     """What a metric protocol keeps of unfinished rows."""
     spans: tuple[Span, ...] = ()
     damage: str | None = None

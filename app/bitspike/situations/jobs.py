@@ -1,12 +1,12 @@
-"""What is known of each job as a whole: its bars, its newcomers and its versions."""
+"""What is known of each job as a whole: its thresholds, its newcomers and its versions."""
 
 import math
 from collections.abc import Mapping
 
 from msgspec import Struct, field
 
-from bitspike.situations.bars import Bar
 from bitspike.situations.identity import VERSION_LABELS
+from bitspike.situations.thresholds import Threshold
 from bitspike_core.situations.kins import WEEK
 
 _SURGE_SECONDS = 900.0
@@ -14,9 +14,9 @@ _SURGE_SECONDS = 900.0
 _MOST_VERSIONS = 64
 
 
-class Job(Struct):
-    bar: Bar = field(default_factory=Bar)
-    harm_bar: Bar = field(default_factory=Bar)
+class JobProfile(Struct):
+    threshold: Threshold = field(default_factory=Threshold)
+    harm_threshold: Threshold = field(default_factory=Threshold)
     instances: int = 0
     """That are reporting."""
     newcomers: list[float] = []

@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bitspike.situations.bars import WARNING_SHARE
 from bitspike.situations.cases import Case
 from bitspike.situations.evidence import Departure, total_weight
 from bitspike.situations.identity import key_of, metric_of
 from bitspike.situations.links import CROWD, Links, spread
+from bitspike.situations.thresholds import WARNING_SHARE
 from bitspike.situations.verdicts import FalseAlarms
 from bitspike_core.situations.departures import FIRST_ROWS
 
@@ -40,7 +40,7 @@ class Judge:
         self.now = 0.0
 
     def weigh(self, weighted: list[tuple[Departure, float]], time: float) -> Weight:
-        """Against the bars of the job, among theirs, that makes the most of them."""
+        """Against the thresholds of the job, among theirs, that makes the most of them."""
         by_job: dict[str, list[tuple[Departure, float]]] = {}
         for pair in weighted:
             if pair[1]:
@@ -48,12 +48,14 @@ class Judge:
         whole = harm = 0.0
         level = harm_level = max((pair[1] for pair in weighted if pair[0].is_sure), default=0.0)
         for name, own in by_job.items():
-            job, age = self.links.jobs[name], time - float(self.links.roster.jobs[name]["first"])
-            # As of its start, or a fault that grows would push its own bar up.
+            job, age = self.links.jobs[name], time - float(self.links.registry.jobs[name]["first"])
+            # As of its start, or a fault that grows would push its own threshold up.
             began = min(departure.began for departure, _ in own)
             own_whole, own_harm = total_weight(own), total_weight(p for p in own if p[0].harm)
-            level = max(level, own_whole / job.bar.height(began, age, job.instances))
-            harm_level = max(harm_level, own_harm / job.harm_bar.height(began, age, job.instances))
+            level = max(level, own_whole / job.threshold.height(began, age, job.instances))
+            harm_level = max(
+                harm_level, own_harm / job.harm_threshold.height(began, age, job.instances)
+            )
             whole, harm = max(whole, own_whole), max(harm, own_harm)
         return Weight(whole, harm, max(level, harm_level), harm_level)
 
@@ -96,8 +98,8 @@ class Judge:
         """Only once it is clear that this was not the start of a fault."""
         case, job = self.cases.get(departure.case or ""), self.links.jobs[departure.place.job]
         if departure.case is None or (case and case.severity == "warning" and not case.quieted_by):
-            job.bar.learn(time, departure.noise[0])
-            job.harm_bar.learn(time, departure.noise[1])
+            job.threshold.learn(time, departure.noise[0])
+            job.harm_threshold.learn(time, departure.noise[1])
 
     def _reopen(self, case: Case, member: Departure, time: float) -> None:
         case.is_changed = True
@@ -146,8 +148,11 @@ class Judge:
             case.severity, case.escalated_at, case.quieted_by = "critical", time, None
             case.is_wide = self.links.is_wide(max(group, key=lambda each: each.top_weight), time)
             for job in {each.place.job for each in group}:
-                for bar in (self.links.jobs[job].bar, self.links.jobs[job].harm_bar):
-                    bar.unlearn(min(each.began for each in group))
+                for threshold in (
+                    self.links.jobs[job].threshold,
+                    self.links.jobs[job].harm_threshold,
+                ):
+                    threshold.unlearn(min(each.began for each in group))
             self.touched[case] = None
         elif case.quieted_by is None:
             case.quieted_by, self.touched[case] = like, None

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from bitspike.errors import DamagedState, InvalidInput
 from bitspike.shards.records import Unsealer, seal
-from bitspike.situations.jobs import Job
+from bitspike.situations.jobs import JobProfile
 from bitspike.situations.weigher import Weigher
 from bitspike_core.situations.attendance import new_job
 from bitspike_core.situations.kins import new_kin
@@ -26,7 +26,7 @@ class _Kin(Struct, array_like=True):
 
 class _Job(Struct):
     first: float
-    known: Job
+    known: JobProfile
     kins: list[_Kin] = []
 
 
@@ -36,14 +36,14 @@ unseal_lesson = Unsealer(Lesson, "a lesson")
 
 
 def lesson_of(weigher: Weigher) -> bytes:
-    roster = weigher.roster
+    registry = weigher.registry
     lesson = {
-        name: _Job(float(roster.jobs[name]["first"]), job) for name, job in weigher.jobs.items()
+        name: _Job(float(registry.jobs[name]["first"]), job) for name, job in weigher.jobs.items()
     }
-    for key, job, _, first, rows, week, lows, highs, typical in roster.kins.records.tolist():
+    for key, job, _, first, rows, week, lows, highs, typical in registry.kins.records.tolist():
         if min(lows) <= max(highs):
             kin = _Kin(key, first, rows, week, float(min(lows)), float(max(highs)), typical)
-            lesson[roster.jobs.keys[job]].kins.append(kin)
+            lesson[registry.jobs.keys[job]].kins.append(kin)
     return seal(lesson)
 
 
@@ -58,19 +58,22 @@ def check_lesson(sealed: bytes) -> None:
 
 def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
     """Applying it again changes nothing."""
-    roster = weigher.roster
+    registry = weigher.registry
     for name, taught in lesson.items():
-        number = roster.jobs.number(name, new_job(taught.first))
-        first = roster.jobs[name]["first"] = min(taught.first, roster.jobs[name]["first"])
-        job, known = weigher.jobs.setdefault(name, Job()), taught.known
-        for own, other in ((job.bar, known.bar), (job.harm_bar, known.harm_bar)):
+        number = registry.jobs.number(name, new_job(taught.first))
+        first = registry.jobs[name]["first"] = min(taught.first, registry.jobs[name]["first"])
+        job, known = weigher.jobs.setdefault(name, JobProfile()), taught.known
+        for own, other in (
+            (job.threshold, known.threshold),
+            (job.harm_threshold, known.harm_threshold),
+        ):
             for record in other.records:
                 own.learn(*record)
         job.grew_at = max(job.grew_at, known.grew_at)
         job.versions |= known.versions
         for each in taught.kins:
-            roster.kins.number(each.key, new_kin(each.key, number, first))
-            kin = roster.kins[each.key]
+            registry.kins.number(each.key, new_kin(each.key, number, first))
+            kin = registry.kins[each.key]
             if not kin["rows"]:
                 kin["typical"] = each.typical
             kin["first"], kin["week"] = min(kin["first"], each.first), max(kin["week"], each.week)

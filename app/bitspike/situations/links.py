@@ -8,18 +8,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import filterfalse, islice, product
 
+from bitspike.situations.departure_index import DepartureIndex
 from bitspike.situations.evidence import Departure
 from bitspike.situations.identity import key_of, metric_of
-from bitspike.situations.jobs import Job
-from bitspike.situations.roster import Roster
-from bitspike.situations.spells import Spells
+from bitspike.situations.jobs import JobProfile
+from bitspike.situations.registry import LineRegistry
 from bitspike_core.situations.departures import FIRST_ROWS, OUTAGE
 from bitspike_core.situations.ripples import are_related
 
 CROWD = 32
 """More siblings than this that do the same add little weight, and much work."""
 
-_NONE = Spells()
+_NONE = DepartureIndex()
 _LEAST_SPREAD, _MOST_SPREAD = 60.0, 600.0
 _FEW_INSTANCES = 3
 """A job of no more, such as a database, can harm others through any one of them."""
@@ -36,17 +36,17 @@ def harms(departures: Iterable[Departure]) -> set[int]:
     return {each.harm for each in departures if each.harm and each.is_marked}
 
 
-Shelf = defaultdict[object, Spells]
+Shelf = defaultdict[object, DepartureIndex]
 
 
 class Links:
     """Holds the departures that last, and those that ended lately."""
 
-    def __init__(self, roster: Roster, jobs: dict[str, Job]) -> None:
-        self.roster, self.jobs = roster, jobs
-        self.kins: defaultdict[str, Shelf] = defaultdict(lambda: defaultdict(Spells))
+    def __init__(self, registry: LineRegistry, jobs: dict[str, JobProfile]) -> None:
+        self.registry, self.jobs = registry, jobs
+        self.kins: defaultdict[str, Shelf] = defaultdict(lambda: defaultdict(DepartureIndex))
         """Each job's, by kin and harm."""
-        self.places: Shelf = defaultdict(Spells)
+        self.places: Shelf = defaultdict(DepartureIndex)
         """By job and instance, and by host."""
         self.relations: dict[tuple[int, int, float], bool] = {}
         """What has been found of pairs of metrics, since they last had rows."""
@@ -76,7 +76,7 @@ class Links:
         yield
         self.add(departure)
 
-    def kin_of(self, job: str, kin: int, harm: int) -> Spells:
+    def kin_of(self, job: str, kin: int, harm: int) -> DepartureIndex:
         return self.kins[job].get((kin, harm), _NONE)
 
     def fewest_wide(self, job: str) -> float:
@@ -138,14 +138,14 @@ class _Search:
     def _is_outward(self, departure: Departure) -> bool:
         return self._instances(departure) <= _FEW_INSTANCES or self._is_wide(departure)
 
-    def _timely(self, spells: Spells) -> Iterator[Departure]:
+    def _timely(self, filed: DepartureIndex) -> Iterator[Departure]:
         began, reach = self._seed.began, spread(self._seed)
-        lasting = spells.lasting_at(self._time)
+        lasting = filed.lasting_at(self._time)
         return (
             each for each in lasting if abs(each.began - began) <= max(reach, 2 * each.interval)
         )
 
-    def _alike(self, kin: Spells) -> Iterator[Departure]:
+    def _alike(self, kin: DepartureIndex) -> Iterator[Departure]:
         return islice(self._timely(kin), self._most_alike)
 
     def _of_kins(self, job: str, fewest: float) -> list[Departure]:
@@ -203,7 +203,7 @@ class _Search:
         before, links = min(each.began for each in ours + theirs), self._links
         for pair in product(self._metrics(ours), self._metrics(theirs)):
             if (key := (*pair, before)) not in links.relations:
-                first, second = (links.roster.ripples[each] for each in pair)
+                first, second = (links.registry.ripples[each] for each in pair)
                 links.relations[key] = are_related(first, second, before)
             if links.relations[key]:
                 return True
@@ -227,4 +227,4 @@ class _Search:
         ranked = sorted((each for each in departures if each.size), key=lambda each: -each.bits)
         names = {(each.place.job, metric_of(each.stream), each.field): None for each in ranked}
         keys = [key_of(*name) for name in [*names][:_TESTED_METRICS]]
-        return [key for key in keys if key in self._links.roster.ripples.numbers]
+        return [key for key in keys if key in self._links.registry.ripples.numbers]

@@ -11,7 +11,7 @@ from bitspike.shards.incidents import IncidentNotice, IncidentRecord
 from bitspike.shards.notices import SituationNotice
 from bitspike.shards.situations import Moment, Situation, Suspect, Trait
 from bitspike.situations.identity import key_of
-from bitspike.situations.telling import LONG_PAST_SECONDS
+from bitspike.situations.notices import LONG_PAST_SECONDS
 from bitspike.situations.verdicts import FalseAlarms
 
 

@@ -120,7 +120,7 @@ class FormerStream(Struct, gc=False):
     snapshot: bytes
     snapshot_position: int
     entries: list[bytes]
-    carry: bytes | None
+    unfinished: bytes | None
     receipts: list[tuple[str, bytes, int, int]]
     """Each key, with its digest, its entry's position and its expiry."""
 

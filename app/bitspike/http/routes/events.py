@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from bitspike.errors import Unavailable
-from bitspike.http.dependencies import DeskOf, ServiceOf
+from bitspike.http.dependencies import ServiceOf, SituationsOf
 from bitspike.model.incidents import Severity
 from bitspike.notify.events import Subject, event_of, is_of, series_in, severity_in
 from bitspike.shards.notices import Notice
@@ -25,7 +25,7 @@ _RETRY_SECONDS = 0.25
 @router.get("/v1/events", response_class=EventSourceResponse)
 async def events(
     service: ServiceOf,
-    desk: DeskOf,
+    situations: SituationsOf,
     of: Subject = "situations",
     stream: Annotated[str | None, Query(description="Only this stream's events.")] = None,
     severity: Annotated[Severity, Query(description="The least severity.")] = "warning",
@@ -37,7 +37,7 @@ async def events(
     # An EventSource gives up for good on any status but 200, so a lost store is waited for.
     if cursor is None:
         with suppress(Unavailable):
-            await desk.catch_up()  # Or what earlier rows have caused would count as news.
+            await situations.catch_up()  # Or what earlier rows have caused would count as news.
             cursor = await service.feed.latest()
 
     def is_wanted(notice: Notice) -> bool:

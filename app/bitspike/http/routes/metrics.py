@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from bitspike.errors import Unavailable
-from bitspike.http.dependencies import DeskOf, ServiceOf
+from bitspike.http.dependencies import ServiceOf, SituationsOf
 from bitspike.http.monitoring import MonitoringOf
 from bitspike.notify import exposition
 
@@ -14,14 +14,16 @@ router = APIRouter(tags=["monitoring"])
 
 
 @router.get("/metrics", response_class=Response)
-async def metrics(service: ServiceOf, monitoring: MonitoringOf, desk: DeskOf) -> Response:
+async def metrics(
+    service: ServiceOf, monitoring: MonitoringOf, situations: SituationsOf
+) -> Response:
     """The service's health and each stream's latest figures, in Prometheus's text format."""
     page = exposition.Page()
     exposition.add_worker(page, service)
     try:
         exposition.add_tally(page, await monitoring.tally.totals())
         await exposition.add_backlog(page, service)
-        exposition.add_situations(page, await desk.open())
+        exposition.add_situations(page, await situations.open())
         await exposition.add_streams(page, service, monitoring.config.notify.max_series)
     except Unavailable:
         page.add("store_up", 0, {})

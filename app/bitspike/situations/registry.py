@@ -36,7 +36,7 @@ def _with_room(records: Records, size: int) -> Records:
     return larger
 
 
-class Register(Generic[Key]):
+class KeyedRecords(Generic[Key]):
     """Records, each of which is found by its key and known by its number."""
 
     def __init__(self, layout: np.dtype[np.void]) -> None:
@@ -66,14 +66,14 @@ class Register(Generic[Key]):
         self.numbers = {key: number for number, key in enumerate(keys)}
 
 
-class Roster:
+class LineRegistry:
     """Only the lines that depart are stored. The rest are made again from the streams' heads."""
 
     def __init__(self) -> None:
-        self.jobs: Register[str] = Register(JOB)
-        self.instances: Register[tuple[str, str]] = Register(INSTANCE)
-        self.kins: Register[int] = Register(KIN)
-        self.ripples: Register[int] = Register(RIPPLES)
+        self.jobs: KeyedRecords[str] = KeyedRecords(JOB)
+        self.instances: KeyedRecords[tuple[str, str]] = KeyedRecords(INSTANCE)
+        self.kins: KeyedRecords[int] = KeyedRecords(KIN)
+        self.ripples: KeyedRecords[int] = KeyedRecords(RIPPLES)
         self._lines, self._used = np.zeros(0, LINE), 0
         self._firsts = Index()
         self._waiting: dict[tuple[int, int], np.void] = {}

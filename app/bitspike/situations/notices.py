@@ -4,10 +4,10 @@ from bitspike.shards.notices import Kind, SituationNotice
 from bitspike.shards.situations import Moment, Situation
 from bitspike.situations.cases import Case
 from bitspike.situations.evidence import Departure
-from bitspike.situations.jobs import Job
+from bitspike.situations.jobs import JobProfile
 from bitspike.situations.links import spread
 from bitspike.situations.ranking import rank
-from bitspike.situations.roster import Roster
+from bitspike.situations.registry import LineRegistry
 from bitspike.situations.verdicts import pattern_of
 from bitspike.situations.wording import SILENCE, clock_time, counted, summarise
 
@@ -26,7 +26,9 @@ def _start_of(members: list[Departure]) -> float:
     return min(each.began for each in members if each.top_weight >= heaviest / 2)
 
 
-def _versions(case: Case, started_at: float, jobs: dict[str, Job], roster: Roster) -> list[str]:
+def _versions(
+    case: Case, started_at: float, jobs: dict[str, JobProfile], registry: LineRegistry
+) -> list[str]:
     """Those that appeared in its jobs shortly before it began, the latest first."""
     latest = started_at + spread(case.members[0])
     found = [
@@ -34,19 +36,22 @@ def _versions(case: Case, started_at: float, jobs: dict[str, Job], roster: Roste
         for name in {member.place.job for member in case.members}
         for version, seen in jobs[name].versions.items()
         if started_at - _VERSION_SECONDS <= seen <= latest
-        and seen > roster.jobs[name]["first"] + 2 * case.interval
+        and seen > registry.jobs[name]["first"] + 2 * case.interval
     ]
     return [f"New version: {text}" for _, text in sorted(found, reverse=True)[:_MOST_NOTES]]
 
 
 def situation_of(
-    case: Case, clock: float, now: float, jobs: dict[str, Job], roster: Roster
+    case: Case, clock: float, now: float, jobs: dict[str, JobProfile], registry: LineRegistry
 ) -> Situation:
     """This also brings the case's timeline up to date."""
     members, series = case.members, len({member.id for member in case.members})
     ranked = rank(members, _SUSPECTS)
     started_at = _start_of(members)
-    notes, kinds = _versions(case, started_at, jobs, roster), {each.kind for each in case.timeline}
+    notes, kinds = (
+        _versions(case, started_at, jobs, registry),
+        {each.kind for each in case.timeline},
+    )
     changed = f"{counted(series, 'series', 'series')} changed."
     if not kinds:
         case.note(case.opened_at, "opened", changed)

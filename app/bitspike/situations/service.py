@@ -15,9 +15,9 @@ from bitspike.service.names import id_of
 from bitspike.service.service import Service
 from bitspike.shards.records import seal
 from bitspike.shards.situations import Situation, Suspect, Verdict
-from bitspike.situations import ledger, verdicts
-from bitspike.situations.keeper import Keeper
+from bitspike.situations import storage, verdicts
 from bitspike.situations.lessons import LESSONS, check_lesson, lesson_of
+from bitspike.situations.loop import WeighingLoop
 from bitspike.situations.spans import Surprise, surprise_in, suspects_in
 from bitspike.situations.verdicts import ACKNOWLEDGEMENTS, FEEDBACK, Feedback
 from bitspike_core.table.figures import ARRIVED_AT, TIMESTAMP
@@ -27,17 +27,17 @@ _DEFAULT_SPAN = 3600.0
 _KEPT_ACKNOWLEDGEMENTS = 2000
 
 
-class Desk:
+class SituationService:
     def __init__(self, service: Service) -> None:
         self._service, self._store, self._home = service, service.store, service.journals[0]
-        self._situations = ledger.SituationMirror(self._home)
-        self._signs = ledger.SignMirror(self._home)
-        self.keeper = Keeper(service, self._situations)
+        self._situations = storage.SituationMirror(self._home)
+        self._signs = storage.SignMirror(self._home)
+        self.loop = WeighingLoop(service, self._situations)
         for shard, packer in enumerate(service.packers):
             packer.weighed = partial(self._weighed, shard)
 
     async def _weighed(self, shard: int) -> int:
-        return (await ledger.read_progress(self._home)).position(shard)
+        return (await storage.read_progress(self._home)).position(shard)
 
     async def catch_up(self) -> None:
         """Wait for the rows that were committed before now to be weighed.
@@ -47,8 +47,8 @@ class Desk:
         await self._service.catalogues()
         needed = [journal.fed_at for journal in self._service.journals]
         deadline = time.monotonic() + _LONGEST_WAIT
-        while not await self.keeper.step(is_awaited=True) and time.monotonic() < deadline:
-            progress = await ledger.read_progress(self._home)
+        while not await self.loop.step(is_awaited=True) and time.monotonic() < deadline:
+            progress = await storage.read_progress(self._home)
             if all(progress.position(shard) >= fed_at for shard, fed_at in enumerate(needed)):
                 return
             await asyncio.sleep(_POLL_SECONDS)
@@ -128,12 +128,12 @@ class Desk:
             await self.acknowledge(situation)
         elif situation.quieted_by is not None:
             await self._store.delete_document(FEEDBACK, situation.quieted_by)
-        await self.keeper.step(is_awaited=True)
+        await self.loop.step(is_awaited=True)
 
     async def undo_feedback(self, id: str) -> None:
         if not await self._store.delete_document(FEEDBACK, id):
             raise NotFound(f"there is no feedback on situation {id!r:.60}")
-        await self.keeper.step(is_awaited=True)
+        await self.loop.step(is_awaited=True)
 
     async def suspects(self, **filters: Any) -> tuple[list[Suspect], float | None]:
         """And the time of the oldest sign that is kept."""
@@ -168,12 +168,12 @@ class Desk:
     async def lesson(self) -> bytes:
         """What this worker's weigher has learned of each job and kin."""
         await self.catch_up()
-        return await self.keeper.ask(lesson_of)
+        return await self.loop.ask(lesson_of)
 
     async def learn(self, lesson: bytes) -> None:
         check_lesson(lesson)
         await self._store.put_document(LESSONS, secrets.token_hex(8), lesson)
-        await self.keeper.step(is_awaited=True)
+        await self.loop.step(is_awaited=True)
 
 
 def _order(situation: Situation) -> tuple[float, str]:

@@ -12,7 +12,7 @@ def _end_of(departure: Departure) -> float:
     return math.inf if departure.ended is None else departure.ended
 
 
-class Spells:
+class DepartureIndex:
     def __init__(self) -> None:
         # A dict keeps its order, so that every worker goes through it alike.
         self._unended: dict[Departure, None] = {}

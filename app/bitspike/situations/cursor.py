@@ -10,7 +10,7 @@ from bitspike.store.contract import Record, Version
 _MOST_TAPPED = 4096
 
 
-class Reading:
+class JournalCursor:
     """Records come as this worker's catalogue takes them in, or else from the store."""
 
     def __init__(self, journal: Journal, version: Version) -> None:

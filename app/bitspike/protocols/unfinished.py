@@ -29,7 +29,7 @@ class Aside(msgspec.Struct, array_like=True, gc=False):
     values: list[float] = []
 
 
-class Carry(msgspec.Struct, array_like=True, tag=_VERSION, gc=False):
+class Unfinished(msgspec.Struct, array_like=True, tag=_VERSION, gc=False):
     """Members and their parts are keyed by `Route.member`."""
 
     members: dict[int, Member] = {}
@@ -85,42 +85,46 @@ class _NamedParts(msgspec.Struct, array_like=True):
         return Parts(sorted(map(part, self.latest)), pending, self.joined_through)
 
 
-class _FirstCarry(msgspec.Struct, array_like=True, tag=1):
+class _FirstUnfinished(msgspec.Struct, array_like=True, tag=1):
     members: dict[int, Member]
     parts: dict[int, _NamedParts]
     windows: Windows | None
 
 
-_decode = msgspec.msgpack.Decoder(Carry | _FirstCarry).decode
+_decode = msgspec.msgpack.Decoder(Unfinished | _FirstUnfinished).decode
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def read_carry(stored: bytes | None) -> Carry:
+def read_unfinished(stored: bytes | None) -> Unfinished:
     try:
-        carry: Carry | _FirstCarry = _decode(stored) if stored else Carry()
+        unfinished: Unfinished | _FirstUnfinished = _decode(stored) if stored else Unfinished()
     except msgspec.DecodeError as error:
         raise DamagedState(f"the stream's unfinished rows cannot be read: {error}") from error
-    if isinstance(carry, _FirstCarry):
-        parts = {key: each.migrated() for key, each in carry.parts.items()}
-        return Carry(carry.members, parts, carry.windows)
-    for key, each in carry.parts.items():
-        each.expected = each.expected or _usual_parts(carry.members.get(key))
-    return carry
+    if isinstance(unfinished, _FirstUnfinished):
+        parts = {key: each.migrated() for key, each in unfinished.parts.items()}
+        return Unfinished(unfinished.members, parts, unfinished.windows)
+    for key, each in unfinished.parts.items():
+        each.expected = each.expected or _usual_parts(unfinished.members.get(key))
+    return unfinished
 
 
-def write_carry(carry: Carry) -> bytes:
-    """Uses up `carry`. Parts that the last reading implies are left out, which saves a third."""
-    for key, each in carry.parts.items():
-        if each.expected == _usual_parts(carry.members.get(key)):
+def write_unfinished(unfinished: Unfinished) -> bytes:
+    """Uses it up. Parts that the last reading implies are left out, which saves a third."""
+    for key, each in unfinished.parts.items():
+        if each.expected == _usual_parts(unfinished.members.get(key)):
             each.expected = []
-    if not (carry.aside or carry.trial or carry.idle):
-        return _encode((_VERSION, carry.members, carry.parts, carry.windows, carry.rounds))
-    carry.is_waiting = carry.trial is not None or bool(carry.idle and carry.idle.heard_at)
-    return _encode(carry)
+    if not (unfinished.aside or unfinished.trial or unfinished.idle):
+        return _encode(
+            (_VERSION, unfinished.members, unfinished.parts, unfinished.windows, unfinished.rounds)
+        )
+    unfinished.is_waiting = unfinished.trial is not None or bool(
+        unfinished.idle and unfinished.idle.heard_at
+    )
+    return _encode(unfinished)
 
 
 def is_waiting(stored: bytes) -> bool:
-    """Now and then it is true of a carry that is not."""
+    """Now and then it is true of an `Unfinished` that is not."""
     return stored.endswith(_TRUE)
 
 

@@ -1,6 +1,6 @@
 """Unfinished rows that version 0.1.0 stored.
 
-first_carries.json holds that version's carries after `BEFORE`, and its rows from `AFTER`.
+first_unfinished.json holds that version's unfinished after `BEFORE`, and its rows from `AFTER`.
 """
 
 import json
@@ -13,7 +13,7 @@ from tests.protocols import wire
 from tests.protocols.pipeline import NOW, Pipeline
 
 RULES = [{"match": '*{pod="?*"}', "drop_labels": ["pod"], "every": 30}]
-STORED = Path(__file__).with_name("first_carries.json")
+STORED = Path(__file__).with_name("first_unfinished.json")
 
 
 def scrape(step):
@@ -33,22 +33,24 @@ AFTER = [scrape(6)[::2], scrape(6)[1::2], *map(scrape, range(7, 12))]
 
 def test_rows_go_on_as_that_version_made_them():
     stored, pipeline = json.loads(STORED.read_text()), Pipeline(rules=RULES)
-    pipeline.carries = {name: bytes.fromhex(carry) for name, carry in stored["carries"].items()}
+    pipeline.unfinished = {
+        name: bytes.fromhex(unfinished) for name, unfinished in stored["unfinished"].items()
+    }
     for series in AFTER:
         pipeline.write(*series)
     assert pipeline.rows == stored["rows"]
     assert pipeline.skipped == stored["skipped"]
 
 
-def test_a_histograms_carry_is_small():
+def test_a_histograms_unfinished_is_small():
     pipeline = Pipeline()
     for step in range(3):
         pipeline.write(*wire.classic_histogram("wait", {}, step, [1] * step, range(11)))
-    assert len(pipeline.carries["wait:histogram"]) < 300
+    assert len(pipeline.unfinished["wait:histogram"]) < 300
 
 
-def test_a_damaged_carry_is_reported():
+def test_a_damaged_unfinished_is_reported():
     pipeline = Pipeline()
-    pipeline.carries["wait:histogram"] = b"\x92\x09\x80"
+    pipeline.unfinished["wait:histogram"] = b"\x92\x09\x80"
     with pytest.raises(DamagedState):
         pipeline.write(*scrape(1))

@@ -24,7 +24,7 @@ _SCHEMA = """
 """
 
 
-class Ledger:
+class RowSpill:
     def __init__(self) -> None:
         self.sources: dict[int, Source] = {}
         """By stream, the latest."""

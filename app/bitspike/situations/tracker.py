@@ -9,13 +9,13 @@ from bitspike.model.incidents import Incident
 from bitspike.service.names import id_of
 from bitspike.shards.head import Head, config_of
 from bitspike.shards.incidents import IncidentNotice
-from bitspike.situations.bars import WARNING_SHARE
 from bitspike.situations.evidence import Departure, harm_done, lasting, size_of
 from bitspike.situations.identity import Place, is_room, key_of, kin_name, place_of
-from bitspike.situations.jobs import Job
+from bitspike.situations.jobs import JobProfile
 from bitspike.situations.links import Links
 from bitspike.situations.ranking import bits_of
-from bitspike.situations.roster import Roster
+from bitspike.situations.registry import LineRegistry
+from bitspike.situations.thresholds import WARNING_SHARE
 from bitspike.situations.wording import SILENCE
 from bitspike_core.situations.attendance import JOINED, LATE, SETTLED_SCRAPES, SILENT
 from bitspike_core.situations.departures import (
@@ -40,14 +40,21 @@ _RESOLUTIONS = {RETURNED: "recovered", ACCEPTED: "new_normal", STALE: "stale"}
 _GROWING_ROWS = 32
 
 
-class Witness:
-    def __init__(self, roster: Roster, links: Links, head_of: Callable[[int], Head | None]) -> None:
+class DepartureTracker:
+    def __init__(
+        self, registry: LineRegistry, links: Links, head_of: Callable[[int], Head | None]
+    ) -> None:
         self.lasting: dict[tuple[int, int], Departure] = {}
         self.ended: list[Departure] = []
         """Since the caller last emptied this."""
         self.spokesmen: dict[tuple[str, str], Head] = {}
         """A series of each instance, by job and instance."""
-        self._roster, self._links, self._jobs, self._head_of = roster, links, links.jobs, head_of
+        self._registry, self._links, self._jobs, self._head_of = (
+            registry,
+            links,
+            links.jobs,
+            head_of,
+        )
 
     def begin(self, departure: Departure) -> Departure:
         self.lasting[departure.id, departure.index] = departure
@@ -99,7 +106,7 @@ class Witness:
             labels=head.labels,
             field=head.fields[index][0],
             place=place_of(head.labels),
-            kin=self._roster.kins.keys[line["kin"]],
+            kin=self._registry.kins.keys[line["kin"]],
             began=float(line["began"]),
             harm=harm,
             is_rate=bool(line["is_rate"]),
@@ -110,12 +117,12 @@ class Witness:
         )
 
     def of_attendance(self, time: float, kind: int, number: int, last: float) -> list[Departure]:
-        name, instance = key = self._roster.instances.keys[number]
+        name, instance = key = self._registry.instances.keys[number]
         job, interval = self._jobs[name], self._interval(key)
         if kind == SILENT:
             job.instances -= 1
             head = self.spokesmen.get(key)
-            first = self._roster.instances[key]["first"]
+            first = self._registry.instances[key]["first"]
             had_barely_begun = last - first < SETTLED_SCRAPES * interval
             if head is None or not instance or job.take_newcomer(last) or had_barely_begun:
                 return []
@@ -126,7 +133,7 @@ class Witness:
             if silence is not None and kind == LATE:
                 return [self.end(silence, silence.began, "withdrawn")]
             return [self.end(silence, time, "recovered")] if silence else []
-        if time > self._roster.jobs[name]["first"] + SETTLED_SCRAPES * interval:
+        if time > self._registry.jobs[name]["first"] + SETTLED_SCRAPES * interval:
             silences = self._links.kin_of(name, key_of(name, SILENCE), OUTAGE).lasting_at(time)
             if (silence := next(silences, None)) and silence.ended is None:
                 return [self.end(silence, time, "replaced")]
@@ -135,15 +142,17 @@ class Witness:
 
     def _interval(self, instance: tuple[str, str]) -> float:
         """Or that of any other in its job."""
-        records = self._roster.instances.records
-        own = self._roster.instances[instance]
+        records = self._registry.instances.records
+        own = self._registry.instances[instance]
         interval = float(own["interval"])
         if interval == math.inf:
             interval = float(records["interval"][records["job"] == own["job"]].min())
         return interval if interval < math.inf else UNKNOWN_INTERVAL
 
     @staticmethod
-    def _silence(head: Head, job: Job, began: float, time: float, interval: float) -> Departure:
+    def _silence(
+        head: Head, job: JobProfile, began: float, time: float, interval: float
+    ) -> Departure:
         place = place_of(head.labels)
         weight = WARNING_SHARE if job.is_elastic(time) else 1.0
         return Departure(
@@ -171,12 +180,12 @@ class Witness:
         if notice.kind == "resolved":
             resolution = incident.resolution or "recovered"
             is_from_outside = resolution not in ("recovered", "new_normal", "superseded")
-            indexes = range(OF_INCIDENT, len(self._roster.lines_of(id)) if is_from_outside else 0)
+            indexes = range(OF_INCIDENT, len(self._registry.lines_of(id)) if is_from_outside else 0)
             own = filter(None, (self.lasting.get((id, index)) for index in indexes))
             return [self.end(each, min(time, self.clock(each)), resolution) for each in own]
         place, head = place_of(record.labels), self._head_of(id)
         weight = _weight_of_incident(incident, head)
-        if not weight or (place.job, place.instance) not in self._roster.instances.numbers:
+        if not weight or (place.job, place.instance) not in self._registry.instances.numbers:
             return []
         departure = self.lasting.get((id, OF_INCIDENT))
         departure = departure or self.begin(self._of_incident(notice, place, time))
@@ -201,7 +210,7 @@ class Witness:
         )
 
     def clock(self, departure: Departure) -> float:
-        return max(float(self._roster.jobs[departure.place.job]["clock"]), departure.at)
+        return max(float(self._registry.jobs[departure.place.job]["clock"]), departure.at)
 
     def accept_silences(self, clocks: dict[str, float]) -> list[Departure]:
         """End those that have become the rule."""

@@ -5,7 +5,7 @@ import math
 from msgspec import Struct
 
 WARNING_SHARE = 0.6
-"""Of the bar."""
+"""Of the threshold."""
 
 _LEAST = 0.9
 _CHANCE = 0.2
@@ -15,7 +15,7 @@ _HOUR = 3600.0
 _MOST_RECORDS = 32
 
 
-class Bar(Struct):
+class Threshold(Struct):
     """For one job, and either all its lines or those that measure harm."""
 
     lines: int = 0

@@ -17,12 +17,12 @@ from bitspike.shards.claims import Claims, Hold
 from bitspike.shards.notices import Kind, SituationNotice
 from bitspike.shards.records import seal
 from bitspike.shards.situations import Situation
-from bitspike.situations import ledger
+from bitspike.situations import storage
+from bitspike.situations.cursor import JournalCursor
 from bitspike.situations.lessons import LESSONS, apply_lesson, unseal_lesson
 from bitspike.situations.lone import lone_situation
-from bitspike.situations.reading import Reading
 from bitspike.situations.verdicts import ACKNOWLEDGEMENTS, FEEDBACK, FalseAlarms, unseal_feedback
-from bitspike.situations.weigher import Outcome, Weigher
+from bitspike.situations.weigher import Unsaved, Weigher
 from bitspike.store.contract import EMPTY
 
 Answer = TypeVar("Answer")
@@ -37,25 +37,25 @@ _RENEW_SECONDS = 86_400
 _logger = logging.getLogger(__name__)
 
 
-class Keeper:
+class WeighingLoop:
     """Every worker has one, and the one with the lease runs it."""
 
-    def __init__(self, service: Service, mirror: ledger.SituationMirror) -> None:
+    def __init__(self, service: Service, mirror: storage.SituationMirror) -> None:
         self._service, self._mirror = service, mirror
         self._turn = asyncio.Lock()
-        self._term: _Term | None = None
+        self._tenure: _Tenure | None = None
 
     async def run(self) -> None:
         await self._service.catalogues()
-        term = _Term(self._service, self._mirror)
+        tenure = _Tenure(self._service, self._mirror)
         try:
-            await term.load()
-            self._term = term
+            await tenure.load()
+            self._tenure = tenure
             started = time.monotonic()
             while await self.step():
                 # A step's cost is partly that of all open situations, so long ones are spaced out.
                 pause = min(max(2 * (time.monotonic() - started), _PAUSE), _LONGEST_PAUSE)
-                await asyncio.sleep(0 if term.is_far_behind else pause)
+                await asyncio.sleep(0 if tenure.is_far_behind else pause)
                 started = time.monotonic()
         except asyncio.CancelledError:
             with suppress(Unavailable, TimeoutError):
@@ -63,8 +63,8 @@ class Keeper:
                     await self.step(is_awaited=True)
             raise
         finally:
-            self._term = None
-            term.close()
+            self._tenure = None
+            tenure.close()
         raise Unavailable("situations must be loaded again")
 
     async def step(self, is_awaited: bool = False) -> bool:
@@ -74,36 +74,36 @@ class Keeper:
 
     async def _step(self, is_awaited: bool) -> bool:
         async with self._turn:
-            if (term := self._term) is None:
+            if (tenure := self._tenure) is None:
                 return False
             is_sound = False
             try:
                 with suppress(Unavailable):
-                    is_sound = await term.step(is_awaited)
+                    is_sound = await tenure.step(is_awaited)
             finally:
-                if not is_sound and self._term is term:
-                    self._term = None
+                if not is_sound and self._tenure is tenure:
+                    self._tenure = None
             return is_sound
 
     async def ask(self, question: Callable[[Weigher], Answer]) -> Answer:
         await self.step(is_awaited=True)
         async with self._turn:
-            if self._term is None:
+            if self._tenure is None:
                 raise Unavailable("another worker is weighing the situations")
-            return question(self._term.weigher)
+            return question(self._tenure.weigher)
 
 
-class _Term:
+class _Tenure:
     """One unbroken spell of the duty."""
 
-    def __init__(self, service: Service, mirror: ledger.SituationMirror) -> None:
+    def __init__(self, service: Service, mirror: storage.SituationMirror) -> None:
         self._service, self._mirror, self._home = service, mirror, service.journals[0]
         # If another worker saves after this, the claim is spoiled, and nothing here is committed.
         self._hold = Hold()
-        self._hold.claims = Claims(ledger.STATE)
+        self._hold.claims = Claims(storage.STATE)
         self._claim = self._hold.claims.tobytes()
         self._home.holds.append(self._hold)
-        self._readings: list[Reading] = []
+        self._cursors: list[JournalCursor] = []
         self._is_fed = self._has_passed = False
         self._rows = self._state_bytes = 0
         self._saved_at = self._save_seconds = self._read_at = 0.0
@@ -112,24 +112,24 @@ class _Term:
 
     @property
     def is_far_behind(self) -> bool:
-        return any(reading.is_far_behind for reading in self._readings)
+        return any(cursor.is_far_behind for cursor in self._cursors)
 
     def close(self) -> None:
         self._home.holds.remove(self._hold)
-        for reading in self._readings:
-            reading.close()
+        for cursor in self._cursors:
+            cursor.close()
 
     async def load(self) -> None:
         journals, self.weigher = self._service.journals, Weigher(self._service.head_of)
         try:
-            self._progress = await ledger.read_progress(self._home)
-            if stored := await ledger.read_snapshot(self._home, ledger.STATE):
-                await asyncio.to_thread(self._restore, ledger.unseal_state(stored))
+            self._progress = await storage.read_progress(self._home)
+            if stored := await storage.read_snapshot(self._home, storage.STATE):
+                await asyncio.to_thread(self._restore, storage.unseal_state(stored))
         except DamagedState as error:
             _logger.error("Situations start afresh: %s", error)
             await self._start_afresh()
         versions = self._progress.versions or [EMPTY] * len(journals)
-        self._readings = [*map(Reading, journals, versions)]
+        self._cursors = [*map(JournalCursor, journals, versions)]
         await self._adopt_incidents()
 
     async def _adopt_incidents(self) -> None:
@@ -139,7 +139,7 @@ class _Term:
             for head in (catalogue.heads[slot] for slot in catalogue.slot_of.values()):
                 record = head.incident
                 if record and METRIC_LABEL not in head.labels and record.id not in known:
-                    self.weigher.outcome.situations[record.id] = lone_situation(record)
+                    self.weigher.unsaved.situations[record.id] = lone_situation(record)
 
     def _restore(self, state: bytes) -> None:
         self.weigher, self._state_bytes = Weigher.restored(state, self._service.head_of), len(state)
@@ -147,23 +147,23 @@ class _Term:
 
     async def _start_afresh(self) -> None:
         """Nothing would ever resolve the situations that were open."""
-        outcome, now, self._is_fed = self.weigher.outcome, time.time(), True
+        unsaved, now, self._is_fed = self.weigher.unsaved, time.time(), True
         versions = [journal.version for journal in self._service.journals]
-        self._progress = ledger.Progress(versions, await ledger.read_ends(self._home))
+        self._progress = storage.Progress(versions, await storage.read_ends(self._home))
         for id, (_, situation) in (await self._mirror.current()).items():
             if situation.state == "open" and situation.incident is None:
                 ended = replace(situation, state="resolved", resolved_at=now, resolution="reset")
-                outcome.situations[id] = ended
-                outcome.notices.append(SituationNotice(f"{id}-reset", "resolved", now, ended))
+                unsaved.situations[id] = ended
+                unsaved.notices.append(SituationNotice(f"{id}-reset", "resolved", now, ended))
 
     async def step(self, is_awaited: bool) -> bool:
         if is_awaited or time.monotonic() > self._read_at + _DOCUMENT_SECONDS:
             await self._read_documents()
-        targets = [reading.journal.version[0] for reading in self._readings]
+        targets = [cursor.journal.version[0] for cursor in self._cursors]
         await self._weigh()
         while is_awaited and any(
-            reading.version[0] < target and reading.is_behind
-            for reading, target in zip(self._readings, targets, strict=True)
+            cursor.version[0] < target and cursor.is_behind
+            for cursor, target in zip(self._cursors, targets, strict=True)
         ):
             await self._weigh()
         return not self._hold.spoiled and (not self._is_due(is_awaited) or await self._save())
@@ -181,7 +181,7 @@ class _Term:
                     "acknowledged" if situation.id in weigher.acknowledged else "unacknowledged"
                 )
                 id = f"{situation.id}-{now:.3f}-{kind}"
-                weigher.outcome.notices.append(SituationNotice(id, kind, now, situation))
+                weigher.unsaved.notices.append(SituationNotice(id, kind, now, situation))
         for key, lesson in (await store.documents(LESSONS)).items():
             apply_lesson(weigher, unseal_lesson(lesson))
             self._is_fed = True
@@ -189,7 +189,7 @@ class _Term:
                 await store.delete_document(LESSONS, key)
 
     async def _weigh(self) -> None:
-        read = [pair for reading in self._readings for pair in await reading.read()]
+        read = [pair for cursor in self._cursors for pair in await cursor.read()]
         changes = [change for _, change in read]
         self._has_passed |= any(record.claims != self._claim for record, _ in read)
         if any(change.has_evidence for change in changes):
@@ -208,28 +208,28 @@ class _Term:
 
     def _is_due(self, is_awaited: bool) -> bool:
         """A large state is saved less often, unless someone is to be told or is waiting."""
-        outcome, waited = self.weigher.outcome, time.monotonic() - self._saved_at
-        if not (self._is_fed or outcome.situations or outcome.notices):
+        unsaved, waited = self.weigher.unsaved, time.monotonic() - self._saved_at
+        if not (self._is_fed or unsaved.situations or unsaved.notices):
             return self._has_passed and waited > _IDLE_SAVE_SECONDS
         owed = (self._state_bytes - _SAVED_BYTES_A_ROW * self._rows) / _SAVED_BYTES_A_SECOND
-        least = 10 * self._save_seconds if outcome.notices else max(owed, _LEAST_SAVE_SECONDS)
+        least = 10 * self._save_seconds if unsaved.notices else max(owed, _LEAST_SAVE_SECONDS)
         return is_awaited or waited >= least
 
     async def _save(self) -> bool:
         started, progress = time.thread_time(), self._progress
-        outcome, self.weigher.outcome = self.weigher.outcome, Outcome()
-        write, state = ChangeWrite(self._claim, events=[*map(seal, outcome.notices)]), b""
-        if self._is_fed or outcome.situations or outcome.notices:
+        unsaved, self.weigher.unsaved = self.weigher.unsaved, Unsaved()
+        write, state = ChangeWrite(self._claim, events=[*map(seal, unsaved.notices)]), b""
+        if self._is_fed or unsaved.situations or unsaved.notices:
             state = self.weigher.packed()
-            write.snapshots.append((ledger.STATE, seal(state)))
+            write.snapshots.append((storage.STATE, seal(state)))
             self._state_bytes, self._save_seconds = len(state), time.thread_time() - started
-        if outcome.signs:
-            progress.append(write, ledger.SIGNS, b"".join(outcome.signs))
-        if outcome.situations:
-            kept = await self._carried_forward() | outcome.situations
-            progress.append(write, ledger.SITUATIONS, seal([*kept.values()]))
-        progress.versions = [reading.version for reading in self._readings]
-        write.snapshots.append((ledger.PROGRESS, seal(progress)))
+        if unsaved.signs:
+            progress.append(write, storage.SIGNS, b"".join(unsaved.signs))
+        if unsaved.situations:
+            kept = await self._carried_forward() | unsaved.situations
+            progress.append(write, storage.SITUATIONS, seal([*kept.values()]))
+        progress.versions = [cursor.version for cursor in self._cursors]
+        write.snapshots.append((storage.PROGRESS, seal(progress)))
         if await self._home.commit([write.close()], self._hold) != [True]:
             return False
         self._service.feed.announce()
@@ -242,8 +242,8 @@ class _Term:
     async def _carried_forward(self) -> dict[str, Situation]:
         """Now and then the log is cut. The open situations in that part are written again."""
         progress = self._progress
-        cut = progress.ends.get(ledger.SITUATIONS, 0) - ledger.KEPT_BYTES * 3 // 4
-        if cut < progress.kept_from + ledger.KEPT_BYTES // 4:
+        cut = progress.ends.get(storage.SITUATIONS, 0) - storage.KEPT_BYTES * 3 // 4
+        if cut < progress.kept_from + storage.KEPT_BYTES // 4:
             return {}
         progress.kept_from, known = cut, await self._mirror.current()
         return {
