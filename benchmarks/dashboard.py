@@ -1,6 +1,6 @@
 """How long each of the dashboard's pages takes to show its data, with 100,000 series.
 
-    python -m benchmarks.pages
+    python -m benchmarks.dashboard
 
 Each is loaded in a new Chromium tab with nothing cached, while a situation is open. The time runs
 from the start of the navigation until the named element is on the page.
