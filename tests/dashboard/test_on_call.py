@@ -11,6 +11,7 @@ import yaml
 from playwright.sync_api import expect
 
 from tests.dashboard.driving import noise, painted_share, send, send_series
+from tests.dashboard.firefox import firefox
 from tests.programs import free_port, require, running, wait_until
 from tests.servers import serving, store_arguments, stream_path
 
@@ -250,19 +251,36 @@ def test_with_series_from_prometheus(new_page, tmp_path):
         page.close()
 
 
-def test_in_firefox(playwright, tmp_path):
-    program = require("firefox-esr")
-    with (
-        serving(tmp_path) as server,
-        playwright.firefox.launch(channel="moz-firefox", executable_path=program) as firefox,
-    ):
-        send_fleet(server, faulty_rows=15)
-        # Debian's Firefox has no command with which to emulate these.
-        media = ("color_scheme", "contrast", "forced_colors", "reduced_motion")
-        page, errors = firefox.new_page(**dict.fromkeys(media, "null")), []
-        page.on("pageerror", errors.append)
-        page.goto(server.url)
-        find_the_cause(page)
-        deal_with_it(page, server)
-        see_what_changed(page)
-        assert errors == []
+def test_in_firefox(server, tmp_path):
+    send_fleet(server, faulty_rows=15)
+    with firefox(tmp_path) as tab:
+        tab.open(server.url)
+        tab.click(".summary a", "query_duration_seconds on db-1")
+        tab.find(".suspect", "2 siblings")
+        wait_until(lambda: painted_share(tab.find(".suspect canvas")) > 0.002)
+
+        tab.click(".lead-card button", "Acknowledge")
+        tab.find(".lead-card .badges", "acknowledged")
+        tab.click(".lead-card button", "Sensitivity")
+        tab.click("dialog[open] label", "Low")
+        tab.click("dialog[open] button", "Save")
+        tab.find("#toast", "Sensitivity is now low")
+        tab.click(".lead-card button", "Mute")
+        tab.find("dialog[open]", "It matches 4 streams now.")
+        tab.click("dialog[open] button", "Mute")
+        tab.find(".lead-card .badges", "muted until")
+        tab.click(".lead-card button", "False alarm")
+        tab.find(".lead-card .badges", "false alarm")
+
+        tab.click(".suspect a.metric")
+        tab.find(".ahead", "Forecast for")
+        tab.click("nav a", "Mutes")
+        tab.click("td button", "Unmute")
+        tab.find("main", "Nothing is muted.")
+        tab.click("td button", "Undo")
+        tab.find("main", "No situation has been marked")
+
+        tab.click("nav a", "Now")
+        tab.find(".surprise-chart .u-over").drag(0.5, 0.999)
+        tab.find("[aria-label='What changed'] .suspect", "query_duration_seconds")
+        assert tab.errors == []

@@ -26,10 +26,11 @@ export function say(text, undo, kind = "") {
   toastTimer = setTimeout(() => (toast.hidden = true), TOAST_MILLISECONDS);
 }
 
+/** `done` is what to say, or a function that gives it once the change is made. */
 export async function act(change, done, undo) {
   try {
     await change();
-    say(done, undo);
+    say(typeof done === "function" ? done() : done, undo);
   } catch (error) {
     say(`That did not work: ${error.message}`, undefined, "failed");
   }

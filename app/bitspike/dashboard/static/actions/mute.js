@@ -2,7 +2,7 @@
 
 import { nullIf, request } from "../api.js";
 import { el, update } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, shorten } from "../format.js";
 import { LONGEST_PATTERN, selector, streamSelector } from "../selectors.js";
 import { moment } from "../time.js";
 import { act, ask, radios, say } from "./dialog.js";
@@ -19,7 +19,20 @@ const TYPING_PAUSE = 250;
 
 const deleteMute = (id) => request(`v1/mutes/${id}`, {}, { method: "DELETE" }).catch(nullIf(404));
 
-export const unmute = (ids) => act(() => Promise.all(ids.map(deleteMute)), "The mute has ended.");
+const postMute = (json) => request("v1/mutes", {}, { method: "POST", json });
+
+/** A mute may cover far more than the stream at hand, so it is named, and can be put back. */
+export function unmute(ids) {
+  let ended;
+  async function end() {
+    ended = (await request("v1/mutes")).mutes.filter(({ id }) => ids.includes(id));
+    await Promise.all(ids.map(deleteMute));
+  }
+  const done = () => `Unmuted ${shorten(ended.map(({ pattern }) => pattern).join(", "), 80)}.`;
+  const restore = ({ pattern, starts_at, ends_at, reason }) =>
+    postMute({ pattern, starts_at, ends_at, reason });
+  return act(end, done, () => Promise.all(ended.map(restore)));
+}
 
 /** What one might mute for the sake of a stream, the narrowest first: [pattern, text]. */
 export function streamScopes(name, labels) {
@@ -52,24 +65,33 @@ export function askToMute(scopes = []) {
   const reach = el("p.hint", { "aria-live": "polite" });
   let timer;
   async function countMatches() {
-    const match = pattern.value;
+    const match = pattern.value.trim();
     const text = await request("v1/streams", { match, limit: 1 }).then(
       ({ total }) => `It matches ${counted(total, "stream")} now.`,
       (error) => error.message,
     );
-    if (match === pattern.value) update(reach, match ? text : 'Such as db_* or {job="api"}.');
+    if (match === pattern.value.trim())
+      update(reach, match ? text : 'Such as db_* or {job="api"}.');
   }
-  const pattern = el("input.code", {
+  // A pattern is one line, but often too long to be read in an input.
+  const pattern = el("textarea.code", {
     name: "pattern",
-    value: scopes[0]?.[0],
+    rows: 3,
     required: true,
     maxlength: LONGEST_PATTERN,
     spellcheck: "false",
+    autocapitalize: "off",
+    onkeydown(event) {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      pattern.form.requestSubmit();
+    },
     oninput() {
       clearTimeout(timer);
       timer = setTimeout(countMatches, TYPING_PAUSE);
     },
   });
+  pattern.value = scopes[0]?.[0] ?? "";
   function onchange({ target }) {
     pattern.value = target.value;
     countMatches();
@@ -83,8 +105,7 @@ export function askToMute(scopes = []) {
     el("label", {}, "Reason", el("input", { name: "reason", maxlength: 1024 })),
   ];
   ask("Mute", fields, "Mute", async ({ pattern, seconds, reason }) => {
-    const json = { pattern, seconds: Number(seconds), reason };
-    const mute = await request("v1/mutes", {}, { method: "POST", json });
+    const mute = await postMute({ pattern: pattern.trim(), seconds: Number(seconds), reason });
     say(`Muted until ${moment(mute.ends_at)}.`, () => deleteMute(mute.id));
   });
   countMatches();

@@ -3,10 +3,17 @@
 import { streamActions } from "../actions/buttons.js";
 import { currentAddress } from "../address.js";
 import { mayWrite, request } from "../api.js";
-import { badge, el, table, update } from "../dom.js";
+import { el, table, update } from "../dom.js";
 import { fixed } from "../format.js";
 import { poll } from "../live.js";
-import { causes, explanation, incidentAddress, openedAt, outcome } from "../panels/incident.js";
+import {
+  causes,
+  explanation,
+  incidentAddress,
+  openedAt,
+  outcome,
+  severityBadge,
+} from "../panels/incident.js";
 import { namer } from "../panels/names.js";
 import { eventFilters, olderPager, searchBox } from "../panels/search.js";
 
@@ -24,7 +31,7 @@ function incidentRow(incident, name) {
   return el(
     "tr",
     { "data-key": incident.uid },
-    el("td", {}, badge(incident.severity)),
+    el("td", {}, severityBadge(incident)),
     el("td.name", {}, name(incident, incidentAddress(incident))),
     el("td.what", {}, explanation(incident), el("p.hint", {}, causes(incident))),
     el("td.number.widest-only", {}, fixed(incident.score)),

@@ -17,6 +17,7 @@ const MOST_OPEN = 100;
 const MOST_SHOWN = 8;
 const RESOLVED_SHOWN = 3;
 const STREAMS_SHOWN = 10;
+const MUTES_COUNTED = 3;
 const LATELY = 300;
 const HOUR = 3600;
 const GROUPINGS = { "By job": "job", "By instance": "instance" };
@@ -29,7 +30,7 @@ function chosenSpan() {
 }
 
 /** It is green only if rows are arriving and being judged. */
-function verdict(open, census, search) {
+function verdict(open, census, search, isAllMuted) {
   const many = open.length === MOST_OPEN ? "+" : "";
   const isCritical = open.some(({ severity }) => severity === "critical");
   const what = `${count(open.length)}${many} open situation${open.length === 1 ? "" : "s"}`;
@@ -37,12 +38,20 @@ function verdict(open, census, search) {
   if (search) return ["unsure", "No open situation matches"];
   if (census.silent === census.streams) return ["unsure", "No data is arriving"];
   if (census.silent + census.warming_up === census.streams) return ["unsure", "Warming up"];
+  if (isAllMuted) return ["unsure", "Everything is muted"];
+  if (census.skipping === census.streams) return ["unsure", "Samples are being skipped"];
   return ["normal", "No open situations"];
 }
 
-function coverage(census, mutes) {
+/** Whether one of the newest mutes covers every stream. */
+async function mutesAll(mutes, census, get) {
+  const newest = mutes.toSorted((a, b) => b.created_at - a.created_at).slice(0, MUTES_COUNTED);
+  const reach = ({ pattern }) => get("v1/streams", { match: pattern, limit: 1 });
+  return (await Promise.all(newest.map(reach))).some(({ total }) => total >= census.streams);
+}
+
+function coverage(census, present) {
   const link = (kind, href, text) => el(`a.badge.${kind}`, { href, "data-key": kind }, text);
-  const present = mutes.filter((mute) => mute.starts_at <= now() && now() < mute.ends_at);
   const caveat = ([state, text]) =>
     census[state] > 0 && link(state, `#/streams?state=${state}`, `${count(census[state])} ${text}`);
   return [
@@ -185,13 +194,15 @@ export function overviewPage(signal) {
     const [openList, resolvedList] = await Promise.all(
       [first, resolved].map((some) => situationList(some, signal)),
     );
-    const [kind, text] = verdict(open, census, search);
+    const present = mutes.filter((mute) => mute.starts_at <= now() && now() < mute.ends_at);
+    const isAllMuted = !open.length && !search && (await mutesAll(present, census, get));
+    const [kind, text] = verdict(open, census, search, isAllMuted);
     const listed = (status) => `#/situations${queryString({ status, search })}`;
     const rest =
       open.length > first.length &&
       el("div.pager", {}, el("a.button", { href: listed("open") }, "All open situations"));
     update(heading, el(`h1.${kind}`, {}, text));
-    update(covered, coverage(census, mutes));
+    update(covered, coverage(census, present));
     update(openBox, open.length > 0 && openList, rest);
     update(
       resolvedBox,

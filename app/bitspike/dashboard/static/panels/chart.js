@@ -17,6 +17,15 @@ const TIME_TICKS = [
   [1, "{HH}:{mm}:{ss}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
   [0.001, "{mm}:{ss}.{fff}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}"],
 ].map((formats) => [...formats, null, null, null, 1]);
+// uPlot's own steps go from one minute to five, which can leave a narrow chart with no label.
+const TIME_STEPS = [
+  [0.001, [1, 2, 5, 10, 20, 50, 100, 200, 500]],
+  [1, [1, 2, 5, 10, 15, 30]],
+  [60, [1, 2, 5, 10, 15, 30]],
+  [3600, [1, 2, 3, 6, 12]],
+  [86400, [1, 2, 4, 7, 15, 30, 60, 90, 180]],
+  [365 * 86400, [1, 2, 5, 10, 25, 50, 100]],
+].flatMap(([unit, counts]) => counts.map((count) => count * unit));
 
 export const paint = (name) => () => colour(name);
 
@@ -49,7 +58,10 @@ export function numberAxis(side, options) {
   });
 }
 
-export const timeAxis = (options) => axis({ space: 90, size: 36, values: TIME_TICKS, ...options });
+export function timeAxis(options) {
+  const space = (_plot, _axis, _low, _high, width) => Math.min(90, width / 4.5);
+  return axis({ space, incrs: TIME_STEPS, size: 36, values: TIME_TICKS, ...options });
+}
 
 export const inZone =
   (zone = timeZone()) =>

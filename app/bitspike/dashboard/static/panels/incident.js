@@ -44,14 +44,14 @@ export function outcome(incident) {
 }
 
 export function causes(incident) {
-  const parts = incident.causes
-    .slice(0, 3)
-    .map(
-      ({ field, view, bits }) =>
-        `${field === "value" ? view : `${field} (${view})`} ${fixed(bits)} bits`,
-    );
-  return parts.join(" · ");
+  const part = ({ field, view, bits }) =>
+    `${field && field !== "value" ? `${field}, ` : ""}${view} view: ${fixed(bits)} bits`;
+  return incident.causes.slice(0, 3).map(part).join(" · ");
 }
+
+/** Of an incident or a situation. It is filled only while that is open. */
+export const severityBadge = ({ state, severity }) =>
+  badge(state === "open" ? severity : `${severity}.past`, severity);
 
 /** On its stream's page, the rest of whose view it keeps for when the zoom is left. */
 export function incidentItem(incident, selectedRow) {
@@ -63,7 +63,7 @@ export function incidentItem(incident, selectedRow) {
     el(
       "a",
       { href, "aria-current": current, title: causes(incident) },
-      el("span.meta", {}, badge(incident.severity), el("span", {}, outcome(incident))),
+      el("span.meta", {}, severityBadge(incident), el("span", {}, outcome(incident))),
       el("span", {}, explanation(incident)),
       el("span.hint", {}, openedAt(incident), ` · row ${count(incident.opened_row)}`),
     ),

@@ -3,10 +3,10 @@
 import { addressWith } from "../address.js";
 import { nullIf, request, streamPath } from "../api.js";
 import { el } from "../dom.js";
-import { count, fixed } from "../format.js";
+import { count } from "../format.js";
 import { colour } from "../theme.js";
 import { clock } from "../time.js";
-import { onCanvas, rule, trace } from "./drawing.js";
+import { onCanvas, rule, trace, valueRange } from "./drawing.js";
 
 const LEVELS = [0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975];
 const MEDIAN = 3;
@@ -37,6 +37,14 @@ export function fanAfter(lastX, isTimed, forecast) {
   const lines = LEVELS.map((_, level) => steps.map((step) => step[level]));
   const [low, median, high] = [lines[1], lines[MEDIAN], lines.at(-2)];
   return { x: all.slice(start), lines, low, median, high };
+}
+
+/** A wide fan runs off the chart, rather than flatten the rows before it. */
+export function rangeWithFan(plot, fan) {
+  const [low, high] = valueRange(plot);
+  const reach = (high - low) / 3;
+  const within = (value) => Math.min(Math.max(value, low - reach), high + reach);
+  return fan ? valueRange(plot, fan.low.concat(fan.high).map(within)) : [low, high];
 }
 
 export function drawFan(plot, { x, lines, median }) {
@@ -71,7 +79,7 @@ export function changeItem({ row, at, kind, bits, explanation }, selectedRow) {
       "a",
       { href, "aria-current": row === selectedRow && "true" },
       el("span", {}, explanation),
-      el("span.hint", {}, when, ` · ${kind} · saves ${fixed(bits, 0)} bits`),
+      el("span.hint", {}, when, ` · ${kind} · saves ${count(bits)} bits`),
     ),
   );
 }

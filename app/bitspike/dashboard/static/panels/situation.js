@@ -6,7 +6,7 @@ import { nullIf, request, streamPath } from "../api.js";
 import { badge, el } from "../dom.js";
 import { count } from "../format.js";
 import { ago, clock, duration, inViewerZone } from "../time.js";
-import { ending, explanation } from "./incident.js";
+import { ending, explanation, severityBadge } from "./incident.js";
 import { labelLinks } from "./names.js";
 import { mutedBadge } from "./status.js";
 
@@ -19,13 +19,13 @@ export function summaryOf({ summary, incident }) {
 
 /** `mutedUntil` is that of its likeliest cause. */
 export function situationBadges(situation, mutedUntil) {
-  const { state, severity, feedback, quieted_by: quietedBy } = situation;
+  const { state, feedback, quieted_by: quietedBy } = situation;
   const acknowledged = situation.acknowledged_at;
   const earlier = quietedBy && { href: situationAddress(quietedBy), title: "So it told nobody" };
   return el(
     "span.badges",
     {},
-    badge(state === "open" ? severity : `${severity}.past`, severity),
+    severityBadge(situation),
     state !== "open" && badge("resolved", ending(situation).toLowerCase()),
     acknowledged && badge("acknowledged", ["acknowledged ", clock(acknowledged)]),
     feedback && badge("feedback", VERDICTS[feedback]),

@@ -1,8 +1,10 @@
 // The fleet's surprise over time, stacked by a label. Dragging over it chooses a span.
 
 import { addressWith } from "../address.js";
+import { request } from "../api.js";
 import { el, update } from "../dom.js";
 import { count } from "../format.js";
+import { selector } from "../selectors.js";
 import { moment } from "../time.js";
 import { Chart, dragging, inZone, numberAxis, paint, timeAxis } from "./chart.js";
 import { rule, shade } from "./drawing.js";
@@ -21,6 +23,16 @@ function layersOf({ total, groups }) {
   const rest = total.map((bits, at) => named.reduce((left, one) => left - one.bits[at], bits));
   const hasRest = rest.some((bits) => bits >= 0.5);
   return hasRest ? [...named, { name: null, bits: rest, colour: "sibling" }] : named;
+}
+
+/** A group may be named after another label, such as `host`, or after a stream that has none. */
+async function openGroup(event, label, name) {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const query = { search: selector({ [label]: name }), limit: 1 };
+  const found = await request("v1/streams", query).catch(() => null);
+  location.hash =
+    found?.total === 0 ? addressWith({ search: name }) : searchAddress({ [label]: name });
 }
 
 export class SurpriseChart {
@@ -80,7 +92,9 @@ export class SurpriseChart {
     const entry = ({ name, bits, colour }) =>
       el(
         name ? "a" : "span",
-        { href: name && searchAddress({ [by]: name }) },
+        name
+          ? { href: searchAddress({ [by]: name }), onclick: (event) => openGroup(event, by, name) }
+          : {},
         el("span.swatch", { style: { background: `var(--${colour})` } }),
         name ?? (layers.length > 1 ? "others" : "all"),
         el("strong", {}, count(at === null ? bits.reduce((sum, one) => sum + one) : bits[at])),

@@ -17,9 +17,8 @@ import {
   rule,
   shadeIncidents,
   usableTimes,
-  valueRange,
 } from "./drawing.js";
-import { drawChanges, drawFan, fanAfter } from "./outlook.js";
+import { drawChanges, drawFan, fanAfter, rangeWithFan } from "./outlook.js";
 
 const FEWEST_ROWS_SPANNED = 12;
 const DAY = 86_400;
@@ -111,7 +110,7 @@ export class Timeline {
         labelOptions(() => this.#view.labels),
       );
     } else if (isNumber) {
-      const range = (plot) => valueRange(plot, this.#view.fan?.low.concat(this.#view.fan.high));
+      const range = (plot) => rangeWithFan(plot, this.#view.fan);
       draw("value", "numbers", [observed, low, high].map(drawable), { ...bandOptions(), range });
     }
     const fromZero = (_plot, _least, most) => [0, Math.max(most ?? 0, 10) * 1.1];

@@ -3,6 +3,7 @@
 import { streamAddress } from "../address.js";
 import { request, streamPath } from "../api.js";
 import { incidentView } from "../panels/incident.js";
+import { streamSelector } from "../selectors.js";
 
 const MOST_COLUMNS_SHOWN_WHOLE = 8;
 const files = new Map();
@@ -15,7 +16,7 @@ export function readingOf({ name, created_at: createdAt }) {
 }
 
 export async function isTaken(name) {
-  const { streams } = await request("v1/streams", { search: name, limit: 10_000 });
+  const { streams } = await request("v1/streams", { match: streamSelector(name) });
   return streams.some((stream) => stream.name === name);
 }
 
