@@ -43,6 +43,7 @@ def pages(situation):
         "What changed in a span": (f"/#/?from={end - 120}&to={end}", ".suspect canvas"),
         "Situations": ("/#/situations", ".situation"),
         "A situation, with its charts": (f"/#/situations/{situation['id']}", ".suspect canvas"),
+        "The same, with siblings": (f"/#/situations/{situation['id']}", ".swatch.sibling"),
         "Streams": ("/#/streams", "tbody"),
         "Streams, by a selector": (f"/#/streams?search={selector}", "tbody"),
         "A stream": (f"/#/streams/{quote(situation['suspects'][0]['stream'], '')}", ".lane canvas"),

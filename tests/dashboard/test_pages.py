@@ -279,8 +279,12 @@ def test_a_server_that_needs_a_key_and_is_restarted(page, tmp_path, errors):
 
 
 def test_static_files_carry_a_policy_and_are_cached(server):
-    reply = server.http.get("/static/main.js")
+    page = server.http.get("/")
+    (address,) = re.findall(r'src="(static/\w+@/main.js)"', page.text)
+    reply = server.http.get(address)
     assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
-    again = server.http.get("/static/main.js", headers={"If-None-Match": reply.headers["ETag"]})
-    assert again.status_code == 304
+    assert "immutable" in reply.headers["Cache-Control"]
+    assert server.http.get("/static/older@/main.js").headers["Cache-Control"] == "no-cache"
+    assert page.headers["Cache-Control"] == "no-cache"
+    assert server.http.get("/", headers={"If-None-Match": page.headers["ETag"]}).status_code == 304
     assert server.http.get("/static/%2e%2e/demo.py").status_code == 404

@@ -46,7 +46,9 @@ class NameIndex:
             return
         names = [head.name for head in catalogue.heads]
         if room := [""] * (len(names) - len(self._names)):
-            self._names, self.keys, self._found = self._names + room, self.keys + room, {}
+            self._names, self.keys = self._names + room, self.keys + room
+            untried = np.full(len(room), _UNTRIED, np.int8)
+            self._found = {key: np.append(found, untried) for key, found in self._found.items()}
         changed = [slot for slot, name in enumerate(names) if name != self._names[slot]]
         for slot, key in zip(changed, sort_keys([names[slot] for slot in changed]), strict=True):
             self.keys[slot] = key

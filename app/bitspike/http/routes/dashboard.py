@@ -30,7 +30,6 @@ _HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",
 }
 
 
@@ -41,8 +40,24 @@ def _files() -> dict[str, bytes]:
     return {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in paths}
 
 
-def _reply(request: Request, name: str, content: bytes) -> Response:
-    headers = _HEADERS | {"ETag": f'"{hashlib.sha256(content).hexdigest()[:16]}"'}
+@cache
+def _edition() -> str:
+    """It is in each file's address, so a browser may keep the file for good."""
+    return hashlib.sha256(repr(sorted(_files().items())).encode()).hexdigest()[:16]
+
+
+@cache
+def _page() -> bytes:
+    """It names every module, which a browser would otherwise find one import after another."""
+    modules = (name for name in _files() if name.endswith(".js") and "vendor/" not in name)
+    links = "".join(f'<link rel="modulepreload" href="static/{name}" />' for name in modules)
+    html = _files()["index.html"].decode().replace("</head>", f"{links}</head>")
+    return html.replace('"static/', f'"static/{_edition()}@/').encode()
+
+
+def _reply(request: Request, name: str, content: bytes, *, is_lasting: bool = False) -> Response:
+    keeping = "max-age=31536000, immutable" if is_lasting else "no-cache"
+    headers = _HEADERS | {"ETag": f'"{_edition()}"', "Cache-Control": keeping}
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)
     return Response(content, headers=headers, media_type=_MEDIA_TYPES[Path(name).suffix])
@@ -50,7 +65,7 @@ def _reply(request: Request, name: str, content: bytes) -> Response:
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def page(request: Request) -> Response:
-    return _reply(request, "index.html", _files()["index.html"])
+    return _reply(request, "index.html", _page())
 
 
 @router.get("/static/state.json")
@@ -61,8 +76,10 @@ async def state(request: Request, service: ServiceOf) -> Response:
     return JsonReply(reply, headers={"Cache-Control": "no-store"})
 
 
-@router.get("/static/{name:path}")
-async def static_file(request: Request, name: str) -> Response:
+@router.get("/static/{path:path}")
+async def static_file(request: Request, path: str) -> Response:
+    """During an upgrade, the page may have come from a worker with another edition."""
+    edition, _, name = path.rpartition("@/")
     if name not in _files():
         raise NotFound("the dashboard has no such file")
-    return _reply(request, name, _files()[name])
+    return _reply(request, name, _files()[name], is_lasting=edition == _edition())

@@ -147,13 +147,16 @@ export class Suspects {
     update(this.#more, suspects.length > FEW && toggle);
     if (!shown.length) return;
 
-    const details = Promise.all(shown.map(({ stream }) => this.#get(streamPath(stream))));
-    const [groups] = await Promise.all([this.#read(shown, from, to), details]);
-    const ends = groups.flat().flatMap(({ times }) => times.slice(-1));
-    const starts = groups.flat().flatMap(({ times }) => times.slice(0, 1));
-    const range = [Math.min(from, ...starts), Math.max(to ?? from + 1, ...ends)];
-    const frame = { range, span: [from, to ?? Infinity], fill };
-    (await details).forEach((stream, at) => {
+    const span = await this.#spanAround(shown, from, to);
+    const draw = (groups) => this.#draw(shown, rows, groups, { from, to, fill });
+    // In a large fleet it takes a while to find siblings, and the suspects should not wait.
+    if (!shown.some(({ stream }) => this.#siblings.has(stream)))
+      draw(await this.#read(shown, span));
+    await Promise.all(shown.map(({ stream }) => this.#findSiblings(stream)));
+    const groups = await this.#read(shown, span);
+    draw(groups);
+    const details = await Promise.all(shown.map(({ stream }) => this.#get(streamPath(stream))));
+    details.forEach((stream, at) => {
       const [own] = groups[at];
       const first = own.times.findIndex((time) => time >= shown[at].since);
       // A change that goes on is best seen live, and any other where it began.
@@ -161,6 +164,13 @@ export class Suspects {
       Object.assign(rows[at], { stream, began });
     });
     say();
+  }
+
+  #draw(shown, rows, groups, { from, to, fill }) {
+    const ends = groups.flat().flatMap(({ times }) => times.slice(-1));
+    const starts = groups.flat().flatMap(({ times }) => times.slice(0, 1));
+    const range = [Math.min(from, ...starts), Math.max(to ?? from + 1, ...ends)];
+    const frame = { range, span: [from, to ?? Infinity], fill };
     groups.forEach(([own, ...siblings], at) => {
       const usual = own.field ? shown[at].expected : null;
       rows[at].draw(own, siblings, { ...frame, usual }, at === 0 || at === rows.length - 1);
@@ -210,31 +220,32 @@ export class Suspects {
     );
   }
 
-  async #siblingsOf(stream) {
-    if (!this.#siblings.has(stream)) {
-      const found = await this.#get(streamPath(stream, "/siblings"), { limit: MOST_SIBLINGS });
-      this.#siblings.set(stream, found?.siblings ?? []);
-    }
-    return this.#siblings.get(stream);
+  async #findSiblings(stream) {
+    if (this.#siblings.has(stream)) return;
+    const found = await this.#get(streamPath(stream, "/siblings"), { limit: MOST_SIBLINGS });
+    this.#siblings.set(stream, found?.siblings ?? []);
   }
 
-  /** For each suspect, its own line and then its siblings', from well before the span. */
-  async #read(shown, from, to) {
-    const read = async (json) =>
-      (await request("v1/charts", {}, { method: "POST", json, signal: this.#signal })).lines;
-    const [latest, ...siblings] = await Promise.all([
-      read({ lines: shown.map(({ stream }) => ({ stream })), rows: 3 }),
-      ...shown.map(({ stream }) => this.#siblingsOf(stream)),
-    ]);
+  async #lines(json) {
+    return (await request("v1/charts", {}, { method: "POST", json, signal: this.#signal })).lines;
+  }
+
+  /** From well before the change, to a little after it. */
+  async #spanAround(shown, from, to) {
+    const latest = await this.#lines({ lines: shown.map(({ stream }) => ({ stream })), rows: 3 });
     const times = latest.find((line) => line?.times.length === 3)?.times ?? [from, from, from];
     const interval = Math.min(times[2] - times[1], times[1] - times[0]);
     const margin = Math.max(LEAST_ROWS_BEFORE * interval, SHARE_BEFORE * ((to ?? times[2]) - from));
-    const groups = shown.map(({ stream, field }, at) => [
+    return { since: from - margin, until: to === null ? null : to + margin / 2 };
+  }
+
+  /** For each suspect, its own line and then those of the siblings that have been found. */
+  async #read(shown, span) {
+    const groups = shown.map(({ stream, field }) => [
       { stream, field, band: true },
-      ...siblings[at].map((sibling) => ({ stream: sibling, field })),
+      ...(this.#siblings.get(stream) ?? []).map((sibling) => ({ stream: sibling, field })),
     ]);
-    const span = { since: from - margin, until: to === null ? null : to + margin / 2 };
-    const lines = await read({ lines: groups.flat(), ...span });
+    const lines = await this.#lines({ lines: groups.flat(), ...span });
     return groups.map((group) => group.map(() => lines.shift() ?? NO_ROWS));
   }
 }
