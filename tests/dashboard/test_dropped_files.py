@@ -44,6 +44,7 @@ def test_a_sorted_table_gets_the_answer_of_relate_even_after_a_reload(page, serv
         expect(page.locator(".matrix td.strong")).to_have_text([bits, bits])
         expect(page.locator(".relations")).to_contain_text(answer["order"])
         expect(page.locator(".arcs li")).to_have_text([re.compile("kind.*length|length.*kind")])
+        expect(page.locator(".matrix")).to_be_in_viewport()
         page.reload()
 
 

@@ -62,6 +62,18 @@ def test_the_labels_that_differ_stand_out_among_long_ones(page, server):
     expect(page.locator(".named .label")).to_have_count(6)
 
 
+def test_a_situation_among_long_labels_can_be_read_on_a_phone(page, server):
+    labels = {"job": "shop", "pod": "web-1"} | {f"label_{n}": "a-long-value" for n in range(12)}
+    values = [*noise(300), *(10 * x for x in noise(20))]
+    send_series(server, *((f"{name}_duration_seconds", labels, values) for name in ("get", "put")))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("/")
+    page.locator(".summary a", has_text="_duration_seconds").click()
+    expect(page.locator(".suspect canvas").first).to_be_visible()
+    expect(page.locator(".lead-card h1")).to_contain_text("on web-1 (shop) rose from")
+    assert page.locator(".lead-card").bounding_box()["height"] < 420
+
+
 def test_a_stream_that_cannot_alert_is_never_green(page, server):
     send_series(server, ("stops", {}, [*noise(200), 500]), ("skips", {}, noise(200)))
     remote_write(server.http, [("stops", {}, [(time.time() + 1, STALE)]), ("skips", {}, [(9, 1)])])
@@ -82,6 +94,44 @@ def test_a_stream_that_cannot_alert_is_never_green(page, server):
     page.goto("/")
     page.get_by_role("link", name="1 skipping samples").click()
     expect(page.locator("td.name")).to_have_text(["skips"])
+
+
+def test_the_front_page_is_not_green_while_everything_is_muted(page, server):
+    send(server, "well", values=noise(200))
+    server.http.post("/v1/mutes", json={"pattern": "*", "seconds": 600, "reason": "upgrade"})
+    page.goto("/")
+    expect(page.locator("h1.unsure")).to_have_text("Everything is muted")
+    page.get_by_role("link", name="1 mute").click()
+    (before,) = server.http.get("/v1/mutes").json()["mutes"]
+    page.get_by_role("button", name="Unmute").click()
+    expect(page.get_by_role("status")).to_contain_text("Unmuted *.")
+    page.get_by_role("link", name="Now").click()
+    expect(page.locator("h1.normal")).to_have_text("No open situations")
+    page.get_by_role("status").get_by_role("button", name="Undo").click()
+    expect(page.locator("h1.unsure")).to_have_text("Everything is muted")
+    (after,) = server.http.get("/v1/mutes").json()["mutes"]
+    assert (after["ends_at"], after["reason"]) == (before["ends_at"], "upgrade")
+
+
+def test_a_finger_chooses_a_span_and_the_legend_narrows_it(new_page, server):
+    send(server, "orders", values=[*noise(300), 500])
+    send_series(server, ("load", {"job": "db"}, [*noise(300), 500]))
+    page = new_page(server.url, viewport={"width": 390, "height": 800}, has_touch=True)
+    page.goto("/")
+    chart = page.locator(".surprise-chart .u-over")
+    expect(page.locator(".situation", has_text="orders")).to_be_visible()
+    chart.scroll_into_view_if_needed()
+    box, screen = chart.bounding_box(), page.context.new_cdp_session(page)
+    for kind, shares in [("Start", [0.5]), ("Move", [0.7]), ("Move", [1.02]), ("End", [])]:
+        points = [{"x": box["x"] + share * box["width"], "y": box["y"] + 50} for share in shares]
+        screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    suspects = page.locator(".suspect .metric")
+    expect(suspects).to_have_count(2)
+    page.locator(".legend").get_by_text("db").click()
+    expect(suspects).to_have_text(["load"])
+    page.go_back()
+    page.locator(".legend").get_by_text("orders").click()
+    expect(suspects).to_have_text(["orders"])
 
 
 def test_a_silence_is_told_with_its_present_length(page, server):

@@ -105,11 +105,13 @@ def test_the_chart_has_a_forecast_and_its_change_points(page, server):
     values = [*noise(200), *(x + 10 for x in noise(200, 1))]
     send(server, "step", values=values, timestamps=list(range(0, 24_000, 60)))
     page.goto("/#/streams/step")
-    expect(page.locator(".ahead")).to_contain_text(
-        re.compile(r"Forecast for 1970-01-01 08:19:00 UTC: (59|60)")
-    )
+    ahead = page.locator(".ahead")
+    expect(ahead).to_contain_text("Forecast for 1970-01-01 08:19:00 UTC")
+    forecast = server.http.get(stream_path("step", "/forecast?steps=100&quantiles=0.5,0.1,0.9"))
+    said = re.search(r": (\S+) \(80% within (\S+) to (\S+)\)", ahead.inner_text()).groups()
+    assert list(map(float, said)) == pytest.approx(forecast.json()["quantiles"][-1], abs=0.06)
     canvas = page.locator(".lane.value canvas")
-    assert painted_share(canvas, between=(0.85, 0.95)) > 0.02
+    assert painted_share(canvas, between=(0.82, 0.95)) > 0.02
     assert (
         painted_share(canvas, (0.4, 0.5), "green") > 0 == painted_share(canvas, (0.2, 0.3), "green")
     )

@@ -7,8 +7,9 @@ import { now, queryString, request } from "../api.js";
 import { badge, el, table, update } from "../dom.js";
 import { figure } from "../format.js";
 import { poll } from "../live.js";
+import { readable } from "../panels/names.js";
 import { mutedBadge } from "../panels/status.js";
-import { clock, inViewerZone } from "../time.js";
+import { clock } from "../time.js";
 
 const PATTERN_SHOWN = 3;
 
@@ -53,7 +54,7 @@ function feedbackRow({ situation, verdict, summary, given_at: given, pattern }) 
     el(
       "td.what",
       {},
-      el("a.link", { href: situationAddress(situation) }, inViewerZone(summary)),
+      el("a.link", { href: situationAddress(situation) }, readable(summary)),
       el("p.hint", {}, quiets),
     ),
     el("td.dim", {}, clock(given)),

@@ -7,12 +7,14 @@ import { absent, card, el, facts, showOnly, update } from "../dom.js";
 import { count } from "../format.js";
 import { poll } from "../live.js";
 import { incidentAddress, rowOf } from "../panels/incident.js";
-import { labelLinks } from "../panels/names.js";
+import { labelLinks, readable } from "../panels/names.js";
 import { situationBadges, summaryOf } from "../panels/situation.js";
 import { Suspects } from "../panels/suspects.js";
 import { Timeline } from "../panels/timeline.js";
 import { Rows, mostRows, rowsAround } from "../rows.js";
-import { ago, clock, duration, inViewerZone } from "../time.js";
+import { ago, clock, duration } from "../time.js";
+
+const MOST_LABELS = 4;
 
 function heading(situation, stream) {
   const { started_at: start, resolved_at: end, notes } = situation;
@@ -22,17 +24,17 @@ function heading(situation, stream) {
       "div.meta",
       {},
       situationBadges(situation, stream?.muted_until),
-      labelLinks(situation.labels),
+      labelLinks(situation.labels, [], MOST_LABELS),
     ),
     el("h1", {}, first),
     rest.length > 0 && el("p.cause", {}, rest.join(" ")),
-    notes.map((note) => el("p.notice", {}, inViewerZone(note))),
+    notes.map((note) => el("p.notice", {}, readable(note))),
     el(
       "div.toolbar",
       {},
       facts([
         ["Began", [clock(start), el("span.dim", {}, " · ", ago(start))]],
-        end !== null && ["Lasted", duration(end - start)],
+        end > start && ["Lasted", duration(end - start)],
         ["Series", count(situation.series)],
       ]),
       situationActions(situation),
@@ -49,7 +51,7 @@ function happenings({ timeline, acknowledged_at: acknowledged }) {
       `li.${kind}`,
       {},
       el("span.hint", {}, clock(at), ` · ${kind}`),
-      el("p", {}, inViewerZone(text)),
+      el("p", {}, readable(text)),
     );
   return [...timeline, ...taken].sort((a, b) => a.at - b.at).map(item);
 }

@@ -51,6 +51,8 @@ export class Dependence {
     const get = (route, patient) =>
       request(streamPath(stream.name, route), {}, { signal, patient });
     if (fields.length < 2 || !stream.n) return (this.node.hidden = true);
+    // Without times, how the columns relate is the answer, and the order of the rows says little.
+    this.node.classList.toggle("leading", isTable(stream) && stream.timestamp === null);
     if (isTable(stream) && this.#table?.made !== stream.created_at) {
       const table = (this.#table = { made: stream.created_at });
       get("/relate", true)

@@ -4,12 +4,20 @@ import { addressWith, currentAddress } from "../address.js";
 import { queryString } from "../api.js";
 import { el } from "../dom.js";
 import { partsOf, selector } from "../selectors.js";
+import { inViewerZone } from "../time.js";
 
 const SEARCHABLE = ["/", "/situations", "/streams", "/incidents"];
 const LEADING = ["instance", "pod", "host", "job"];
 const LABELS_IN_A_LIST = 3;
 const MOST_THAT_DIFFER = 4;
 const KEPT_END = 7;
+const LONGEST_SPOKEN = 60;
+// The server cuts a very long one short.
+const SPOKEN_LABELS = /\{(?=[\w.]+=")(?:[\w.]+="[^"…]*",?)*(?:\}|[^…]{0,200}…)/g;
+
+/** A sentence of the server's, in the viewer's zone. Long labels are left to the links beside it. */
+export const readable = (text) =>
+  inViewerZone(text).replace(SPOKEN_LABELS, (all) => (all.length > LONGEST_SPOKEN ? "{…}" : all));
 
 /** A page that has a search is narrowed, and any other leads to the streams. */
 export function searchAddress(labels) {
@@ -60,9 +68,10 @@ export function namer(listed) {
     const whole = name ?? stream;
     const { metric, labels } = partsOf(whole, given);
     const alike = all.filter((other) => other.metric === metric);
-    const varietyIn = (others, label) => new Set(others.map((one) => one.labels[label])).size;
     const differingIn = (others) =>
-      Object.keys(labels).filter((label) => varietyIn(others, label) > 1);
+      Object.keys(labels).filter((label) =>
+        others.some((one) => label in one.labels && one.labels[label] !== labels[label]),
+      );
     const differing = differingIn(alike).length ? differingIn(alike) : differingIn(all);
     const most = Math.min(Math.max(differing.length, LABELS_IN_A_LIST), MOST_THAT_DIFFER);
     const link = el(

@@ -5,16 +5,16 @@ import { situationAddress } from "../address.js";
 import { nullIf, request, streamPath } from "../api.js";
 import { badge, el } from "../dom.js";
 import { count } from "../format.js";
-import { ago, clock, duration, inViewerZone } from "../time.js";
+import { ago, clock, duration } from "../time.js";
 import { ending, explanation, severityBadge } from "./incident.js";
-import { labelLinks } from "./names.js";
+import { labelLinks, readable } from "./names.js";
 import { mutedBadge } from "./status.js";
 
 const MOST_ASKED_ABOUT = 8;
 const VERDICTS = { false_alarm: "false alarm", real: "marked real" };
 
 export function summaryOf({ summary, incident }) {
-  return inViewerZone(incident ? explanation(incident, summary) : summary);
+  return readable(incident ? explanation(incident, summary) : summary);
 }
 
 /** `mutedUntil` is that of its likeliest cause. */
@@ -34,14 +34,15 @@ export function situationBadges(situation, mutedUntil) {
   );
 }
 
-export function lasted({ started_at: start, resolved_at: end }) {
-  return end === null ? ["began ", ago(start)] : `lasted ${duration(end - start)}`;
+function lasted({ started_at: start, resolved_at: end }) {
+  if (end === null) return [" · began ", ago(start)];
+  return end > start && ` · lasted ${duration(end - start)}`;
 }
 
 function situationItem(situation, mutedUntil) {
   const { id, state, severity, series, labels } = situation;
   const link = el("a.whole-row", { href: situationAddress(id) }, summaryOf(situation));
-  const when = [clock(situation.started_at), " · ", lasted(situation)];
+  const when = [clock(situation.started_at), lasted(situation)];
   return el(
     `li.situation.${state === "open" ? severity : "past"}`,
     { "data-key": id },

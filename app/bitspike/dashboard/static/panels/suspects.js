@@ -6,10 +6,10 @@ import { nullIf, request, streamPath } from "../api.js";
 import { el, update } from "../dom.js";
 import { count, counted, digitsFor, figure } from "../format.js";
 import { colour } from "../theme.js";
-import { clock, inViewerZone } from "../time.js";
+import { clock } from "../time.js";
 import { Chart, inZone, numberAxis, timeAxis } from "./chart.js";
 import { bandOptions, drawable, markRows, onCanvas, shade, trace, valueRange } from "./drawing.js";
-import { namer } from "./names.js";
+import { namer, readable } from "./names.js";
 import { caveats } from "./status.js";
 
 const FEW = 6;
@@ -208,7 +208,7 @@ export class Suspects {
         "div",
         {},
         name(suspect, address, ".link"),
-        el("p", {}, inViewerZone(suspect.explanation)),
+        el("p", {}, readable(suspect.explanation)),
         el("p.hint", {}, `${count(suspect.bits)} bits`, others),
         el(
           "div.meta",
