@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -26,7 +28,14 @@ def shared_server(tmp_path_factory):
 
 @pytest.fixture
 def server(shared_server):
+    """With no streams, mutes or open situations."""
     http = shared_server.http
+    situations = http.get("/v1/situations?status=open").json()["situations"]
+    if any(each["incident"] is None for each in situations):
+        # A fleet's situation outlives its series.
+        shared_server.kill()
+        shutil.rmtree(shared_server.folder)
+        shared_server.start()
     for stream in http.get("/v1/streams").json()["streams"]:
         http.delete(stream_path(stream["name"]))
     for mute in http.get("/v1/mutes").json()["mutes"]:

@@ -203,6 +203,7 @@ def start_fleet(stack, is_faulty):
         if (registry := registries.get(labels["instance"])) is None:
             registry = registries[labels["instance"]] = prometheus_client.CollectorRegistry()
             exporter, _ = prometheus_client.start_http_server(0, "127.0.0.1", registry)
+            stack.callback(exporter.server_close)
             stack.callback(exporter.shutdown)
             targets.append({"targets": [f"127.0.0.1:{exporter.server_port}"], "labels": labels})
 

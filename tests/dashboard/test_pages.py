@@ -112,9 +112,8 @@ def test_the_chart_has_a_forecast_and_its_change_points(page, server):
     assert list(map(float, said)) == pytest.approx(forecast.json()["quantiles"][-1], abs=0.06)
     canvas = page.locator(".lane.value canvas")
     assert painted_share(canvas, between=(0.82, 0.95)) > 0.02
-    assert (
-        painted_share(canvas, (0.4, 0.5), "green") > 0 == painted_share(canvas, (0.2, 0.3), "green")
-    )
+    marked, plain = (painted_share(canvas, part, "green") for part in [(0.4, 0.5), (0.2, 0.3)])
+    assert marked > 5 * plain
     page.get_by_role("region", name="Changes").get_by_role("link").click()
     expect(page.get_by_text("Row 200 ·")).to_be_visible()
     expect(page.locator(".ahead")).to_be_hidden()

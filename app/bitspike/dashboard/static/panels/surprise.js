@@ -63,8 +63,10 @@ export class SurpriseChart {
   #options(colours) {
     const paths = uPlot.paths.stepped({ align: 1 });
     const layer = (name) => ({ fill: paint(name), width: 0, paths, points: { show: false } });
-    const choose = (plot, left, right) => {
-      const [from, to] = [left, right].map((pixel) => plot.posToVal(pixel, "x"));
+    // Each bar that is touched counts whole, or a pixel's slip would lose the latest rows.
+    const choose = (_plot, left, right) => {
+      const { times, step } = this.#view;
+      const [from, to] = [times[this.#barAt(left)], times[this.#barAt(right)] + step];
       location.hash = addressWith({ from: Math.floor(from), to: Math.ceil(to), all: null });
     };
     const drawSpan = (plot) => {
@@ -83,12 +85,16 @@ export class SurpriseChart {
     };
   }
 
+  #barAt(pixel) {
+    const { times, step } = this.#view;
+    const bar = Math.floor((this.#chart.plot.posToVal(pixel, "x") - times[0]) / step);
+    return Math.min(Math.max(bar, 0), times.length - 1);
+  }
+
   /** Each group's bits under the cursor, or else over the whole chart. */
   #read({ left }) {
-    const { times, step, layers, by } = this.#view;
-    const time = left >= 0 ? this.#chart.plot.posToVal(left, "x") : null;
-    const at =
-      time && Math.min(Math.max(Math.floor((time - times[0]) / step), 0), times.length - 1);
+    const { times, layers, by } = this.#view;
+    const at = left >= 0 ? this.#barAt(left) : null;
     const entry = ({ name, bits, colour }) =>
       el(
         name ? "a" : "span",
