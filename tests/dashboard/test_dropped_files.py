@@ -142,8 +142,11 @@ def test_all_of_a_long_file_is_kept_and_the_chart_says_what_it_leaves_out(page, 
 
 def test_a_wide_file_opens_on_its_incident(page, server):
     columns = {f"m{number}": noise(1500, number) for number in range(10)}
+    columns["twin"] = columns["m0"]
     columns["m6"][400] = 500
     page.goto("/")
     drop(page, ["wide.csv", csv(**columns)])
     expect(page.locator(".lane.value h2")).to_have_text("m6")
     expect(page.locator(".lane.value .reading strong")).to_have_text("500")
+    expect(page.locator(".matrix")).to_be_visible()
+    expect(page.locator(".lane.value")).to_be_in_viewport()

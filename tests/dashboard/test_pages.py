@@ -106,7 +106,7 @@ def test_the_chart_has_a_forecast_and_its_change_points(page, server):
     send(server, "step", values=values, timestamps=list(range(0, 24_000, 60)))
     page.goto("/#/streams/step")
     ahead = page.locator(".ahead")
-    expect(ahead).to_contain_text("Forecast for 1970-01-01 08:19:00 UTC")
+    expect(ahead).to_contain_text(re.compile("Forecast for 1970-01-01 08:19:00 UTC: (59|60)"))
     forecast = server.http.get(stream_path("step", "/forecast?steps=100&quantiles=0.5,0.1,0.9"))
     said = re.search(r": (\S+) \(80% within (\S+) to (\S+)\)", ahead.inner_text()).groups()
     assert list(map(float, said)) == pytest.approx(forecast.json()["quantiles"][-1], abs=0.06)

@@ -27,6 +27,7 @@ export class Dependence {
   #note = el("p.hint.note");
   #cards;
   #table = null;
+  #mayLead;
 
   constructor() {
     const { matrix, forest, network } = this.#boxes;
@@ -47,12 +48,12 @@ export class Dependence {
   }
 
   /** Whether it is shown for good. A table's analysis may take long, so it is not waited for. */
-  async load(stream, { fields, field }, signal, onAnalysed) {
+  async load(stream, { fields, field, zoom }, signal, onAnalysed) {
     const get = (route, patient) =>
       request(streamPath(stream.name, route), {}, { signal, patient });
     if (fields.length < 2 || !stream.n) return (this.node.hidden = true);
-    // Without times, how the columns relate is the answer, and the order of the rows says little.
-    this.node.classList.toggle("leading", isTable(stream) && stream.timestamp === null);
+    // Without times, how the columns relate is the answer, unless the page opened on some rows.
+    this.#mayLead ??= isTable(stream) && stream.timestamp === null && !zoom;
     if (isTable(stream) && this.#table?.made !== stream.created_at) {
       const table = (this.#table = { made: stream.created_at });
       get("/relate", true)
@@ -76,6 +77,8 @@ export class Dependence {
 
   #show(found, fields, field) {
     this.node.hidden = !found.pairs.length;
+    const isRelated = found.pairs.some(({ dependent }) => dependent);
+    this.node.classList.toggle("leading", this.#mayLead && isRelated);
     this.#cards.forEach((one, at) => (one.hidden = at === 2 && !found.network));
     update(
       this.#note,
