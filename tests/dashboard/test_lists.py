@@ -98,13 +98,13 @@ def test_a_stream_that_cannot_alert_is_never_green(page, server):
 
 def test_the_front_page_is_not_green_while_everything_is_muted(page, server):
     send(server, "well", values=noise(200))
-    server.http.post("/v1/mutes", json={"pattern": "*", "seconds": 600, "reason": "upgrade"})
+    server.http.post("/v1/mutes", json={"pattern": "we*", "seconds": 600, "reason": "upgrade"})
     page.goto("/")
     expect(page.locator("h1.unsure")).to_have_text("Everything is muted")
     page.get_by_role("link", name="1 mute").click()
     (before,) = server.http.get("/v1/mutes").json()["mutes"]
     page.get_by_role("button", name="Unmute").click()
-    expect(page.get_by_role("status")).to_contain_text("Unmuted *.")
+    expect(page.get_by_role("status")).to_contain_text("Unmuted we*.")
     page.get_by_role("status").get_by_role("button", name="Undo").click()
     expect(page.get_by_role("status")).to_have_text("Undone.")
     (after,) = server.http.get("/v1/mutes").json()["mutes"]
