@@ -5,7 +5,9 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
+from bitspike.files.formats import XLSX
 from tests.dashboard.driving import drop, fact, forgive, noise, send
+from tests.files.writing import workbook
 from tests.servers import stream_path
 
 
@@ -77,7 +79,7 @@ def test_each_offer_makes_progress_or_none_is_made(page, server, errors):
     page.goto("/#/add")
     picture = {"name": "a.png", "mimeType": "image/png", "buffer": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"}
     page.locator("input[type=file]").set_input_files(picture)
-    expect(page.get_by_role("dialog")).to_contain_text("this is a PNG image")
+    expect(page.get_by_role("dialog")).to_contain_text("this is image/png")
     expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Close"])
     forgive(errors, "422")
     forgive(errors, "415")
@@ -150,3 +152,13 @@ def test_a_wide_file_opens_on_its_incident(page, server):
     expect(page.locator(".lane.value .reading strong")).to_have_text("500")
     expect(page.locator(".matrix")).to_be_visible()
     expect(page.locator(".lane.value")).to_be_in_viewport()
+
+
+def test_a_workbook_s_sheets_are_offered(page, errors):
+    page.goto("/#/add")
+    content = workbook([["note"], ["draft"]], [["x"], [1], [2]])
+    book = {"name": "book.xlsx", "mimeType": XLSX, "buffer": content}
+    page.locator("input[type=file]").set_input_files(book)
+    page.get_by_role("button", name="Sheet: 2").click()
+    expect(page.locator(".report")).to_contain_text("x real")
+    forgive(errors, "422")
