@@ -2,8 +2,9 @@
 
     python -m benchmarks.dashboard
 
-Each is loaded in a new Chromium tab with nothing cached, while a situation is open. The time runs
-from the start of the navigation until the named element is on the page.
+Each is loaded in a new Chromium tab, while a situation is open: first by a browser that has cached
+nothing, and then by one that has been there before. The time runs from the start of the navigation
+until the named element is on the page.
 """
 
 import statistics
@@ -52,11 +53,22 @@ def pages(situation):
     }
 
 
-def milliseconds(browser, url, sign):
-    with browser.new_context() as context:
-        page = context.new_page()
+def milliseconds(context, url, sign):
+    with context.new_page() as page:
         page.goto(url, wait_until="commit")
         return page.evaluate(_WHEN_SHOWN, sign)
+
+
+def time_pages(server_url, situation):
+    print("| Page | First load, ms | Median of later loads, ms |\n|---|---:|---:|")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require("chromium"))
+        milliseconds(browser, f"{server_url}/#/add", "pre")
+        for name, (address, sign) in pages(situation).items():
+            with browser.new_context() as context:
+                url = server_url + address
+                first, *later = [milliseconds(context, url, sign) for _ in range(1 + LOADS)]
+            print(f"| {name} | {first:,.0f} | {statistics.median(later):,.0f} |", flush=True)
 
 
 def main():
@@ -68,14 +80,7 @@ def main():
         server.http.post("/v1/mutes", json={"pattern": '{path="/v1/999"}', "seconds": 3600})
         found = wait_until(lambda: server.http.get("/v1/situations").json()["situations"])
         time.sleep(20)  # The journal is packed meanwhile.
-        print("| Page | First load, ms | Median of later loads, ms |\n|---|---:|---:|")
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=require("chromium"))
-            milliseconds(browser, f"{server.url}/#/add", "pre")
-            for name, (address, sign) in pages(found[0]).items():
-                url = server.url + address
-                first, *later = (milliseconds(browser, url, sign) for _ in range(1 + LOADS))
-                print(f"| {name} | {first:,.0f} | {statistics.median(later):,.0f} |", flush=True)
+        time_pages(server.url, found[0])
 
 
 if __name__ == "__main__":
