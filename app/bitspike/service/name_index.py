@@ -68,7 +68,7 @@ class NameIndex:
         untried = np.sort(self._order[found[self._order] == _UNTRIED])
         tried = map(heads.__getitem__, untried.tolist())
         found[untried] = [search.matches_stream(head.name, head.labels) for head in tried]
-        return self._order[found[self._order] > 0]  # type: ignore[no-any-return]
+        return self._order[found[self._order] > 0]
 
 
 _indexes: WeakKeyDictionary[Catalogue, NameIndex] = WeakKeyDictionary()
