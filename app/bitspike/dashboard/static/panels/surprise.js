@@ -1,8 +1,10 @@
 // The fleet's surprise over time, stacked by a label. Dragging over it chooses a span.
 
 import { addressWith } from "../address.js";
+import { request } from "../api.js";
 import { el, update } from "../dom.js";
 import { count } from "../format.js";
+import { selector } from "../selectors.js";
 import { moment } from "../time.js";
 import { Chart, dragging, inZone, numberAxis, paint, timeAxis } from "./chart.js";
 import { rule, shade } from "./drawing.js";
@@ -21,6 +23,16 @@ function layersOf({ total, groups }) {
   const rest = total.map((bits, at) => named.reduce((left, one) => left - one.bits[at], bits));
   const hasRest = rest.some((bits) => bits >= 0.5);
   return hasRest ? [...named, { name: null, bits: rest, colour: "sibling" }] : named;
+}
+
+/** A group may be named after another label, such as `host`, or after a stream that has none. */
+async function openGroup(event, label, name) {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const query = { search: selector({ [label]: name }), limit: 1 };
+  const found = await request("v1/streams", query).catch(() => null);
+  location.hash =
+    found?.total === 0 ? addressWith({ search: name }) : searchAddress({ [label]: name });
 }
 
 export class SurpriseChart {
@@ -51,8 +63,10 @@ export class SurpriseChart {
   #options(colours) {
     const paths = uPlot.paths.stepped({ align: 1 });
     const layer = (name) => ({ fill: paint(name), width: 0, paths, points: { show: false } });
-    const choose = (plot, left, right) => {
-      const [from, to] = [left, right].map((pixel) => plot.posToVal(pixel, "x"));
+    // Each bar that is touched counts whole, or a pixel's slip would lose the latest rows.
+    const choose = (_plot, left, right) => {
+      const { times, step } = this.#view;
+      const [from, to] = [times[this.#barAt(left)], times[this.#barAt(right)] + step];
       location.hash = addressWith({ from: Math.floor(from), to: Math.ceil(to), all: null });
     };
     const drawSpan = (plot) => {
@@ -71,16 +85,22 @@ export class SurpriseChart {
     };
   }
 
+  #barAt(pixel) {
+    const { times, step } = this.#view;
+    const bar = Math.floor((this.#chart.plot.posToVal(pixel, "x") - times[0]) / step);
+    return Math.min(Math.max(bar, 0), times.length - 1);
+  }
+
   /** Each group's bits under the cursor, or else over the whole chart. */
   #read({ left }) {
-    const { times, step, layers, by } = this.#view;
-    const time = left >= 0 ? this.#chart.plot.posToVal(left, "x") : null;
-    const at =
-      time && Math.min(Math.max(Math.floor((time - times[0]) / step), 0), times.length - 1);
+    const { times, layers, by } = this.#view;
+    const at = left >= 0 ? this.#barAt(left) : null;
     const entry = ({ name, bits, colour }) =>
       el(
         name ? "a" : "span",
-        { href: name && searchAddress({ [by]: name }) },
+        name
+          ? { href: searchAddress({ [by]: name }), onclick: (event) => openGroup(event, by, name) }
+          : {},
         el("span.swatch", { style: { background: `var(--${colour})` } }),
         name ?? (layers.length > 1 ? "others" : "all"),
         el("strong", {}, count(at === null ? bits.reduce((sum, one) => sum + one) : bits[at])),
