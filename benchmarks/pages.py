@@ -8,6 +8,7 @@ as `bitspike backtest` reads.
 """
 
 import argparse
+import itertools
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ import numpy as np
 from benchmarks.recordings import petshop, recording
 from tests.protocols import wire
 from tests.servers import serving
-from tests.situations.fleet import CAUSES, Fault, Fleet, is_cause
+from tests.situations.fleet import CAUSES, Fault, Fleet, is_cause, renamed
 from tests.situations.replay import send, situations
 
 DAY = 86_400
@@ -37,9 +38,9 @@ def pages(http, **filters):
     return situations(http, severity="critical", **filters)
 
 
-def critical_incidents(http):
+def critical_incidents(http, **filters):
     """The times at which they opened."""
-    found, query = [], {"severity": "critical", "limit": 1000}
+    found, query = [], {"severity": "critical", "limit": 1000, **filters}
     while True:
         page = http.get("/v1/incidents", params=query).raise_for_status().json()
         found += [each["opened_at"] for each in page["incidents"]]
@@ -124,14 +125,16 @@ def measure_recording(name, path):
         row(name, f"At minute {minute:.1f}", each["summary"], (incidents < each["opened_at"]).sum())
 
 
-def measure_fault(kind, seed):
-    simulated = Fleet(SCRAPES, [Fault(kind, FAULT_START, FAULT_STOP)], [300], seed=seed)
+def measure_fault(http, kind, seed, number):
+    """Each run has jobs and a season of its own."""
+    faults = [Fault(kind, FAULT_START, FAULT_STOP)]
+    simulated = Fleet(SCRAPES, faults, [300], seed=seed, start=1.2e9 + 1e7 * number)
     start, stop, soon = map(simulated.time, (FAULT_START, FAULT_STOP, FAULT_START + 12))
-    with fresh_server() as http:
-        send(http, simulated.series, 600, until=soon)
-        early = pages(http)
-        send(http, simulated.series, 600, soon)
-        found, incidents = pages(http), critical_incidents(http)
+    series, own = renamed(simulated.series, f"r{number}-"), f'*{{job="r{number}-*"}}'
+    send(http, series, 600, until=soon)
+    early = pages(http, match=own)
+    send(http, series, 600, soon)
+    found, incidents = pages(http, match=own), critical_incidents(http, match=own)
     is_right = len(early) == len(found) == 1 and (found[0]["resolved_at"] or 0) > stop
     scrapes = (early[0]["escalated_at"] - start) / simulated.step if early else np.inf
     ranked = early[0]["suspects"] if early else [], by_z_score(simulated.series, start, start, soon)
@@ -140,16 +143,16 @@ def measure_fault(kind, seed):
 
 
 def measure_faults():
-    ranks = []
-    for kind in CAUSES:
-        is_right, scrapes, incidents, *own = zip(
-            *(measure_fault(kind, seed) for seed in SEEDS), strict=True
-        )
-        ours = (
-            f"once in {sum(is_right)} of {len(SEEDS)}, within {np.ceil(max(scrapes)):.0f} scrapes"
-        )
-        row("Simulated", f"Pages for a {kind}", ours, f"{min(incidents)} to {max(incidents)}")
-        ranks += zip(*own, strict=True)
+    ranks, numbers = [], itertools.count()
+    with fresh_server() as http:
+        for kind in CAUSES:
+            runs = [measure_fault(http, kind, seed, next(numbers)) for seed in SEEDS]
+            is_right, scrapes, incidents, *own = zip(*runs, strict=True)
+            ours = (
+                f"1 in {sum(is_right)} of {len(runs)}, within {np.ceil(max(scrapes)):.0f} scrapes"
+            )
+            row("Simulated", f"Pages for a {kind}", ours, f"{min(incidents)} to {max(incidents)}")
+            ranks += zip(*own, strict=True)
     row("Simulated", "Cause first, and in the first three", *map(recalls, np.transpose(ranks)))
 
 

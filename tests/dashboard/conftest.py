@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -9,13 +7,14 @@ from tests.servers import serving, stream_path
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+# Its event loop must not outlast these tests, since others run their own.
+@pytest.fixture(scope="module")
 def playwright():
     with sync_playwright() as playwright:
         yield playwright
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(playwright):
     return playwright.chromium.launch(executable_path=require("chromium"))
 
@@ -30,12 +29,6 @@ def shared_server(tmp_path_factory):
 def server(shared_server):
     """With no streams, mutes or open situations."""
     http = shared_server.http
-    situations = http.get("/v1/situations?status=open").json()["situations"]
-    if any(each["incident"] is None for each in situations):
-        # A fleet's situation outlives its series.
-        shared_server.kill()
-        shutil.rmtree(shared_server.folder)
-        shared_server.start()
     for stream in http.get("/v1/streams").json()["streams"]:
         http.delete(stream_path(stream["name"]))
     for mute in http.get("/v1/mutes").json()["mutes"]:

@@ -1,8 +1,10 @@
 import itertools
+from functools import partial
 
 import pytest
 
 from tests.servers import serving
+from tests.situations.fleet import renamed
 
 
 @pytest.fixture(scope="module")
@@ -19,13 +21,7 @@ def own():
     """Gives series jobs, hosts and a year of their own, so that tests can share a server."""
     number = next(_numbers)
 
-    def rename(series):
-        def labels(each):
-            named = {"job", "instance"}.intersection(each.labels)
-            return each.labels | {name: f"t{number}-{each.labels[name]}" for name in named}
-
-        return [each._replace(labels=labels(each)) for each in series]
-
+    rename = partial(renamed, prefix=f"t{number}-")
     rename.match, rename.prefix = f'*{{job="t{number}-*"}}', f"t{number}-"
     rename.start = 1.2e9 + 1e7 * number
     return rename

@@ -45,6 +45,16 @@ class Series(NamedTuple):
     values: np.ndarray
 
 
+def renamed(series, prefix):
+    """With jobs and instances of their own."""
+
+    def labels(each):
+        named = {"job", "instance"}.intersection(each.labels)
+        return each.labels | {name: prefix + each.labels[name] for name in named}
+
+    return [each._replace(labels=labels(each)) for each in series]
+
+
 class Fleet:
     def __init__(
         self, scrapes, faults=(), deploys=(), *, seed=0, start=1.7e9, step=15, replicas=20

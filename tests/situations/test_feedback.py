@@ -209,3 +209,15 @@ def test_a_series_that_pauses_while_it_is_away_ends_alike_in_any_batches(server,
             [(each["opened_at"], each["resolved_at"], each["resolution"]) for each in pages]
         )
     assert found[0] == found[1] and found[0][0][2] == "stale"
+
+
+def test_deleting_its_series_ends_a_situation_and_takes_their_suspects(server, own):
+    series = gauge(own, "wait_latency", [*NOISE, *[SPIKE] * 20])
+    send(server.http, series, 600)
+    [page] = situations(server.http, match=own.match, status="open")
+    span = {"from": own.start, "to": own.start + 1e5}
+    assert server.http.get("/v1/suspects", params=span).json()["suspects"]
+    server.http.delete(stream_path(page["suspects"][0]["stream"])).raise_for_status()
+    assert [each["resolution"] for each in situations(server.http, match=own.match)] == ["deleted"]
+    send(server.http, series, 600, until=own.start + 60)
+    assert server.http.get("/v1/suspects", params=span).json()["suspects"] == []

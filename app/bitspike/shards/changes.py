@@ -83,7 +83,7 @@ class Change(Struct, array_like=True, gc=False):
 
     @property
     def has_evidence(self) -> bool:
-        return bool(self.scored or self.notices or self.drafted or self.signs)
+        return bool(self.scored or self.notices or self.drafted or self.signs or self.deleted)
 
 
 unseal_change = Unsealer(Change, "a record of the journal")

@@ -232,6 +232,13 @@ class Judge:
                 resolution = main.resolution if main else "new_normal"
                 self._resolve(case, case.calm_since + case.hold, resolution)
 
+    def lose(self, deleted: list[Departure], clocks: dict[str, float]) -> None:
+        """Their streams are gone, so no later row may come to end the wait."""
+        ids = {each.case for each in deleted}
+        for case in [case for case in self.open if case.id in ids]:
+            if not self._is_needed(case, clocks[case.job]):
+                self.close(case, clocks[case.job], "deleted")
+
     def _resolve(self, case: Case, time: float, resolution: str) -> None:
         case.resolved_at, case.resolution = time, resolution
         self.open.pop(case, None)

@@ -14,6 +14,7 @@ from bitspike_core.situations.departures import LINE, Found, Tables, follow_rows
 from bitspike_core.situations.kins import KIN, WEEK, new_kin
 from bitspike_core.situations.ripples import RIPPLES
 from bitspike_core.situations.signs import SIGN
+from bitspike_core.table.facts import TABLE_FIELDS
 from bitspike_core.table.index import Index
 
 Key = TypeVar("Key", bound=Hashable)
@@ -99,6 +100,11 @@ class LineRegistry:
                 self._waiting[stream, field] = line.copy()
         lines["rows"] = lines["wary_rows"] = 0
         self._firsts.pop(stream)
+
+    def forget(self, stream: int) -> None:
+        """After it has been dismissed."""
+        for field in range(TABLE_FIELDS):
+            self._waiting.pop((stream, field), None)
 
     def enrol(self, head: Head, time: float) -> Place:
         place, kin = place_of(head.labels), kin_name(head.name, head.labels)

@@ -212,6 +212,12 @@ class DepartureTracker:
     def clock(self, departure: Departure) -> float:
         return max(float(self._registry.jobs[departure.place.job]["clock"]), departure.at)
 
+    def end_streams(self, deleted: set[int]) -> list[Departure]:
+        """With the silences of the instances that they spoke for."""
+        for each in [each for each in self.lasting.values() if id_of(each.stream) in deleted]:
+            self.end(each, self.clock(each), "deleted")
+        return [each for each in self.ended if id_of(each.stream) in deleted]
+
     def accept_silences(self, clocks: dict[str, float]) -> list[Departure]:
         """End those that have become the rule."""
         silences = [each for each in self.lasting.values() if each.index == OF_INSTANCE]

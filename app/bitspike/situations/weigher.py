@@ -31,7 +31,7 @@ from bitspike.situations.tracker import OF_INSTANCE, SILENCE_BITS, DepartureTrac
 from bitspike_core.arrays import State
 from bitspike_core.situations.attendance import take_attendance
 from bitspike_core.situations.departures import Found
-from bitspike_core.situations.signs import NO_FIELD, SIGN
+from bitspike_core.situations.signs import NO_FIELD, SIGN, signs_of_deletion
 from bitspike_core.table.facts import TABLE_FIELDS
 from bitspike_core.table.rows import FIELD_SIZE, FIRST_FIELD, TIME
 
@@ -72,9 +72,14 @@ class Weigher:
         self._started_at = now if math.isnan(self._started_at) else self._started_at
         found: list[Found] = []
         notices: list[IncidentNotice] = []
+        deleted: list[int] = []
         for change in changes:
             for stream in change.deleted:
                 self._dismiss(stream)
+                self.registry.forget(stream)
+            if change.deleted:
+                deleted += change.deleted
+                self.unsaved.signs.append(signs_of_deletion(change.deleted).tobytes())
             for head in change.heads:
                 if METRIC_LABEL in head.labels:
                     self._note_head(head)
@@ -86,6 +91,8 @@ class Weigher:
                 self.unsaved.situations[situation.id] = situation
                 self.unsaved.notices += [notice] if notice else []
         self._judge(sorted(self._events(found, notices, now), key=lambda event: event[0]))
+        if deleted:
+            self.judge.lose(self._tracker.end_streams(set(deleted)), self.registry.clocks())
         self._tell(now)
         self._forget(now)
 

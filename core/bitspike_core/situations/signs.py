@@ -9,6 +9,7 @@ from bitspike_core.table.rows import ARRIVED, FIELD_SIZE, FIRST_FIELD, MARKS, MU
 NOTABLE_SCORE = 6.0
 NO_FIELD = -1
 """For the sign that a series' instance has stopped reporting."""
+_DELETED = -2
 
 SIGN = np.dtype(
     [
@@ -23,8 +24,19 @@ SIGN = np.dtype(
 )
 
 
+def signs_of_deletion(streams: list[int]) -> Records:
+    signs = np.zeros(len(streams), SIGN)
+    signs["stream"], signs["field"], signs["score"] = streams, _DELETED, -1
+    return signs
+
+
 def without_withdrawn(signs: Records) -> Records:
-    """A sign of silence is withdrawn by one with the same stream and time, and a negative score."""
+    """A negative score withdraws its stream's earlier signs, or that of a silence at its time."""
+    if len(marks := np.flatnonzero(signs["field"] == _DELETED)[::-1]):
+        streams, latest = np.unique(signs["stream"][marks], return_index=True)
+        places = streams.searchsorted(signs["stream"]).clip(max=len(streams) - 1)
+        is_earlier = np.arange(len(signs)) <= marks[latest][places]
+        signs = signs[~((streams[places] == signs["stream"]) & is_earlier)]
     silences = np.flatnonzero(signs["field"] == NO_FIELD)
     keys = signs[["stream", "time"]][silences].tolist()
     scores = signs["score"][silences]
