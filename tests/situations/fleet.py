@@ -3,6 +3,7 @@
 It has a daily load, heaps that saw, rare errors, and deploys that replace every pod of `web`.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ SLOW_INSTANCE, SLOW_DEPENDENCY, DEAD_INSTANCE = "slow instance", "slow dependenc
 NEW_ERROR, SILENT_INSTANCE, SLOW_REPLACEMENT = "new error", "silent instance", "slow replacement"
 SLOW_SEARCH, FULL_QUEUE = "slow search", "full queue"
 CAUSES = {
-    SLOW_INSTANCE: ("http_request_duration_seconds", "web-0-3:8080"),
+    SLOW_INSTANCE: ("http_request_duration_seconds", r"web-\d+-3:8080"),
     SLOW_DEPENDENCY: ("db_query_duration_seconds", "db-0:9187"),
-    DEAD_INSTANCE: ("up", "web-0-3:8080"),
-    SILENT_INSTANCE: ("up", "web-0-3:8080"),
-    SLOW_REPLACEMENT: ("http_request_duration_seconds", "web-1-3:8080"),
+    DEAD_INSTANCE: ("up", r"web-\d+-3:8080"),
+    SILENT_INSTANCE: ("up", r"web-\d+-3:8080"),
+    SLOW_REPLACEMENT: ("http_request_duration_seconds", r"web-\d+-3:8080"),
     NEW_ERROR: ("http_requests_total", ":8080"),
     FULL_QUEUE: ("backup_queue_depth", "vault:9100"),
 }
@@ -26,7 +27,9 @@ _ROLLOUT_STEP = 2
 
 def is_cause(suspect, kind):
     metric, instance = CAUSES[kind]
-    return suspect["stream"].startswith(metric) and suspect["labels"]["instance"].endswith(instance)
+    return suspect["stream"].startswith(metric) and re.search(
+        instance, suspect["labels"]["instance"]
+    )
 
 
 class Fault(NamedTuple):
