@@ -144,6 +144,76 @@ def changing(rng, n, noise, kind):
     return base + own * (np.where(signs > 0, rng.uniform(2.5, 5, count + 1), 1)[segment] - 1), rows
 
 
+def _pieces(rng, fewest, most):
+    """Each row's segment, in two to six segments of about equal or of quite unequal lengths."""
+    n = int(fewest * (most / fewest) ** rng.uniform())
+    count = rng.integers(2, np.clip(n // 15, 2, 6) + 1)
+    shares = rng.dirichlet(np.full(count, rng.choice([2, 30])))
+    return np.repeat(np.arange(count), 7 + np.rint(shares * (n - 7 * count)).astype(int))
+
+
+def _moves(rng, pieces, least, most):
+    """A value for each row, which moves up or down by so much between segments."""
+    count = pieces[-1] + 1
+    return (rng.choice([-1, 1], count) * rng.uniform(least, most, count)).cumsum()[pieces]
+
+
+def _smooth(rng, n):
+    return np.convolve(rng.normal(size=n + 8), np.hanning(11)[1:-1], "valid") / 1.94
+
+
+def _short(values, fewest=50, most=300):
+    def source(rng):
+        pieces = _pieces(rng, fewest, most)
+        return values(rng, pieces, len(pieces)), np.flatnonzero(np.diff(pieces)) + 1
+
+    return source
+
+
+# Short series, with their changes' rows. The later ones are like economic and demographic series.
+SHORT = {
+    "steps": _short(lambda rng, at, n: _moves(rng, at, 1.5, 4) + rng.normal(size=n)),
+    "small steps": _short(lambda rng, at, n: _moves(rng, at, 1, 2) + rng.normal(size=n)),
+    "staircase": _short(lambda rng, at, n: 2 * at + rng.normal(size=n)),
+    "steps, heavy tails": _short(lambda rng, at, n: _moves(rng, at, 2, 5) + rng.standard_t(3, n)),
+    "steps, season": _short(
+        lambda rng, at, n: (
+            _moves(rng, at, 2, 5) + 2 * np.sin(np.arange(n) * np.pi / 6) + rng.normal(size=n)
+        )
+    ),
+    "steps, trend": _short(
+        lambda rng, at, n: _moves(rng, at, 2, 5) + 0.05 * np.arange(n) + rng.normal(size=n)
+    ),
+    "steps, under 50 rows": _short(
+        lambda rng, at, n: _moves(rng, at, 2, 6) + rng.normal(size=n), 15, 50
+    ),
+    "spreads": _short(lambda rng, at, n: 3.0 ** (at % 2) * rng.normal(size=n)),
+    "turns": _short(lambda rng, at, n: _moves(rng, at, 0.15, 0.6).cumsum() + rng.normal(size=n)),
+    "turns, smooth noise": _short(
+        lambda rng, at, n: _moves(rng, at, 0.4, 1.5).cumsum() + _smooth(rng, n), 30, 500
+    ),
+    "jumps, smooth noise": _short(
+        lambda rng, at, n: _moves(rng, at, 4, 10) + 0.1 * np.arange(n) + _smooth(rng, n), 30, 500
+    ),
+    "gradual jumps": _short(
+        lambda rng, at, n: carried(
+            0.4 * _moves(rng, at, 5, 15) + 0.5 * rng.normal(size=n), 0.6
+        ),
+        30,
+        500,
+    ),
+    "turns of a walk": _short(
+        lambda rng, at, n: (_moves(rng, at, 1, 3) + rng.normal(size=n)).cumsum(), 30, 500
+    ),
+    "jumps in a walk": _short(
+        lambda rng, at, n: _moves(rng, at, 8, 20) + rng.normal(size=n).cumsum(), 30, 500
+    ),
+    "turns of a smooth walk": _short(
+        lambda rng, at, n: (_moves(rng, at, 3, 8) + _smooth(rng, n)).cumsum(), 30, 500
+    ),
+}
+
+
 def f1(found, rows, margin=5):
     """Each true row is matched by at most one found within the margin."""
     left, hits = list(found), 0

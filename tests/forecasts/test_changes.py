@@ -13,8 +13,8 @@ from scipy.special import gammaln
 
 from bitspike import Stream, change_points
 from bitspike.errors import InvalidInput
-from bitspike_core.changes.numbers import Search
-from bitspike_core.changes.segments import PRIOR_ROWS, SHORTEST, measured
+from bitspike_core.changes.numbers import PRIOR_ROWS, Search
+from bitspike_core.changes.segments import SHORTEST, measured
 from tests.forecasts.sources import NOISES, START, UNCHANGING, carried, changing, f1, length
 
 

@@ -24,6 +24,8 @@ def _course(slope: float, interval: float | None) -> str:
 def explain_numbers(subject: str, change: NumberChange, interval: float | None) -> str:
     """`interval` is the seconds between rows, if that is known."""
     before, after = change.before, change.after
+    if change.is_cyclic:
+        subject = f"Apart from its usual cycle, {subject}"
     if change.kind == "slope":
         return f"{subject} went from {_course(before, interval)} to {_course(after, interval)}."
     old, new = tell_apart(before, after)

@@ -22,6 +22,8 @@ class NumberChange(NamedTuple):
     before: float
     """The level, spread, or slope for each position, as `kind` says."""
     after: float
+    is_cyclic: bool
+    """Whether those are what is left of the series without its cycles."""
 
 
 def are_teeth(changes: list[NumberChange], positions: Ints) -> NDArray[np.bool_]:

@@ -12,7 +12,6 @@ from bitspike_core.changes.lines import KINDS, Lines, fit_lines
 from bitspike_core.changes.notable import RECURRENCES, NumberChange, are_slight, are_teeth
 from bitspike_core.changes.segments import (
     ESCAPES,
-    PRIOR_ROWS,
     SHORTEST,
     Code,
     Segments,
@@ -28,9 +27,17 @@ from bitspike_core.changes.spikes import (
 )
 from bitspike_core.resolution import LARGEST_VALUE
 
+PRIOR_ROWS = 2.5
+"""A segment's spread is learned as if it began with this many rows of the series' usual noise."""
+_PLAIN_PRIOR_ROWS = 300.0
+"""So many that segments share one spread, and do not each pay to learn it."""
 _PRICE = 2.5
 """What a split costs, beyond naming its row."""
-_SLOPE_PRICE = 2.0
+_RELIEF = 3.5
+"""A series that changes once is likely to change again, so later splits cost this much less."""
+_SLOPE_PRICE = 3.0
+_CYCLE_PRICE = 4.0
+"""Beyond stating it: chance often puts a few even swings into a short series that wanders."""
 _CLIP = 2.5
 """In spreads. An innovation beyond it pays as a power tail does, and not by its square."""
 _TAIL_POWER, _LASTING_POWER = 3.0, 1.5
@@ -43,8 +50,10 @@ _LEAST_SMOOTHNESS = 0.15
 _FEW_STEPS = 10
 _STEP_CREDIT = 1.25
 """In a split's prices: what each of a few steps is forgiven, when a cycle is its rival."""
-_DOUBT_ROWS = 150.0
-"""Few rows tell wandering from changes poorly: in so many, a split pays up to a bit more."""
+_DOUBT_ROWS = 50
+"""In so few rows, noise most often passes for a change. The next two prices fade with more."""
+_DOUBT_PRICE, _FIRST_PRICE = 3.0, 2.0
+"""What each split pays if the series may be wandering, and the first pays in any case."""
 _SMOOTH_CARRY = 0.7
 
 
@@ -56,10 +65,24 @@ class Fit(NamedTuple):
     lines: Lines
     price: float
     bits: float
+    is_cyclic: bool = False
+    """Whether a cycle was taken out."""
+
+
+def _shortest(fits: list[Fit]) -> Fit:
+    return min(fits, key=lambda fit: fit.bits)
 
 
 def _correlation(first: Floats, second: Floats) -> float:
     return float(first @ second / (math.sqrt(first @ first) * math.sqrt(second @ second) + 1e-300))
+
+
+def _by_length(size: int, prior_rows: float) -> tuple[Floats, Floats]:
+    """For each length of segment: the bits of learning its spread, and a slope's factor."""
+    lengths = np.arange(size + 1.0)
+    rows = lengths + prior_rows
+    fixed = (lengths * math.log2(math.e) - (rows - 1.0) * np.log2(rows) - math.log2(prior_rows)) / 2
+    return fixed, np.exp2((np.log2(lengths + 1.0) + 2.0 * _SLOPE_PRICE) / rows)
 
 
 class Search:
@@ -69,13 +92,10 @@ class Search:
         self._positions, self._floor = positions, floor
         self._moments = running_sums(positions, positions * positions)
         self._price = math.log2(len(positions)) + _PRICE
-        lengths = np.arange(len(positions) + 1.0)
-        self._lengths, rows = lengths, lengths + PRIOR_ROWS
-        self._fixed = (lengths * math.log2(math.e) - (rows - 1.0) * np.log2(rows)) / 2
-        self._fixed -= math.log2(PRIOR_ROWS) / 2
-        self._line_factors = np.exp2((np.log2(lengths + 1.0) + 2.0 * _SLOPE_PRICE) / rows)
+        self._free = _by_length(len(positions), PRIOR_ROWS)
 
-    def code(self, values: Floats, carry: float) -> Code:
+    def code(self, values: Floats, carry: float, is_plain: bool = False) -> Code:
+        """A plain code has only levels, with one spread between them."""
         positions = self._positions
         innovations = values - carry * np.append(values[0], values[:-1])
         if positions[-1] >= len(positions):
@@ -97,16 +117,21 @@ class Search:
         sums = running_sums(innovations, innovations**2, innovations * positions, escapes)
         # A level is stated as finely as its rows tell it, which is less finely the more they carry.
         first_weight = 1.0 - carry**2
-        fixed = self._fixed + np.log2(first_weight + (1.0 - carry) ** 2 * self._lengths) / 2
-        fixed -= math.log2(first_weight) + PRIOR_ROWS / 2 * math.log2(variance)
-        by_length = np.column_stack((fixed, self._line_factors))
-        return Code(sums, self._moments, values, by_length, carry, PRIOR_ROWS * variance, floor)
+        prior_rows = _PLAIN_PRIOR_ROWS if is_plain else PRIOR_ROWS
+        fixed, factors = _by_length(len(values), prior_rows) if is_plain else self._free
+        fixed = fixed + np.log2(first_weight + (1.0 - carry) ** 2 * np.arange(len(fixed))) / 2
+        fixed -= math.log2(first_weight) + prior_rows / 2 * math.log2(variance)
+        by_length = np.column_stack((fixed, factors + (math.inf if is_plain else 0.0)))
+        prior = prior_rows * variance
+        return Code(sums, self._moments, values, by_length, carry, prior, floor, prior_rows)
 
-    def _split(self, code: Code, price: float) -> Fit:
-        segments = shortest_segments(code, price)
+    def _fit_of(self, code: Code, segments: Segments, price: float) -> Fit:
         lines = fit_lines(code.values, self._positions, segments)
         bits = segments.bits + (math.log2(len(code.values)) / 2 if code.carry else 0.0)
         return Fit(code.values, code, segments, lines, price, bits)
+
+    def _split(self, code: Code, price: float) -> Fit:
+        return self._fit_of(code, shortest_segments(code, price), price)
 
     def _carry_of(self, errors: Floats, parameters: int) -> float:
         """With Kendall's correction for what the fitted levels and slopes hide."""
@@ -114,46 +139,67 @@ class Search:
         carry += (parameters * (1.0 + carry) + 2.0 * carry) / len(errors)
         return min(max(carry, 0.0), 1.0 - 1.0 / (len(errors) + 200))
 
-    def fit(self, values: Floats) -> Fit:
+    def _fits(self, values: Floats, most: float, price: float) -> list[Fit]:
         """A change and a noise that wanders look alike, so the search starts from both readings."""
-        values = without_spikes(values, math.sqrt(self._floor))
-        size = len(values)
-        whole = Segments(np.array([0, size]), np.ones(1, np.int64), np.empty(0), 0.0)
-        most = self._carry_of(fit_lines(values, self._positions, whole).errors, 2)
-        price = self._price + _DOUBT_ROWS * most**2 / max(size, _DOUBT_ROWS / 3)
-        tried = [0.0, most] if most > 1.0 / math.sqrt(size) else [0.0]
+        tried = [0.0, most] if most > 1.0 / math.sqrt(len(values)) else [0.0]
         fits = [self._split(self.code(values, carry), price) for carry in tried]
         for _ in range(3):
-            best = min(fits, key=lambda fit: fit.bits)
-            for fit in (best, fits[0]):
+            for fit in (_shortest(fits), fits[0]):
                 parameters = int((fit.segments.is_line + 1).sum())
                 carry = self._carry_of(fit.lines.errors / fit.lines.spread_of_rows, parameters)
                 if min(abs(carry - other) for other in tried) > (1.0 - carry) / 5:
                     tried.append(carry)
                     fits.append(self._split(self.code(values, carry), price))
                     break
-        return min(fits, key=lambda fit: fit.bits)
+        return fits
+
+    def fit(self, values: Floats) -> Fit:
+        """The shortest of the free codes, the plain code, and those with no split."""
+        values = without_spikes(values, math.sqrt(self._floor))
+        size = len(values)
+        whole = Segments(np.array([0, size]), np.ones(1, np.int64), np.empty(0), 0.0)
+        most = self._carry_of(fit_lines(values, self._positions, whole).errors, 2)
+        shortness = min(size / _DOUBT_ROWS, _DOUBT_ROWS / size)
+        doubt = _DOUBT_PRICE * shortness * most**2
+        fits = self._fits(values, most, self._price + doubt)
+        if size > _LONG:
+            return _shortest(fits)
+        plain = self._split(self.code(values, 0.0, is_plain=True), self._price + doubt - _RELIEF)
+        plain = plain._replace(bits=plain.bits + _RELIEF)
+        best = _shortest([*fits, plain] if len(plain.segments.savings) else fits)
+        if not len(best.segments.savings):
+            return best
+        # Few rows understate the carry, so the reading with no split also tries a greater one.
+        codes = [*(fit.code for fit in fits), self.code(values, (1.0 + most) / 2)]
+        best = best._replace(bits=best.bits + doubt + _FIRST_PRICE * shortness)
+        wholes = (self._fit_of(one, segments_at(one, whole.bounds, 0.0), 0.0) for one in codes)
+        return _shortest([best, *wholes])
 
     def tempered(self, fit: Fit) -> Fit:
-        """Along a smooth curve the innovations are alike, and tell less than their number says."""
+        """Once a series is known to change, its splits are priced again by what its noise is like."""
         if not len(fit.segments.savings):
             return fit
-        escapes = np.delete(np.diff(fit.code.sums[:, ESCAPES]), fit.segments.bounds[:-1])
-        least = fit.price + _TAIL_PRICE * escapes.mean()
-        fit = self._split(fit.code, least)
+        code = fit.code
+        escapes = np.delete(np.diff(code.sums[:, ESCAPES]), fit.segments.bounds[:-1])
+        fit = self._split(code, fit.price + _TAIL_PRICE * escapes.mean())
+        if len(fit.segments.savings) and code.prior_rows == PRIOR_ROWS:
+            fit = self._split(code, fit.price - _RELIEF)
+        least = fit.price
+        # Along a smooth curve the innovations are alike, and tell less than their number says.
         for _ in range(3):
             errors = fit.lines.errors / fit.lines.spread_of_rows
-            fresh = np.delete(
-                errors[1:] - fit.code.carry * errors[:-1], fit.segments.bounds[1:-1] - 1
-            )
+            fresh = np.delete(errors[1:] - code.carry * errors[:-1], fit.segments.bounds[1:-1] - 1)
             likeness = min(_correlation(fresh[1:], fresh[:-1]), 0.9)
-            price = least * (1.0 + likeness) / (1.0 - likeness)
+            factor = math.sqrt((1.0 + likeness) / (1.0 - likeness))
             if (
                 likeness < _LEAST_SMOOTHNESS + 1.0 / math.sqrt(len(errors))
-                or price < 1.1 * fit.price
+                or least * factor < 1.1 * fit.price
             ):
                 break
-            fit = self._split(fit.code, price)
+            # A jump is a single row, and tells as much as ever.
+            sums = code.sums.copy()
+            sums[:, ESCAPES] *= factor
+            fit = self._split(code._replace(sums=sums), least * factor)
         return fit
 
 
@@ -189,7 +235,8 @@ def _with_cycles(search: Search, values: Floats, positions: Ints, least_spread: 
         if (tame != swings).any():
             cycle = fitted_cycle(tame, positions, cycle.period, False)
         fit = search.fit(values - heights - cycle.heights)
-        return cycle, fit._replace(bits=fit.bits + cost + cycle.bits)
+        cycle = cycle._replace(bits=cycle.bits + _CYCLE_PRICE)
+        return cycle, fit._replace(bits=fit.bits + cost + cycle.bits, is_cyclic=True)
 
     for _ in range(_MOST_CYCLES):
         periods = (likely_period(one, positions) for one in (best.values, best.lines.errors))
@@ -290,7 +337,10 @@ def _describe(reading: _Reading, fit: Fit, curve: Floats, positions: Ints) -> li
     spreads = units * np.array([lines.spreads[:-1], lines.spreads[1:]])
     figures = np.choose(kinds, [levels, slopes, spreads]).T.tolist()
     found = zip(splits.tolist(), kinds, fit.segments.savings.tolist(), figures, strict=True)
-    return [NumberChange(place, KINDS[kind], bits, *pair) for place, kind, bits, pair in found]
+    return [
+        NumberChange(place, KINDS[kind], bits, old, new, reading.fit.is_cyclic)
+        for place, kind, bits, (old, new) in found
+    ]
 
 
 def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:

@@ -14,8 +14,6 @@ from bitspike_core.compiled import inlined, kernel
 
 SHORTEST = 5
 """In rows. Anything shorter is a spike."""
-PRIOR_ROWS = 4.0
-"""A segment's spread is learned as if it began with this many rows of the series' usual noise."""
 SUM, SQUARES, PRODUCTS, ESCAPES = range(4)
 FIXED_BITS, LINE_FACTOR = range(2)
 _RIVALS = 24
@@ -39,6 +37,8 @@ class Code(NamedTuple):
     """The squared errors that a segment begins with."""
     floor: float = 0.0
     """And those that each row adds, however well it is forecast."""
+    prior_rows: float = 0.0
+    """How many rows of the series' usual noise `prior` stands for."""
 
 
 @inlined
@@ -83,7 +83,7 @@ def _bits(code: Code, start: int, stop: int) -> float:
     if not len(code.moments):
         return _label_bits(code, start, stop)
     level, line = _costs(code, start, stop)
-    bits = 0.5 * (stop - start + PRIOR_ROWS) * math.log2(min(level, line))
+    bits = 0.5 * (stop - start + code.prior_rows) * math.log2(min(level, line))
     escapes = code.sums[stop, ESCAPES] - code.sums[start + 1, ESCAPES]
     return float(bits + escapes + code.by_length[stop - start, FIXED_BITS])
 
