@@ -8,9 +8,10 @@ import numpy as np
 import ruptures
 
 from bitspike import change_points
-from tests.forecasts.sources import NOISES, UNCHANGING, changing, f1, length
+from tests.forecasts.sources import NOISES, SHORT, UNCHANGING, changing, f1, length
 
-RUNS, NULL_RUNS = 10, 100
+RUNS, SHORT_RUNS, NULL_RUNS = 10, 40, 100
+NULL_ROWS = (50, 100, 300)
 SEED = 2027
 
 
@@ -42,30 +43,56 @@ METHODS = {
 }
 
 
-def main():
-    warnings.filterwarnings("ignore", "New behaviour", module="ruptures")
-    rng = np.random.default_rng(SEED)
-    print("| F1 | " + " | ".join(METHODS) + " |\n" + "|---" * (len(METHODS) + 1) + "|")
-    scores = {}
-    for kind, noise in product(("level", "spread", "slope"), NOISES):
-        cases = [changing(rng, length(rng), noise, kind) for _ in range(RUNS)]
-        found = [[f1(find(values), rows) for find in METHODS.values()] for values, rows in cases]
+def _scores(cases):
+    return [[f1(find(values), rows) for find in METHODS.values()] for values, rows in cases]
+
+
+def _print_scores(title, scores):
+    print(f"| {title} | " + " | ".join(METHODS) + " |\n" + "|---" * (len(METHODS) + 1) + "|")
+    for name, found in scores.items():
+        print(f"| {name} | " + " | ".join(f"{one:.2f}" for one in np.mean(found, 0)) + " |")
+    print()
+
+
+def of_every_length(rng):
+    kinds = ("level", "spread", "slope")
+    scores = {name: [] for name in (*kinds, *NOISES, "all")}
+    for kind, noise in product(kinds, NOISES):
+        found = _scores(changing(rng, length(rng), noise, kind) for _ in range(RUNS))
         for name in (kind, noise, "all"):
-            scores.setdefault(name, []).extend(found)
-    for name in ("level", "spread", "slope", *NOISES, "all"):
-        print(f"| {name} | " + " | ".join(f"{one:.2f}" for one in np.mean(scores[name], 0)) + " |")
+            scores[name] += found
+    _print_scores("F1", scores)
 
-    print("\n| With no change | Share that get one |\n|---|---|")
+
+def short(rng):
+    scores = {name: _scores(one(rng) for _ in range(SHORT_RUNS)) for name, one in SHORT.items()}
+    _print_scores("F1 in short series", scores | {"all": np.concatenate(list(scores.values()))})
+
+
+def unchanging(rng):
+    print("| Share with no change that get one | 50 to 5,000 rows | ", end="")
+    print(" | ".join(map(str, NULL_ROWS)) + " |\n" + "|---" * (len(NULL_ROWS) + 2) + "|")
     for name, source in UNCHANGING.items():
-        wrong = [bool(change_points(source(rng, length(rng)))) for _ in range(NULL_RUNS)]
-        print(f"| {name} | {np.mean(wrong):.0%} |")
+        shares = [
+            np.mean([bool(change_points(source(rng, n or length(rng)))) for _ in range(NULL_RUNS)])
+            for n in (None, *NULL_ROWS)
+        ]
+        print(f"| {name} | " + " | ".join(f"{share:.0%}" for share in shares) + " |")
 
+
+def speed(rng):
     print("\n| Rows | Series | CPU seconds |\n|---|---|---|")
     for rows, noise in product((5000, 1_000_000), ("Gaussian", "season")):
         values, _ = changing(rng, rows, noise, "level")
         started = time.process_time()
         change_points(values)
         print(f"| {rows:,} | {noise} | {time.process_time() - started:.3f} |")
+
+
+def main():
+    warnings.filterwarnings("ignore", "New behaviour", module="ruptures")
+    for table in (of_every_length, short, unchanging, speed):
+        table(np.random.default_rng(SEED))
 
 
 if __name__ == "__main__":

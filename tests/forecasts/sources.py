@@ -196,9 +196,7 @@ SHORT = {
         lambda rng, at, n: _moves(rng, at, 4, 10) + 0.1 * np.arange(n) + _smooth(rng, n), 30, 500
     ),
     "gradual jumps": _short(
-        lambda rng, at, n: carried(
-            0.4 * _moves(rng, at, 5, 15) + 0.5 * rng.normal(size=n), 0.6
-        ),
+        lambda rng, at, n: carried(0.4 * _moves(rng, at, 5, 15) + 0.5 * rng.normal(size=n), 0.6),
         30,
         500,
     ),

@@ -15,7 +15,7 @@ from bitspike import Stream, change_points
 from bitspike.errors import InvalidInput
 from bitspike_core.changes.numbers import PRIOR_ROWS, Search
 from bitspike_core.changes.segments import SHORTEST, measured
-from tests.forecasts.sources import NOISES, START, UNCHANGING, carried, changing, f1, length
+from tests.forecasts.sources import NOISES, SHORT, START, UNCHANGING, carried, changing, f1, length
 
 
 def noise(size, seed=0):
@@ -214,3 +214,32 @@ def test_a_smooth_curve_has_only_the_corners_that_show():
 
 def test_a_great_jump_in_a_walk_is_a_change():
     assert change_points(noise(200).cumsum() + 20 * (np.arange(200) >= 120)) == [120]
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("steps", 0.93),
+        ("small steps", 0.6),
+        ("staircase", 0.75),
+        ("jumps, smooth noise", 0.4),
+        ("turns, smooth noise", 0.65),
+    ],
+)
+def test_changes_in_short_series_are_found(name, least):
+    rng = np.random.default_rng(0)
+    cases = [SHORT[name](rng) for _ in range(30)]
+    assert np.mean([f1(change_points(values), rows) for values, rows in cases]) > least
+
+
+@pytest.mark.parametrize("name", ["trend", "AR(0.5)", "AR(0.9)"])
+def test_few_series_of_fifty_rows_with_no_change_get_one(name):
+    rng = np.random.default_rng(0)
+    assert sum(bool(change_points(UNCHANGING[name](rng, 50))) for _ in range(100)) <= 5
+
+
+def test_a_sentence_says_that_its_figures_leave_out_a_cycle():
+    rows = np.arange(600)
+    change = only(100 + 20 * np.sin(rows * np.pi / 12) + noise(600) + 10 * (rows >= 250))
+    assert change.explanation.startswith("Apart from its usual cycle, value rose")
+    assert figures(change) == pytest.approx([100, 110], abs=1)

@@ -27,10 +27,11 @@ from bitspike_core.changes.spikes import (
 )
 from bitspike_core.resolution import LARGEST_VALUE
 
-PRIOR_ROWS = 2.5
+PRIOR_ROWS = 3.0
 """A segment's spread is learned as if it began with this many rows of the series' usual noise."""
 _PLAIN_PRIOR_ROWS = 300.0
 """So many that segments share one spread, and do not each pay to learn it."""
+_SHARED_SPREAD_PRICE = 1.5
 _PRICE = 2.5
 """What a split costs, beyond naming its row."""
 _RELIEF = 3.5
@@ -48,7 +49,7 @@ _LONG = 50_000
 _MOST_CYCLES = 3
 _LEAST_SMOOTHNESS = 0.15
 _FEW_STEPS = 10
-_STEP_CREDIT = 1.25
+_STEP_CREDIT = 0.9
 """In a split's prices: what each of a few steps is forgiven, when a cycle is its rival."""
 _DOUBT_ROWS = 50
 """In so few rows, noise most often passes for a change. The next two prices fade with more."""
@@ -165,7 +166,7 @@ class Search:
         if size > _LONG:
             return _shortest(fits)
         plain = self._split(self.code(values, 0.0, is_plain=True), self._price + doubt - _RELIEF)
-        plain = plain._replace(bits=plain.bits + _RELIEF)
+        plain = plain._replace(bits=plain.bits + _RELIEF + _SHARED_SPREAD_PRICE)
         best = _shortest([*fits, plain] if len(plain.segments.savings) else fits)
         if not len(best.segments.savings):
             return best
@@ -176,7 +177,7 @@ class Search:
         return _shortest([best, *wholes])
 
     def tempered(self, fit: Fit) -> Fit:
-        """Once a series is known to change, its splits are priced again by what its noise is like."""
+        """Once a series is known to change, its splits are priced again, by its noise."""
         if not len(fit.segments.savings):
             return fit
         code = fit.code
@@ -321,6 +322,10 @@ def _read(values: Floats, positions: Ints, is_logarithmic: bool) -> _Reading:
     search = Search(positions, floor)
     fit = _with_cycles(search, values, positions, math.sqrt(floor))
     bits += fit.bits + len(values) * math.log2(unit)
+    if len(values) <= _LONG:
+        # A scale must not win by leaving out more values as spikes.
+        spikes = np.count_nonzero(without_spikes(values, math.sqrt(floor)) != values)
+        bits += spikes * math.log2(len(values))
     return _Reading(bits, search, fit, centre, unit, is_logarithmic)
 
 
