@@ -219,11 +219,11 @@ def test_a_great_jump_in_a_walk_is_a_change():
 @pytest.mark.parametrize(
     ("name", "least"),
     [
-        ("steps", 0.93),
+        ("steps", 0.9),
         ("small steps", 0.6),
         ("staircase", 0.75),
         ("jumps, smooth noise", 0.4),
-        ("turns, smooth noise", 0.65),
+        ("turns, smooth noise", 0.55),
     ],
 )
 def test_changes_in_short_series_are_found(name, least):

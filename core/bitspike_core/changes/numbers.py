@@ -55,6 +55,8 @@ _DOUBT_ROWS = 50
 """In so few rows, noise most often passes for a change. The next two prices fade with more."""
 _DOUBT_PRICE, _FIRST_PRICE = 3.0, 2.0
 """What each split pays if the series may be wandering, and the first pays in any case."""
+_MOST_TAIL_DOUBT = 5.0
+"""In a series that wanders, a heavy tail looks like a jump, and the first split pays for that."""
 _SMOOTH_CARRY = 0.7
 
 
@@ -72,6 +74,11 @@ class Fit(NamedTuple):
 
 def _shortest(fits: list[Fit]) -> Fit:
     return min(fits, key=lambda fit: fit.bits)
+
+
+def _tail_price(fit: Fit) -> float:
+    escapes = np.delete(np.diff(fit.code.sums[:, ESCAPES]), fit.segments.bounds[:-1])
+    return _TAIL_PRICE * float(escapes.mean())
 
 
 def _correlation(first: Floats, second: Floats) -> float:
@@ -172,7 +179,10 @@ class Search:
             return best
         # Few rows understate the carry, so the reading with no split also tries a greater one.
         codes = [*(fit.code for fit in fits), self.code(values, (1.0 + most) / 2)]
-        best = best._replace(bits=best.bits + doubt + _FIRST_PRICE * shortness)
+        first_price = (
+            doubt + _FIRST_PRICE * shortness + most**2 * min(_tail_price(best), _MOST_TAIL_DOUBT)
+        )
+        best = best._replace(bits=best.bits + first_price)
         wholes = (self._fit_of(one, segments_at(one, whole.bounds, 0.0), 0.0) for one in codes)
         return _shortest([best, *wholes])
 
@@ -181,8 +191,7 @@ class Search:
         if not len(fit.segments.savings):
             return fit
         code = fit.code
-        escapes = np.delete(np.diff(code.sums[:, ESCAPES]), fit.segments.bounds[:-1])
-        fit = self._split(code, fit.price + _TAIL_PRICE * escapes.mean())
+        fit = self._split(code, fit.price + _tail_price(fit))
         if len(fit.segments.savings) and code.prior_rows == PRIOR_ROWS:
             fit = self._split(code, fit.price - _RELIEF)
         least = fit.price
