@@ -35,7 +35,7 @@ _SHARED_SPREAD_PRICE = 1.5
 _PRICE = 2.5
 """What a split costs, beyond naming its row."""
 _RELIEF = 3.5
-"""A series that changes once is likely to change again, so later splits cost this much less."""
+"""A short series that changes once is likely to change again, so later splits cost this less."""
 _SLOPE_PRICE = 3.0
 _CYCLE_PRICE = 4.0
 """Beyond stating it: chance often puts a few even swings into a short series that wanders."""
@@ -45,7 +45,7 @@ _TAIL_POWER, _LASTING_POWER = 3.0, 1.5
 """The second is added as the carry nears 1, where a wild innovation is a jump that lasts."""
 _TAIL_PRICE = 40.0
 """A split costs this many rows' mean escape more, since heavy tails make chance clusters."""
-_LONG = 50_000
+_SHORT, _LONG = 1000, 50_000
 _MOST_CYCLES = 3
 _LEAST_SMOOTHNESS = 0.15
 _FEW_STEPS = 10
@@ -190,9 +190,9 @@ class Search:
         """Once a series is known to change, its splits are priced again, by its noise."""
         if not len(fit.segments.savings):
             return fit
-        code = fit.code
+        code, is_relieved = fit.code, fit.code.prior_rows == _PLAIN_PRIOR_ROWS
         fit = self._split(code, fit.price + _tail_price(fit))
-        if len(fit.segments.savings) and code.prior_rows == PRIOR_ROWS:
+        if len(fit.segments.savings) and len(fit.values) <= _SHORT and not is_relieved:
             fit = self._split(code, fit.price - _RELIEF)
         least = fit.price
         # Along a smooth curve the innovations are alike, and tell less than their number says.
