@@ -7,13 +7,14 @@ from tests.servers import serving, stream_path
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+# Its event loop must not outlast these tests, since others run their own.
+@pytest.fixture(scope="module")
 def playwright():
     with sync_playwright() as playwright:
         yield playwright
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(playwright):
     return playwright.chromium.launch(executable_path=require("chromium"))
 
@@ -26,6 +27,7 @@ def shared_server(tmp_path_factory):
 
 @pytest.fixture
 def server(shared_server):
+    """With no streams, mutes or open situations."""
     http = shared_server.http
     for stream in http.get("/v1/streams").json()["streams"]:
         http.delete(stream_path(stream["name"]))
