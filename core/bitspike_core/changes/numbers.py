@@ -34,8 +34,8 @@ _PLAIN_PRIOR_ROWS = 300.0
 _SHARED_SPREAD_PRICE = 1.5
 _PRICE = 2.5
 """What a split costs, beyond naming its row."""
-_RELIEF = 3.5
-"""A short series that changes once is likely to change again, so later splits cost this less."""
+_RELIEF, _RELIEF_ROWS = 3.5, 200
+"""After one change others are likelier, so later splits cost less. This fades with more rows."""
 _SLOPE_PRICE = 3.0
 _CYCLE_PRICE = 4.0
 """Beyond stating it: chance often puts a few even swings into a short series that wanders."""
@@ -45,7 +45,7 @@ _TAIL_POWER, _LASTING_POWER = 3.0, 1.5
 """The second is added as the carry nears 1, where a wild innovation is a jump that lasts."""
 _TAIL_PRICE = 40.0
 """A split costs this many rows' mean escape more, since heavy tails make chance clusters."""
-_SHORT, _LONG = 1000, 50_000
+_LONG = 50_000
 _MOST_CYCLES = 3
 _LEAST_SMOOTHNESS = 0.15
 _FEW_STEPS = 10
@@ -100,6 +100,7 @@ class Search:
         self._positions, self._floor = positions, floor
         self._moments = running_sums(positions, positions * positions)
         self._price = math.log2(len(positions)) + _PRICE
+        self._relief = _RELIEF * min(_RELIEF_ROWS / len(positions), 1.0)
         self._free = _by_length(len(positions), PRIOR_ROWS)
 
     def code(self, values: Floats, carry: float, is_plain: bool = False) -> Code:
@@ -172,8 +173,10 @@ class Search:
         fits = self._fits(values, most, self._price + doubt)
         if size > _LONG:
             return _shortest(fits)
-        plain = self._split(self.code(values, 0.0, is_plain=True), self._price + doubt - _RELIEF)
-        plain = plain._replace(bits=plain.bits + _RELIEF + _SHARED_SPREAD_PRICE)
+        plain = self._split(
+            self.code(values, 0.0, is_plain=True), self._price + doubt - self._relief
+        )
+        plain = plain._replace(bits=plain.bits + self._relief + _SHARED_SPREAD_PRICE)
         best = _shortest([*fits, plain] if len(plain.segments.savings) else fits)
         if not len(best.segments.savings):
             return best
@@ -192,8 +195,8 @@ class Search:
             return fit
         code, is_relieved = fit.code, fit.code.prior_rows == _PLAIN_PRIOR_ROWS
         fit = self._split(code, fit.price + _tail_price(fit))
-        if len(fit.segments.savings) and len(fit.values) <= _SHORT and not is_relieved:
-            fit = self._split(code, fit.price - _RELIEF)
+        if len(fit.segments.savings) and len(fit.values) <= _LONG and not is_relieved:
+            fit = self._split(code, fit.price - self._relief)
         least = fit.price
         # Along a smooth curve the innovations are alike, and tell less than their number says.
         for _ in range(3):
