@@ -139,7 +139,8 @@ def test_the_forecast_command(table, columns, tmp_path):
 
 def test_the_changes_command(table, tmp_path):
     text = run("changes", table, "--plot", tmp_path / "c.svg").stdout.decode()
-    assert "load: 1 change\n  line 151, 2026-01-15T10:00:00Z: load rose from about" in text
+    assert "load: 1 change\n  line 151, 2026-01-15T10:00:00Z: Apart from its usual" in text
+    assert "cycle, load rose from about" in text
     assert "frequencies" in (tmp_path / "c.svg").read_text()
     found = json.loads(run("changes", table, "--field", "status", "--format", "json").stdout)
     assert [change["kind"] for change in found["columns"][0]["changes"]] == ["frequencies"]
