@@ -18,6 +18,7 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 
 from bitspike.errors import InvalidInput
 from bitspike.protocols.histograms import Histogram, are_increasing, exponential_edge
+from bitspike.protocols.otlp_json import to_protobuf
 from bitspike.protocols.samples import (
     MAX_BUCKETS,
     MAX_LABELS,
@@ -59,10 +60,9 @@ def decode(body: bytes, now: float, is_json: bool = False) -> Samples:
     check_parts(body, is_json)
     if is_json:
         try:
-            request = json_format.Parse(body, ExportMetricsServiceRequest(), True)
+            body = to_protobuf(body)
         except (json_format.ParseError, UnicodeDecodeError) as error:
             raise InvalidInput(f"the body is not {_EXPECTED}: {str(error)[:200]}") from error
-        body = request.SerializeToString()
     return _Export(body, now)
 
 
