@@ -12,7 +12,7 @@ import numpy as np
 from bitspike.model.snapshot import save_state
 from bitspike.model.zones import zone_of
 from bitspike.service.shapes import Shape
-from bitspike_core.adaptive.series import SERIES
+from bitspike_core.adaptive.series import SERIES, model_address
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.calendar.wall import UTC
 from bitspike_core.table.facts import TABLE_FIELDS, Facts
@@ -157,7 +157,7 @@ class Table:
     ) -> Floats:
         """As `score_streams`. Returns the traces of the rows that changed an incident."""
         alarms = np.empty((len(rows), places.shape[1], LONE_LINES))
-        models = Models(self.models, self.counters, self._zones, self._zone_spans)
+        models = Models(self.models, self.counters, self._zones, self._zone_spans, model_address())
         scratch = new_scratch(places.shape[1])
         score_streams(models, places, figures, behind, missed, counts, rows, alarms, scratch)
         return alarms

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
 from bitspike_core.adaptive.expert import LEVELS
@@ -28,6 +29,7 @@ from bitspike_core.adaptive.mixture import (
     mixture_cdf,
 )
 from bitspike_core.adaptive.recent import NEWEST_ROWS
+from bitspike_core.addresses import by_address
 from bitspike_core.alerts.detector import Row, Verdict, judge_alone, judge_in_order
 from bitspike_core.alerts.excursion import Surroundings, noise_before, told_standing
 from bitspike_core.alerts.opening import OPENING_ROWS, close_opening, keep_value
@@ -167,7 +169,7 @@ def _pay_constant(series: Record, probability: float) -> None:
         series.constant_probability = 1.0
 
 
-@kernel
+@inlined
 def _observe_rows(
     memory: Bytes,
     values: Floats,
@@ -175,7 +177,7 @@ def _observe_rows(
     zone: Floats,
     first_row: int,
     trace: Floats,
-    start: np.int64,
+    start: int,
 ) -> int:
     """Stops early after the row that fills the opening. Returns the next row, or 0 at the end."""
     series = memory.view(SERIES)[0]
@@ -248,6 +250,26 @@ def _observe_rows(
 
 
 @kernel
+def _model(
+    memory: Bytes,
+    values: Floats,
+    times: Floats,
+    zone: Floats,
+    first_row: int,
+    trace: Floats,
+    start: int,
+) -> int:
+    """A callee is optimised a second time, which makes this one 3% faster."""
+    return _observe_rows(memory, values, times, zone, first_row, trace, start)
+
+
+_LINE, _MATRIX, _INT = types.float64[::1], types.float64[:, ::1], types.int64
+model_address, _run_model = by_address(
+    _model, _INT(types.uint8[::1], _LINE, _LINE, _MATRIX, _INT, _MATRIX, _INT)
+)
+
+
+@kernel
 def _blank_for(series: Record) -> Bytes:
     memory: Bytes = _BLANKS[series.ordered].copy()
     blank = memory.view(SERIES)[0]
@@ -259,21 +281,30 @@ def _blank_for(series: Record) -> Bytes:
 
 @kernel
 def observe_series(
-    memory: Bytes, values: Floats, times: Floats, zone: Floats, first_row: int, trace: Floats
+    model: int,
+    memory: Bytes,
+    values: Floats,
+    times: Floats,
+    zone: Floats,
+    first_row: int,
+    trace: Floats,
 ) -> None:
-    """Score, then learn. `memory` holds one SERIES, and `times` may be empty."""
+    """Score, then learn. `memory` holds one SERIES, and `times` may be empty.
+
+    `model` is what `model_address` gives.
+    """
     row = 0
     while row < len(values):
-        row = _observe_rows(memory, values, times, zone, first_row, trace, np.int64(row))
+        row = _run_model(model, (memory, values, times, zone, first_row, trace, row))
         if not row:
             break
         series = memory.view(SERIES)[0]
         tame, tame_times = close_opening(series.detector.opening)
         if len(tame) < OPENING_ROWS:
             # Start again without the wild values.
-            fresh, first = _blank_for(series), np.int64(0)
+            fresh = _blank_for(series)
             unused = np.empty((LONE_LINES, len(tame)))
-            _observe_rows(fresh, tame, tame_times, zone, int(first), unused, first)
+            _run_model(model, (fresh, tame, tame_times, zone, 0, unused, 0))
             again = fresh.view(SERIES)[0]
             again.constant_bits = series.constant_bits
             again.constant_probability = series.constant_probability
@@ -281,12 +312,14 @@ def observe_series(
 
 
 @kernel
-def score_series(memory: Bytes, values: Floats, times: Floats, zone: Floats, trace: Floats) -> None:
+def score_series(
+    model: int, memory: Bytes, values: Floats, times: Floats, zone: Floats, trace: Floats
+) -> None:
     """Score each value as the next one, and learn none of them."""
     twin = np.empty_like(memory)
     for row in range(len(values)):
         copy_bytes(memory, twin)
-        _observe_rows(twin, values[: row + 1], times, zone, row, trace, np.int64(row))
+        _run_model(model, (twin, values[: row + 1], times, zone, row, trace, row))
 
 
 @inlined
@@ -333,10 +366,10 @@ class AdaptiveSeries:
 
     def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
-        observe_series(self.memory, values, times, self.zone, first_row, trace)
+        observe_series(model_address(), self.memory, values, times, self.zone, first_row, trace)
 
     def score(self, values: Floats, times: Floats, trace: Floats) -> None:
-        score_series(self.memory, values, times, self.zone, trace)
+        score_series(model_address(), self.memory, values, times, self.zone, trace)
 
     def cdf(self, values: Floats) -> Floats:
         """The law of the next value, supposing that it comes at the usual interval."""

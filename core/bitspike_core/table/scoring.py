@@ -39,6 +39,8 @@ class Models(NamedTuple):
     counters: Floats
     zones: Floats
     zone_spans: Ints
+    address: int
+    """Of the adaptive model's code."""
 
 
 class Scratch(NamedTuple):
@@ -75,13 +77,12 @@ def score_streams(
     the next `behind[s]` rows of `missed`, which the figures already count, and then scores the next
     `counts[s]` of `rows`. A row that changes an incident leaves its fields' traces in `alarms`.
     """
-    # In one piece, since every function that calls the model compiles all of it again.
     series, counters = borrowed(models.series), borrowed(models.counters)
     zones, spans, figures = borrowed(models.zones), models.zone_spans, borrowed(figures)
     traces, totals = borrowed(scratch.traces), borrowed(scratch.totals)
     marks, numbers = borrowed(scratch.marks), borrowed(scratch.numbers)
     time, value, rate, unrelated = numbers[0], numbers[1], numbers[2], numbers[3]
-    first, missed_stop, width = 0, 0, places.shape[1]
+    first, missed_stop, width, model = 0, 0, places.shape[1], models.address
     for stream in range(len(places)):
         for field in range(width):
             prefetch_series(series[places[min(stream + 1, len(places) - 1), field]])
@@ -96,9 +97,9 @@ def score_streams(
                     counter_rates(counters[place], value, time, rate)
                 zone = zones[spans[place, 0] : spans[place, 1]]
                 if muted:
-                    score_series(series[place], rate, time, zone, traces[field])
+                    score_series(model, series[place], rate, time, zone, traces[field])
                 else:
-                    observe_series(series[place], rate, time, zone, number, traces[field])
+                    observe_series(model, series[place], rate, time, zone, number, traces[field])
             if step < 0:
                 continue
             if width > 1:
