@@ -1,13 +1,16 @@
 """Compiling, or loading, every kernel that a request could need.
 
-`python -m bitspike.http.warm_up` compiles those that the adaptive model does not use.
+`python -m bitspike.http.warm_up` is the second process of a first run. It takes the shared steps
+in the opposite order, so the two meet wherever their speeds decide.
 """
 
+import gc
 import subprocess
 import sys
-import threading
+from collections.abc import Callable
 
 import numpy as np
+from numba.core import event
 
 from bitspike.analysis.changes import change_points
 from bitspike.analysis.conditional import conditional_independence
@@ -37,7 +40,6 @@ from bitspike_core.table.samples import (
 )
 from bitspike_core.trace import LONE_LINES
 
-_LOADING_SECONDS = 2
 # Some kernels run only once a relation has been learned, or a sample of points is full.
 _NUMBERS = np.sin(np.arange(600.0) ** 2)
 
@@ -53,22 +55,42 @@ def _warm_up_outlooks() -> None:
     change_points(_NUMBERS)
 
 
-def _warm_up_others() -> None:
-    _warm_up_rows()
-    warm_up_decoders()
-    _warm_up_weigher()
+def _warm_up_analyses() -> None:
+    """Requests run these in threads, so a server can do without them for a while."""
     _warm_up_outlooks()
+    relate({"x": _NUMBERS, "y": _NUMBERS})
+    conditional_independence(dict.fromkeys("xyz", _NUMBERS[:64]), "x", "y", ["z"])
+
+
+def _warm_up_adaptive() -> None:
+    stream = Stream()
+    stream.observe(_NUMBERS)
+    stream.density()
+    _warm_up_muted(stream, 0.0)
+
+
+def _warm_up_labels() -> None:
     labels = np.where(_NUMBERS > 0, "up", "down")
     stream = Stream()
     stream.observe({"x": labels, "y": labels})
     stream.density("x")
     _warm_up_muted(stream, {"x": labels[:1]})
+
+
+def _warm_up_universal() -> None:
     stream = Stream({"model": "universal", "fields": {"value": {"type": "counter"}}})
     stream.observe(_NUMBERS)
     stream.density()
     _warm_up_muted(stream, 0.0)
+
+
+def _warm_up_points() -> None:
     points = {"fields": {"value": {"type": "vector", "sample_size": 16}}}
     Stream(points).observe(_NUMBERS[:64].reshape(-1, 2))
+
+
+def _warm_up_pairs() -> None:
+    Stream().observe({"x": _NUMBERS, "y": _NUMBERS})
 
 
 def _warm_up_weigher() -> None:
@@ -108,23 +130,44 @@ def _warm_up_rows() -> None:
     fill_whole(rows, numbers, 0.0, np.zeros((2, 1), np.uint8), trace)
 
 
-def warm_up() -> None:
-    # numba compiles on one core, so on a first run a second process fills the rest of the cache.
-    command = [sys.executable, "-m", __name__]
-    helper = threading.Timer(_LOADING_SECONDS, subprocess.run, [command])
-    helper.daemon = True
-    helper.start()
-    stream = Stream()
-    stream.observe(_NUMBERS)
-    stream.density()
-    _warm_up_muted(stream, 0.0)
-    _warm_up_table()
-    helper.cancel()
-    helper.join()
-    _warm_up_others()
-    relate({"x": _NUMBERS, "y": _NUMBERS})
-    conditional_independence(dict.fromkeys("xyz", _NUMBERS[:64]), "x", "y", ["z"])
+_WITH_ADAPTIVE_MODEL = (_warm_up_adaptive, _warm_up_table, _warm_up_pairs)
+_SHARED = (
+    _warm_up_rows,
+    _warm_up_points,
+    warm_up_decoders,
+    _warm_up_weigher,
+    _warm_up_universal,
+    _warm_up_labels,
+)
+
+
+class _Helper(event.Listener):  # type: ignore[misc]
+    """numba compiles on one core, so once it starts to, a second process fills the cache too."""
+
+    process: subprocess.Popen[bytes] | None = None
+
+    def on_start(self, _event: object) -> None:
+        command = [sys.executable, "-m", __name__]
+        self.process = self.process or subprocess.Popen(command, stdin=subprocess.PIPE)
+
+    def on_end(self, _event: object) -> None:
+        pass
+
+
+def warm_up(on_usable: Callable[[], None] = lambda: None) -> None:
+    """On a first run, `on_usable` is called as soon as rows can be taken in and scored."""
+    with event.install_listener("numba:compile", helper := _Helper()):
+        for step in _WITH_ADAPTIVE_MODEL + _SHARED:
+            step()
+    if helper.process:
+        on_usable()
+        helper.process.communicate()
+    _warm_up_analyses()
 
 
 if __name__ == "__main__":
-    _warm_up_others()
+    gc.disable()
+    for step in (*reversed(_SHARED), _warm_up_outlooks):
+        step()
+    sys.stdin.read()  # Until the first process has compiled the adaptive model, which these use.
+    _warm_up_analyses()

@@ -140,7 +140,7 @@ async def scratch_server(
         # Not read from the environment, which may name a real store.
         given: dict[str, Any] = {"data_dir": Path(folder), "model": model, "timezone": timezone}
         settings = Settings.model_construct(None, **given)
-        async with running_service(settings, warm_up=lambda: None) as service:
+        async with running_service(settings, warm_up=lambda _: None) as service:
             scratch = Scratch(service, ingest)
             async with in_background([scratch.situations.keeper.run()]):
                 yield scratch

@@ -24,6 +24,8 @@ from bitspike.store.contract import Store
 from bitspike.store.sqlite import SqliteStore
 
 Chore: TypeAlias = Callable[[], Awaitable[object]]
+WarmUp: TypeAlias = Callable[[Callable[[], None]], None]
+"""It may call its argument, to let requests in before it has finished."""
 
 KEPT_RESOLVED_INCIDENTS = 100_000
 _LOADING_SECONDS = 4
@@ -51,9 +53,7 @@ async def open_store(settings: StoreSettings) -> AsyncIterator[Store]:
 
 
 @asynccontextmanager
-async def running_service(
-    settings: Settings, warm_up: Callable[[], None]
-) -> AsyncIterator[Service]:
+async def running_service(settings: Settings, warm_up: WarmUp) -> AsyncIterator[Service]:
     """On a first run this does not wait for `warm_up`: requests that need a model do."""
     tune_allocator()
     async with open_store(settings) as store:
@@ -77,17 +77,23 @@ async def running_service(
             await service.close()
 
 
-async def _compile(service: Service, warm_up: Callable[[], None]) -> None:
+async def _compile(service: Service, warm_up: WarmUp) -> None:
     loop = asyncio.get_running_loop()
 
-    def work() -> None:
-        try:
-            warm_up()
-            _tune_interpreter()
-        finally:
+    def let_requests_in() -> None:
+        if not service.compiled.is_set():
+            # A full collection would visit all that numba keeps.
+            gc.freeze()
             with suppress(RuntimeError):  # The server was stopped first.
                 loop.call_soon_threadsafe(service.compiled.set)
 
+    def work() -> None:
+        try:
+            warm_up(let_requests_in)
+        finally:
+            let_requests_in()
+
+    _tune_interpreter()
     threading.Thread(target=work, name="warm-up", daemon=True).start()
     try:
         await asyncio.wait_for(service.compiled.wait(), _LOADING_SECONDS)
@@ -97,7 +103,6 @@ async def _compile(service: Service, warm_up: Callable[[], None]) -> None:
 
 def _tune_interpreter() -> None:
     # Requests make almost no cycles, and a full collection visits every cached model.
-    gc.freeze()
     gc.set_threshold(200_000, 10, 10)
     # The event loop waits this long for each turn at the interpreter while a thread computes.
     sys.setswitchinterval(0.001)
