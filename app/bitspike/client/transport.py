@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import httpx
@@ -33,7 +34,7 @@ class Transport:
         if api_key:
             headers["Authorization"] = f"Bearer {api_key.strip()}"
         self.http = httpx.Client(base_url=address, headers=headers, timeout=timeout)
-        self._retries = retries
+        self._base, self._retries = str(self.http.base_url), retries
 
     def request(
         self,
@@ -48,7 +49,7 @@ class Transport:
         """A request that is not `repeatable` is tried again only if it never left."""
         headers = None if key is None else {"Idempotency-Key": key}
         request = self.http.build_request(
-            method, path, params=_given(query), content=body, headers=headers
+            method, _url(self._base, path), params=_given(query), content=body, headers=headers
         )
         content = self._send(request, repeatable, stream=False).content
         return orjson.loads(content) if content else None
@@ -85,8 +86,14 @@ class Transport:
         return with_retries(attempt, self._retries, _FIRST_PAUSE, _LONGEST_PAUSE)
 
 
-def _given(query: Mapping[str, Any] | None) -> dict[str, Any]:
-    return {name: value for name, value in (query or {}).items() if value is not None}
+@lru_cache(maxsize=1024)
+def _url(base: str, path: str) -> httpx.URL:
+    """httpx would parse a path three times for every request."""
+    return httpx.URL(base.rstrip("/") + path)
+
+
+def _given(query: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    return {name: value for name, value in (query or {}).items() if value is not None} or None
 
 
 def _error_of(reply: httpx.Response) -> errors.BitspikeError:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from numbers import Real
 from typing import Any
@@ -43,6 +44,13 @@ def datetime_seconds(stamps: np.ndarray[Any, Any]) -> Floats:
     return seconds
 
 
+def _listed_seconds(stamps: list[Any]) -> Floats:
+    if set(map(type, stamps)) <= {float, int}:
+        with suppress(OverflowError):
+            return np.fromiter(stamps, float, len(stamps))
+    return np.array([_seconds(stamp, row) for row, stamp in enumerate(stamps)])
+
+
 def to_seconds(stamps: Any, size: int) -> Floats:
     """One time for each of `size` rows. A time with no zone is UTC, and None is NaN."""
     if hasattr(stamps, "to_numpy") and not isinstance(stamps, datetime):
@@ -52,13 +60,7 @@ def to_seconds(stamps: Any, size: int) -> Floats:
     if isinstance(stamps, np.ndarray) and stamps.ndim == 1 and stamps.dtype.kind in "Mfiu":
         seconds = datetime_seconds(stamps) if stamps.dtype.kind == "M" else stamps.astype(float)
     else:
-        stamps = list(stamps)
-        seconds = np.array(
-            [
-                stamp if type(stamp) is float else _seconds(stamp, row)
-                for row, stamp in enumerate(stamps)
-            ]
-        )
+        seconds = _listed_seconds(list(stamps))
     if len(seconds) != size:
         raise InvalidInput(f"there are {len(seconds)} timestamps for {size} rows", field=_FIELD)
     if size == 1 and EARLIEST <= seconds[0] <= LATEST:
