@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-SPEED = ["library", "universal", "cli", "http", "fleet", "latency", "scale"]
-WITH_PEERS = ["relations_speed", "networks", "proximity", "entropy", "describe"]
+SPEED = ["features", "cli", "http", "fleet", "latency", "scale", "history", "dashboard"]
+WITH_PEERS = ["networks", "proximity", "entropy", "describe"]
 ACCURACY = [
     "accuracy",
     "false_alerts",
@@ -15,6 +15,7 @@ ACCURACY = [
     "forecasts",
     "limits",
     "changes",
+    "pages",
 ]
 
 if len(sys.argv) != 2:

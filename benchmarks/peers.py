@@ -50,8 +50,8 @@ def half_space_scores(values, seed=0):
     return scores
 
 
-def half_space_rate(values):
-    """HalfSpaceTrees' rows per second, scoring and learning values that are already scaled."""
+def half_space_work(values):
+    """To be timed: HalfSpaceTrees scoring and learning values that are already scaled."""
     from river import anomaly
 
     points = [{"value": value} for value in ((values - values.min()) / np.ptp(values)).tolist()]
@@ -62,7 +62,7 @@ def half_space_rate(values):
             trees.score_one(point)
             trees.learn_one(point)
 
-    return len(points) / best_seconds(work)
+    return work
 
 
 def opening_rows(flagged, times=()):

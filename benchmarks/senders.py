@@ -3,6 +3,7 @@
 import gzip
 
 import numpy as np
+import orjson
 
 from tests.protocols import wire
 
@@ -12,6 +13,7 @@ BOUNDS = ["0.005", "0.01", "0.025", "0.05", "0.1", "0.25", "0.5", "1", "2.5", "5
 
 _SAMPLE = np.dtype([("head", "S3"), ("value", "<f8"), ("tag", "u1"), ("time", "u1", 6)])
 _PROTOBUF = {"Content-Type": "application/x-protobuf"}
+_JSON = {"Content-Type": "application/json"}
 
 
 class Sender:
@@ -121,6 +123,26 @@ class OtlpSender(Sender):
             else wire.nested(5, point)
         )
         return wire.nested(2, wire.nested(1, name.encode()) + data)
+
+
+class OtlpJsonSender(OtlpSender):
+    headers = _JSON
+
+    def encode(self, times, values):
+        metrics = [
+            self.metric(*series, {"timeUnixNano": f"{time}000000000", "asDouble": value})
+            for time, scrape in zip(times.tolist(), values.T.tolist(), strict=True)
+            for series, value in zip(self.series, scrape, strict=True)
+        ]
+        return orjson.dumps({"resourceMetrics": [{"scopeMetrics": [{"metrics": metrics}]}]})
+
+    @staticmethod
+    def metric(name, labels, point):
+        attributes = [{"key": key, "value": {"stringValue": text}} for key, text in labels.items()]
+        data = {"dataPoints": [{"attributes": attributes, **point}]}
+        if name.endswith("_total"):
+            return {"name": name, "sum": data | {"aggregationTemporality": 2, "isMonotonic": True}}
+        return {"name": name, "gauge": data}
 
 
 class InfluxSender(Sender):
