@@ -30,9 +30,11 @@ def write_series(path, rows, line="{},{}\n", header="timestamp,value\n"):
 def run(*arguments):
     """Seconds, and peak memory in megabytes."""
     start = time.perf_counter()
-    process = subprocess.Popen([BITSPIKE, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
+    outputs = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen([BITSPIKE, *arguments], **outputs) as process:
+        said = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, (arguments, said)
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
