@@ -162,7 +162,8 @@ def sending(to_prometheus=False):
         """The series exist already, and each request has one sample for each of them."""
         sender, bench = case.data, case.bench
         ports = [bench.prometheus if to_prometheus else bench.server.port]
-        fleet.send(ports, [(sender, sender.body(1 if sender.scrapes else 32))])
+        if not sender.scrapes:
+            fleet.send(ports, [(sender, sender.body(16)) for _ in range(2)])
         requests = [(sender, sender.body()) for _ in range(case.rows // senders.SERIES)]
         return partial(fleet.send, ports, requests)
 
