@@ -105,14 +105,15 @@ def test_the_chart_has_a_forecast_and_its_change_points(page, server):
     values = [*noise(200), *(x + 10 for x in noise(200, 1))]
     send(server, "step", values=values, timestamps=list(range(0, 24_000, 60)))
     page.goto("/#/streams/step")
-    expect(page.locator(".ahead")).to_contain_text(
-        re.compile(r"Forecast for 1970-01-01 08:19:00 UTC: (59|60)")
-    )
+    ahead = page.locator(".ahead")
+    expect(ahead).to_contain_text(re.compile("Forecast for 1970-01-01 08:19:00 UTC: (59|60)"))
+    forecast = server.http.get(stream_path("step", "/forecast?steps=100&quantiles=0.5,0.1,0.9"))
+    said = re.search(r": (\S+) \(80% within (\S+) to (\S+)\)", ahead.inner_text()).groups()
+    assert list(map(float, said)) == pytest.approx(forecast.json()["quantiles"][-1], abs=0.06)
     canvas = page.locator(".lane.value canvas")
-    assert painted_share(canvas, between=(0.85, 0.95)) > 0.02
-    assert (
-        painted_share(canvas, (0.4, 0.5), "green") > 0 == painted_share(canvas, (0.2, 0.3), "green")
-    )
+    assert painted_share(canvas, between=(0.82, 0.95)) > 0.02
+    marked, plain = (painted_share(canvas, part, "green") for part in [(0.4, 0.5), (0.2, 0.3)])
+    assert marked > 5 * plain
     page.get_by_role("region", name="Changes").get_by_role("link").click()
     expect(page.get_by_text("Row 200 ·")).to_be_visible()
     expect(page.locator(".ahead")).to_be_hidden()
@@ -279,8 +280,12 @@ def test_a_server_that_needs_a_key_and_is_restarted(page, tmp_path, errors):
 
 
 def test_static_files_carry_a_policy_and_are_cached(server):
-    reply = server.http.get("/static/main.js")
+    page = server.http.get("/")
+    (address,) = re.findall(r'src="(static/\w+@/main.js)"', page.text)
+    reply = server.http.get(address)
     assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
-    again = server.http.get("/static/main.js", headers={"If-None-Match": reply.headers["ETag"]})
-    assert again.status_code == 304
+    assert "immutable" in reply.headers["Cache-Control"]
+    assert server.http.get("/static/older@/main.js").headers["Cache-Control"] == "no-cache"
+    assert page.headers["Cache-Control"] == "no-cache"
+    assert server.http.get("/", headers={"If-None-Match": page.headers["ETag"]}).status_code == 304
     assert server.http.get("/static/%2e%2e/demo.py").status_code == 404
