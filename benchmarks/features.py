@@ -40,7 +40,7 @@ from tests.servers import serving
 from tests.situations import replay
 from tests.situations.fleet import SLOW_INSTANCE, Fault, Fleet
 
-ENOUGH_SECONDS, MOST_RUNS = 0.6, 5
+ENOUGH_SECONDS, MOST_RUNS = 0.3, 5
 QUERIES = np.random.default_rng(0).normal(size=(1000, 2))
 
 
