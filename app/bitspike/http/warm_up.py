@@ -59,7 +59,9 @@ def _warm_up_analyses() -> None:
     """Requests run these in threads, so a server can do without them for a while."""
     _warm_up_outlooks()
     relate({"x": _NUMBERS, "y": _NUMBERS})
-    conditional_independence(dict.fromkeys("xyz", _NUMBERS[:64]), "x", "y", ["z"])
+    for model in ("adaptive", "universal"):
+        columns = dict.fromkeys("xyz", _NUMBERS[:64])
+        conditional_independence(columns, "x", "y", ["z"], config={"model": model})
 
 
 def _warm_up_adaptive() -> None:
