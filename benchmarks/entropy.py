@@ -1,4 +1,4 @@
-"""Entropy estimates from draws of Barro Colorado Island's trees.
+"""Entropy estimates from draws of known sources, and of Barro Colorado Island's trees.
 
     python -m benchmarks.entropy DATA_FOLDER [PYTHON_WITH_NDD]
 
@@ -15,62 +15,72 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from bitspike.analysis.entropy import estimate_entropy
+from bitspike import estimate_entropy
 
-DRAWS = 400
+DRAWS = 100
 NSB = """
-import json, sys, time, ndd
-draws, species = json.load(sys.stdin)
-start = time.process_time()
-found = [ndd.entropy(counts, k=species, return_std=True) for counts in draws]
-print(json.dumps([found, time.process_time() - start]))
+import json, sys, ndd
+draws, size = json.load(sys.stdin)
+print(json.dumps([ndd.entropy(counts, k=size, return_std=True) for counts in draws]))
 """
 
 
-def nsb(python, draws, species):
-    """Estimates, intervals of 1.96 standard deviations, and the time taken."""
-    question = json.dumps([draws, species])
+def sources(data):
+    """Each one's weights, and the sizes of its samples."""
+    census = np.loadtxt(Path(data, "bci/species_totals.csv"), delimiter=",", skiprows=1, usecols=1)
+    return {
+        "BCI trees": (census, (30, 100, 1000)),
+        "Uniform on 100": (np.ones(100), (100,)),
+        "Uniform on 1,000": (np.ones(1000), (300, 1000)),
+        "Zipf(1) on 1,000": (1 / np.arange(1, 1001), (100, 1000)),
+        "Zipf(1) on 10,000": (1 / np.arange(1, 10_001), (1000, 10_000)),
+        "Zipf(1.5) on 100,000": (np.arange(1, 100_001) ** -1.5, (1000,)),
+        "Geometric, mean 50": (0.98 ** np.arange(2000), (100, 1000)),
+    }
+
+
+def nsb(python, draws, size):
+    """Estimates, and intervals of 1.96 standard deviations."""
+    question = json.dumps([draws, size])
     answer = subprocess.run([python, "-c", NSB], input=question, text=True, capture_output=True)
     answer.check_returncode()
-    found, seconds = json.loads(answer.stdout)
-    means, sds = np.array(found).T / math.log(2)
-    return means, np.c_[means - 1.96 * sds, means + 1.96 * sds], seconds
+    means, sds = np.array(json.loads(answer.stdout), float).T / math.log(2)
+    return means, np.c_[means - 1.96 * sds, means + 1.96 * sds]
 
 
-def report(trees, name, truth, estimates, intervals=None, seconds=None):
-    errors = np.array(estimates) - truth
-    rest = " | "
-    if intervals is not None:
-        covered = np.mean([low <= truth <= high for low, high in intervals])
-        rest = f"{covered:.0%} | {1000 * seconds / DRAWS:.1f}"
-    rms = np.sqrt(np.mean(errors**2))
-    print(f"| {trees:,} | {name} | {rms:.3f} | {errors.mean():+.3f} | {rest} |")
+def ours(draws, size):
+    found = [estimate_entropy(counts, alphabet_size=size) for counts in draws]
+    return ([own[name] for own in found] for name in ("posterior_mean_bits", "interval_bits"))
+
+
+def judged(truth, estimates, intervals):
+    covered = np.mean([low <= truth <= high + 1e-9 for low, high in intervals])
+    return np.sqrt(np.mean((np.array(estimates) - truth) ** 2)), covered
+
+
+def report(name, figures):
+    cells = [f"{error:.3f} ({covered:.0%})" for error, covered in figures]
+    print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
 
 
 def main(data, python_with_ndd=None):
-    census = np.loadtxt(
-        Path(data, "bci/species_totals.csv"), int, delimiter=",", skiprows=1, usecols=1
-    )
-    truth, rng = stats.entropy(census, base=2), np.random.default_rng(0)
-    print("| Trees | Estimator | RMS error, bits | Bias | 95% interval covers | Milliseconds |")
-    print("|---:|---|---:|---:|---:|---:|")
-    for trees in (30, 100, 1000):
-        tables = rng.multivariate_hypergeometric(census, trees, DRAWS)
-        draws = [counts[counts > 0].tolist() for counts in tables]
-        draws = [counts for counts in draws if trees - len(counts) >= 2]
-        start = time.process_time()
-        found = [estimate_entropy(counts) for counts in draws]
-        seconds = time.process_time() - start
-        plugin, means, intervals = (
-            [own[figure] for own in found]
-            for figure in ("plugin_bits", "posterior_mean_bits", "interval_bits")
-        )
-        report(trees, "Plug-in", truth, plugin)
-        report(trees, "Posterior mean", truth, means, intervals, seconds)
-        if python_with_ndd:
-            for name, species in (("", None), (f", told of {len(census)} species", len(census))):
-                report(trees, f"ndd's NSB{name}", truth, *nsb(python_with_ndd, draws, species))
-    print(f"\nThe census has {truth:.3f} bits.")
+    names = ["bitspike", "Told the size"] + ["ndd", "ndd, told the size"] * bool(python_with_ndd)
+    print("RMS error in bits, and how often the 95% interval holds the truth.\n")
+    print("| Source | Draws | " + " | ".join(names) + " |\n|---|" + "---:|" * (len(names) + 1))
+    rng, table = np.random.default_rng(2026), []
+    for name, (weights, sizes) in sources(data).items():
+        for rows in sizes:
+            tables = (rng.multinomial(rows, weights / weights.sum()) for _ in range(DRAWS))
+            draws = [own[own > 0].tolist() for own in tables if np.count_nonzero(own) <= rows - 2]
+            found = [ours(draws, size) for size in (None, len(weights))]
+            if python_with_ndd:
+                found += [nsb(python_with_ndd, draws, size) for size in (None, len(weights))]
+            table.append([judged(stats.entropy(weights, base=2), *own) for own in found])
+            report(f"{name} | {rows:,}", table[-1])
+    report("Mean | ", np.mean(table, axis=0))
+    start = time.process_time()
+    ours(draws, None)
+    print(f"\n{1000 * (time.process_time() - start) / len(draws):.0f} ms for the last source.")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from bitspike.analysis.between import compare_streams as compare_streams
     from bitspike.analysis.conditional import conditional_independence as conditional_independence
-    from bitspike.analysis.conditional import joint_bits as joint_bits
     from bitspike.analysis.describe import describe_values as describe_values
     from bitspike.analysis.entropy import estimate_entropy as estimate_entropy
+    from bitspike.analysis.information import mutual_information as mutual_information
     from bitspike.analysis.network import compare_networks as compare_networks
     from bitspike.analysis.network import learn_network as learn_network
+    from bitspike.analysis.papers_measure import joint_bits as joint_bits
     from bitspike.analysis.proximity import RelativeDensity as RelativeDensity
     from bitspike.analysis.table import relate as relate
     from bitspike.client import Client as Client
@@ -40,8 +41,9 @@ _HOMES = {
     "conditional_independence": "analysis.conditional",
     "describe_values": "analysis.describe",
     "estimate_entropy": "analysis.entropy",
-    "joint_bits": "analysis.conditional",
+    "joint_bits": "analysis.papers_measure",
     "learn_network": "analysis.network",
+    "mutual_information": "analysis.information",
     "relate": "analysis.table",
 }
 

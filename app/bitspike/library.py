@@ -1,8 +1,13 @@
 """The stream as the library offers it: the model, with the questions that can be asked of it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bitspike.model import stream as model
+
+if TYPE_CHECKING:
+    from bitspike.analysis.describe import Descriptions
+    from bitspike.analysis.entropy import Entropy
+    from bitspike.analysis.proximity import LabelChances, Ratios
 
 # Each analysis is imported when first asked for, since scipy alone takes 0.2 s to load.
 
@@ -15,13 +20,13 @@ class Stream(model.Stream):
     2
     """
 
-    def entropy(self, field: str | None = None, **options: Any) -> dict[str, Any]:
+    def entropy(self, field: str | None = None, **options: Any) -> "Entropy":
         """How diverse a field is, counting the labels not seen yet."""
         from bitspike.analysis.entropy import stream_entropy
 
         return stream_entropy(self, self.retained, field, **options)
 
-    def describe(self, field: str | None = None, **options: Any) -> dict[str, Any]:
+    def describe(self, field: str | None = None, **options: Any) -> "Descriptions":
         """Two-part descriptions of a field, the shortest first."""
         from bitspike.analysis.describe import stream_description
 
@@ -29,13 +34,13 @@ class Stream(model.Stream):
 
     def relative_density(
         self, x: Any, y: Any, field: str | None = None, **options: Any
-    ) -> dict[str, Any]:
+    ) -> "Ratios":
         """How much likelier the point x is than the point y."""
         from bitspike.analysis.proximity import relative_density
 
         return relative_density(self.field(field), x, y, **options)
 
-    def conditional(self, x: Any, category: str, field: str | None = None) -> dict[str, Any]:
+    def conditional(self, x: Any, category: str, field: str | None = None) -> "LabelChances":
         """The chance of each of a category's labels at the point x."""
         from bitspike.analysis.proximity import conditional
 

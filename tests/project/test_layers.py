@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[2]
 APP = ROOT / "app" / "bitspike"
 LAYERS = [
     {"core"},
-    {"errors", "packing"},
+    {"errors", "packing", "display"},
     {"model"},
     {"analysis", "files", "client", "store"},
     {"shards"},

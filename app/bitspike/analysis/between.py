@@ -11,7 +11,7 @@ from bitspike.analysis.alignment import Series, align
 from bitspike.analysis.sample import Sample, declared_config
 from bitspike.errors import InvalidInput
 from bitspike.model.config import StreamConfig
-from bitspike.model.relations import Pair, Relations
+from bitspike.model.relations import Pair, Relations, factor_members
 from bitspike.model.stream import Stream
 from bitspike_core.arrays import Floats
 from bitspike_core.dependence.bets import Bets
@@ -44,6 +44,12 @@ def compare_streams(
     """Whether a field of one stream moves with a field of another, within `max_lag` steps.
 
     Their retained rows are aligned on their timestamps. `alpha` is x's.
+
+    >>> x, y, times = Stream(), Stream(), 60.0 * np.arange(200)
+    >>> values = np.random.default_rng(0).normal(size=200)
+    >>> scores = x.observe(values, times), y.observe(values, times + 120)
+    >>> compare_streams(x, y).lag_seconds
+    120.0
     """
     first = Series.of("x", x.field(x_field).name, x.retained(), declared_config(x))
     second = Series.of("y", y.field(y_field).name, y.retained(), declared_config(y))
@@ -76,7 +82,8 @@ def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> 
         relations.add_field(field)
     relations.observe(_lagged(traces, lag))
     threshold = -math.log2(config.alpha)
-    members: dict[str, Any] = msgspec.structs.asdict(relations.pairs()[0]) | {
+    (pair,) = relations.pairs()
+    members: dict[str, Any] = msgspec.structs.asdict(pair) | {
         "x": x.stream,
         "y": y.stream,
         "evidence_bits": float(evidence),
@@ -84,6 +91,10 @@ def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> 
         "recent_evidence_bits": float(recent_evidence),
         "recently_dependent": bool(recent_evidence >= threshold),
     }
+    if config.model != "universal":
+        # The best lag was chosen, so its Bayes factor too must pay for the search.
+        paid = pair.log2_bayes_factor + float(evidence) - pair.evidence_bits
+        members |= factor_members(pair, paid if max_lag else pair.log2_bayes_factor, config)
     return LaggedPair(
         **members,
         x_field=x.field,

@@ -9,6 +9,7 @@ import numpy as np
 
 from bitspike.analysis.describe_wording import summary_of
 from bitspike.analysis.field_values import Tally, Values, table_values, values_of
+from bitspike.display.results import Report
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch
 from bitspike.model.config import parse_config
@@ -20,9 +21,34 @@ from bitspike_core.description.methods import METHODS
 from bitspike_core.description.ranking import Description, rank_labels, rank_numbers
 
 if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
     from bitspike.model.stream import Stream
 
 DEFAULT_METHOD: Final = "wallace-freeman"
+
+
+class Descriptions(Report):
+    def _records(self) -> list[dict[str, Any]]:
+        """A row for each model, with its parameters' values by name."""
+        return [
+            model | {"parameters": {own["name"]: own["value"] for own in model["parameters"]}}
+            for model in self["models"]
+        ]
+
+    def _shown(self) -> dict[str, list[Any]]:
+        names = ("name", "total_bits", "model_bits", "data_bits")
+        return {name: [model[name] for model in self["models"]] for name in names}
+
+    def _caption(self) -> str:
+        return f"{self['field']}: {self['summary']}"
+
+    def plot(self) -> "Picture":
+        """How much longer each model's message is than the shortest."""
+        from bitspike.display.charts import dots_figure
+
+        names, totals = (self._shown()[own] for own in ("name", "total_bits"))
+        excess = [total - totals[0] for total in totals]
+        return dots_figure(names, excess, "bits more than the best", scale="symlog")
 
 
 def _rank_tally(tally: Tally) -> list[Description]:
@@ -44,7 +70,7 @@ def is_describable(field: Field) -> bool:
 
 def description_of(
     field: Field, values: Values, method: str = DEFAULT_METHOD, resolution: float | None = None
-) -> dict[str, Any]:
+) -> Descriptions:
     name, config = field.name, field.config
     if method not in METHODS:
         raise InvalidInput(f"method must be one of {', '.join(METHODS)}, not {method!r:.60}")
@@ -62,16 +88,13 @@ def description_of(
             resolution = config.resolution
         steps = steps_of(values, resolution)
         models, resolution = rank_numbers(steps, method), steps.resolution
-    return {
-        "field": name,
-        "n": n,
-        "resolution": resolution,
-        "summary": summary_of(models),
-        "models": [asdict(model) for model in models],
-    }
+    listed = [asdict(model) for model in models]
+    return Descriptions(
+        field=name, n=n, resolution=resolution, summary=summary_of(models), models=listed
+    )
 
 
-def describe_values(values: Any, **options: Any) -> dict[str, Any]:
+def describe_values(values: Any, **options: Any) -> Descriptions:
     """Describe numbers or labels, all of them. The options are those of `Stream.describe`.
 
     >>> describe_values([0, 1, 0, 2, 1, 0, 1, 3, 0, 1] * 3)["models"][0]["name"]
@@ -84,6 +107,6 @@ def describe_values(values: Any, **options: Any) -> dict[str, Any]:
 
 def stream_description(
     stream: "Stream", retained: Callable[[], Batch], field: str | None, **options: Any
-) -> dict[str, Any]:
+) -> Descriptions:
     chosen = stream.field(field)
     return description_of(chosen, values_of(chosen, retained), **options)

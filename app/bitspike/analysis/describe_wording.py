@@ -33,7 +33,8 @@ def _has_cells(model: Description) -> bool:
 
 
 def _law(model: Description) -> str:
-    return f"{model.name}, with {' and '.join(map(_with_precision, model.parameters))}"
+    *first, last = map(_with_precision, model.parameters)
+    return f"{model.name}, with {', '.join(first)}{' and ' * bool(first)}{last}"
 
 
 def _cells(model: Description) -> str:

@@ -15,6 +15,8 @@ from bitspike.model.fields.base import Field
 from bitspike.model.fields.category import CategoryField, label_of
 from bitspike_core.arrays import Floats
 
+_BOOLEANS = {"true", "false"}
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -30,6 +32,14 @@ class Tally:
     @property
     def n(self) -> int:
         return int(self.counts.sum()) + self.forgotten_rows
+
+    @property
+    def alphabet_size(self) -> int | None:
+        """Where it is known."""
+        are_booleans = (
+            0 < len(self.labels) <= 2 and {own.lower() for own in self.labels} <= _BOOLEANS
+        )
+        return self.listed or (2 if are_booleans else None)
 
 
 Values: TypeAlias = Tally | Floats

@@ -1,16 +1,21 @@
 """Bayesian networks over a table or a stream's retained rows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from bitspike.analysis.sample import Config, Sample, as_numbers, sample_of
+from bitspike.analysis.order import sample_of
+from bitspike.analysis.papers_measure import TOO_MANY_LEVELS, papers_families
+from bitspike.analysis.sample import Config, Sample
+from bitspike.analysis.views import Views, drawn_rows
+from bitspike.display.results import Displayed, Rows
 from bitspike.errors import InvalidInput, NotFound
-from bitspike_core.arrays import Ints
-from bitspike_core.dependence.families import Families
+from bitspike_core.dependence.false_edges import EdgeTests
+from bitspike_core.dependence.families import Savings
 from bitspike_core.dependence.structure import (
     Parents,
     edge_saving,
@@ -19,15 +24,12 @@ from bitspike_core.dependence.structure import (
     network_saving,
     settled_edges,
 )
-from bitspike_core.dependence.variable import Variable
-from bitspike_core.draws import seed_of
-from bitspike_core.trace import RANK
 
-MOST_ROWS, MOST_ROWS_IF_WIDE, WIDE = 20_000, 5000, 16
-"""Of more rows, this many are drawn at random. Wide means more numeric fields than WIDE."""
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
+
 MOST_CANDIDATES = 100
 MOST_CANDIDATE_PARENTS = 8
-_MEMORY_BITS, _MEMORY_BITS_PER_ROW = 2, 0.01
 
 
 class Arc(msgspec.Struct, frozen=True):
@@ -39,7 +41,7 @@ class Arc(msgspec.Struct, frozen=True):
     """What the network would lose without it."""
 
 
-class Network(msgspec.Struct, frozen=True):
+class Network(msgspec.Struct, Displayed, frozen=True):
     n: int
     fields: list[str]
     edges: list[tuple[str, str]]
@@ -50,6 +52,19 @@ class Network(msgspec.Struct, frozen=True):
     """One for each edge."""
     saving_bits: float
     """How far -log2 p(model) - log2 g(data | model) lies below that of no edges."""
+    order: str
+    """How the rows were put in order, and why."""
+
+    def _records(self) -> list[Arc]:
+        return self.arcs
+
+    def _caption(self) -> str:
+        return f"Network: saves {self.saving_bits:,.0f} bits. {self.n:,} rows, {self.order}."
+
+    def plot(self) -> "Picture":
+        from bitspike.display.graphs import network_figure
+
+        return network_figure(self)
 
 
 class Candidate(msgspec.Struct, frozen=True):
@@ -57,49 +72,51 @@ class Candidate(msgspec.Struct, frozen=True):
     saving_bits: float
     probability: float
     """Its posterior among the candidates."""
+    order: str
 
 
-class Views(NamedTuple):
-    """Where no field remembers its past, the surprises are the values and `levels` is None."""
+class Candidates(Rows[Candidate]):
+    def plot(self) -> "Picture":
+        from bitspike.display.charts import dots_figure
 
-    surprises: Families
-    levels: Families | None
-    rows: Ints
-
-
-def views_of(sample: Sample) -> Views:
-    """A field whose last value foretells the next becomes its rank under its own forecast."""
-    is_wide = sum(not sample.is_label(name) for name in sample.names) > WIDE
-    drawn = np.random.default_rng(0).permutation(sample.batch.size)
-    rows = np.sort(drawn[: MOST_ROWS_IF_WIDE if is_wide else MOST_ROWS])
-    levels, surprises = [], []
-    for name in sample.names:
-        values, is_label = as_numbers(sample.values(name)), sample.is_label(name)
-        levels.append(variable := Variable(values[rows], is_label, seed_of(name)))
-        if sample.config.ordered:
-            last = Variable(np.roll(values, 1)[rows], is_label, 0)
-            memory = Families([variable, last]).saving(0, [1])
-            if memory > _MEMORY_BITS + _MEMORY_BITS_PER_ROW * variable.count:
-                variable = Variable(sample.coded(name).trace[RANK, rows], False, variable.seed)
-        surprises.append(variable)
-    return Views(Families(surprises), None if surprises == levels else Families(levels), rows)
+        names, savings = [own.name for own in self], [own.saving_bits for own in self]
+        return dots_figure(names, savings, "bits saved, against no edges")
 
 
 def learn_network(
-    data: Any, timestamps: Any = None, *, fields: Sequence[str] | None = None, config: Config = None
+    data: Any,
+    timestamps: Any = None,
+    *,
+    fields: Sequence[str] | None = None,
+    config: Config = None,
+    shuffle: bool | None = None,
 ) -> Network:
     """The Bayesian network that codes the rows in the fewest bits, its own description included.
 
-    `data` is a Stream, whose retained rows are used, or a table as `Stream.observe` takes it.
-    The search is local, and gives a field at most four parents. Edges are not causes.
+    `data` and `shuffle` are as for `relate`. The search is local, and gives a field at most four
+    parents. Edges are not causes.
+
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 500))
+    >>> sorted(learn_network({"a": a, "b": b, "sum": a + b + noise}).edges)
+    [('a', 'sum'), ('b', 'sum')]
     """
-    sample = sample_of(data, timestamps, config, fields)
-    names = sample.names
-    if len(names) < 2:
-        return Network(min(sample.batch.size, MOST_ROWS), names, [], [], [], 0.0)
-    families, levels, rows = views_of(sample)
-    parents = learn_parents(families, levels)
-    settled = settled_edges(parents)
+    sample = sample_of(data, timestamps, config, fields, shuffle)
+    if len(sample.names) < 2:
+        return Network(len(drawn_rows(sample)), sample.names, [], [], [], 0.0, sample.order)
+    if sample.config.model != "universal":
+        return network_of(Views(sample))
+    families = papers_families(sample, drawn_rows(sample))
+    return _described(sample, families.rows, families, learn_parents(families))
+
+
+def network_of(views: Views) -> Network:
+    sample, families = views.sample, views.surprises
+    tests = EdgeTests(families, views.levels, views.dependent, sample.config.alpha)
+    return _described(sample, len(views.rows), families, learn_parents(families, tests.false_edges))
+
+
+def _described(sample: Sample, rows: int, families: Savings, parents: Parents) -> Network:
+    names, settled = sample.names, settled_edges(parents)
     arcs = [
         Arc(names[a], names[b], (a, b) in settled, edge_saving(families, parents, a, b))
         for a, b in edges_of(parents)
@@ -107,7 +124,8 @@ def learn_network(
     arcs.sort(key=lambda arc: -arc.saving_bits)
     edges = [(arc.parent, arc.child) for arc in arcs]
     undirected = [(arc.parent, arc.child) for arc in arcs if not arc.directed]
-    return Network(len(rows), names, edges, undirected, arcs, network_saving(families, parents))
+    saving = network_saving(families, parents)
+    return Network(rows, names, edges, undirected, arcs, saving, sample.order)
 
 
 def compare_networks(
@@ -116,19 +134,29 @@ def compare_networks(
     timestamps: Any = None,
     *,
     config: Config = None,
-) -> list[Candidate]:
-    """Rank named lists of (parent, child) edges by the criterion of `learn_network`, best first."""
+    shuffle: bool | None = None,
+) -> Candidates:
+    """Rank named lists of (parent, child) edges by the criterion of `learn_network`, best first.
+
+    >>> a, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> compare_networks({"a": a, "b": a + noise}, {"apart": [], "joined": [("a", "b")]})[0].name
+    'joined'
+    """
     if not 0 < len(candidates) <= MOST_CANDIDATES:
         raise InvalidInput(f"give from 1 to {MOST_CANDIDATES} candidates")
-    sample = sample_of(data, timestamps, config)
+    sample = sample_of(data, timestamps, config, None, shuffle)
     networks = {name: _parents(name, edges, sample.names) for name, edges in candidates.items()}
-    families = views_of(sample).surprises
+    is_papers = sample.config.model == "universal"
+    families = papers_families(sample, drawn_rows(sample)) if is_papers else Views(sample).surprises
     savings = {name: network_saving(families, parents) for name, parents in networks.items()}
+    for name, saving in savings.items():
+        if math.isinf(saving):
+            raise InvalidInput(f"in candidate {name!r}, {TOO_MANY_LEVELS}")
     total = np.logaddexp2.reduce(list(savings.values()))
-    return [
-        Candidate(name, savings[name], float(2 ** (savings[name] - total)))
+    return Candidates(
+        Candidate(name, savings[name], float(2 ** (savings[name] - total)), sample.order)
         for name in sorted(savings, key=lambda name: -savings[name])
-    ]
+    )
 
 
 def _parents(candidate: str, edges: Sequence[tuple[str, str]], names: list[str]) -> Parents:

@@ -3,10 +3,12 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bitspike.display.results import Report
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.model.batch import Batch, as_list
 from bitspike.model.fields.base import Field
@@ -14,12 +16,44 @@ from bitspike.model.fields.category import CategoryField, label_of
 from bitspike.model.fields.point import PointField
 from bitspike.model.fields.point_forms import read_points, stacked
 from bitspike_core.arrays import Floats
+from bitspike_core.proximity.choice import ratio_estimator
 from bitspike_core.proximity.estimate import KernelEstimate, fit_neighbourhood
 from bitspike_core.proximity.kernels import KERNELS
 from bitspike_core.proximity.metrics import METRICS, Points, as_objects, metric_of
+from bitspike_core.proximity.ratios import Estimator, log2_ratios
+
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
 
 MAX_CONDITIONAL_ROWS = 65_536
 _LABELS_LISTED = 100
+_ERRORS_IN_95 = 1.96
+_OF_VECTORS = ("euclidean", "manhattan")
+
+
+class Ratios(Report):
+    def _columns(self) -> dict[str, list[Any]]:
+        names, is_many = ("ratio", "log2_ratio", "interval"), isinstance(self["ratio"], list)
+        return {name: self[name] if is_many else [self[name]] for name in names}
+
+    def plot(self) -> "Picture":
+        from bitspike.display.charts import dots_figure
+
+        ratios, _, intervals = self._columns().values()
+        names = [f"point {number}" for number in range(len(ratios))]
+        return dots_figure(names, ratios, "density at x over density at y", intervals, "symlog")
+
+
+class LabelChances(Report):
+    def _columns(self) -> dict[str, list[Any]]:
+        chances = self["probabilities"]
+        return {"label": list(chances), "probability": list(chances.values())}
+
+    def plot(self) -> "Picture":
+        from bitspike.display.charts import dots_figure
+
+        labels, chances = self._columns().values()
+        return dots_figure(labels, chances, "probability")
 
 
 def _check_kernel(kernel: str, bandwidth: float | None) -> None:
@@ -29,11 +63,12 @@ def _check_kernel(kernel: str, bandwidth: float | None) -> None:
         raise InvalidInput(f"bandwidth must be positive and finite, not {bandwidth}")
 
 
-def _log2_ratios(estimate: KernelEstimate, x: Points, y: Points) -> Floats:
+def _log2_ratios(estimator: Estimator, size: int, x: Points, y: Points) -> Floats:
+    """Three lines: the ratios, and the two ends of their intervals."""
     if len(x) != len(y) and 1 not in (len(x), len(y)):
         raise InvalidInput(f"x has {len(x)} points and y has {len(y)}; give as many, or one")
-    with np.errstate(invalid="ignore"):
-        return (estimate.log_sums(x) - estimate.log_sums(y)) / math.log(2)
+    ratios, errors = log2_ratios(estimator, size, x, y)
+    return np.array([ratios, ratios - _ERRORS_IN_95 * errors, ratios + _ERRORS_IN_95 * errors])
 
 
 def _ratios(log2_ratios: Floats) -> Floats:
@@ -70,7 +105,15 @@ class RelativeDensity:
         self.bandwidth = bandwidth or fit_neighbourhood(points, measure).bandwidth(kernel)
         self._estimate = KernelEstimate(points, measure, kernel, self.bandwidth)
 
-    def _read(self, points: Sequence[Any]) -> Points:
+    @cached_property
+    def _estimator(self) -> Estimator:
+        return ratio_estimator(self._estimate, self._is_fitted)
+
+    def _read(self, points: Any) -> Points:
+        if hasattr(points, "to_numpy"):
+            points = points.to_numpy()
+        if self._metric_name in _OF_VECTORS and isinstance(points, np.ndarray) and points.ndim == 1:
+            points = points[:, None] if points.dtype.kind in "fiu" else points
         if isinstance(points, str) or not len(points) or any(point is None for point in points):
             raise InvalidInput("give a sequence of one or more points, none of them missing")
         if self._metric_name is None:
@@ -79,7 +122,20 @@ class RelativeDensity:
 
     def log2_ratio(self, x: Sequence[Any], y: Sequence[Any]) -> Floats:
         """For two sequences of points, of equal length or one of them of length 1."""
-        return _log2_ratios(self._estimate, self._read(x), self._read(y))
+        return np.asarray(self._log2_figures(x, y)[0])
+
+    def _log2_figures(self, x: Sequence[Any], y: Sequence[Any]) -> Floats:
+        size = len(self._estimate.sample)
+        return _log2_ratios(self._estimator, size, self._read(x), self._read(y))
+
+    def interval(self, x: Sequence[Any], y: Sequence[Any]) -> Floats:
+        """For each ratio, the two ends of a 95% interval; NaN where too few points are near."""
+        return _ratios(self._log2_figures(x, y)[1:].T)
+
+    def compare(self, x: Any, y: Any) -> Ratios:
+        """For one point and another, what `Stream.relative_density` gives."""
+        size = len(self._estimate.sample)
+        return _ratio_report(self._estimator, size, self._read([x]), self._read([y]), False)
 
     def ratio(self, x: Sequence[Any], y: Sequence[Any]) -> Floats:
         """A compact kernel can give 0, infinity or, with no weight at either point, NaN."""
@@ -127,14 +183,18 @@ def _read_query(field: PointField, name: str, query: Any) -> tuple[Points, bool]
     return stacked(points), is_many
 
 
-def ratio_figures(log2_ratios: Floats, is_many: bool) -> dict[str, Any]:
+def _ratio_report(estimator: Estimator, size: int, x: Points, y: Points, is_many: bool) -> Ratios:
     """As JSON values, with None for a figure that is not finite."""
-
-    def written(numbers: Floats) -> Any:
-        listed = [number if math.isfinite(number) else None for number in numbers.tolist()]
-        return listed if is_many else listed[0]
-
-    return {"ratio": written(_ratios(log2_ratios)), "log2_ratio": written(log2_ratios)}
+    log2_figures = _log2_ratios(estimator, size, x, y)
+    ratios, lows, highs, logs = (
+        [number if math.isfinite(number) else None for number in line]
+        for line in np.vstack([_ratios(log2_figures), log2_figures[0]]).tolist()
+    )
+    intervals = [None if None in ends else list(ends) for ends in zip(lows, highs, strict=True)]
+    figures: dict[str, Any] = {"ratio": ratios, "log2_ratio": logs, "interval": intervals}
+    found = Ratios({name: own if is_many else own[0] for name, own in figures.items()})
+    found.update(method=estimator.method, bandwidth=estimator.bandwidth)
+    return found
 
 
 def likeliest_labels(chances: dict[str, Floats]) -> dict[str, float]:
@@ -150,7 +210,7 @@ def relative_density(
     kernel: str | None = None,
     bandwidth: float | None = None,
     max_distances: float = math.inf,
-) -> dict[str, Any]:
+) -> Ratios:
     """R(x, y) over a field's sample, where each of x and y is a point or a list of them."""
     field = _point_field(field)
     kernel = kernel or field.config.kernel
@@ -159,18 +219,16 @@ def relative_density(
     reservoir = field.reservoir
     if len(x) + len(y) > (most := max_distances / len(reservoir.sample)):
         raise TooLarge(f"at most {int(most):,} points can be compared at once", field=field.name)
-    bandwidth = bandwidth or reservoir.bandwidth(kernel)
-    estimate = KernelEstimate(reservoir.sample, reservoir.metric, kernel, bandwidth)
-    return {
-        "field": field.name,
-        **ratio_figures(_log2_ratios(estimate, x, y), many_x or many_y),
-        "kernel": kernel,
-        "bandwidth": bandwidth,
-        "sample_size": len(reservoir.sample),
-    }
+    is_fitted = bandwidth is None and field.config.bandwidth is None
+    sample, bandwidth = reservoir.sample, bandwidth or reservoir.bandwidth(kernel)
+    estimator = ratio_estimator(
+        KernelEstimate(sample, reservoir.metric, kernel, bandwidth), is_fitted
+    )
+    found = _ratio_report(estimator, len(sample), x, y, many_x or many_y)
+    return Ratios(field=field.name, **found, kernel=kernel, sample_size=len(sample))
 
 
-def conditional(field: Field, category: Field, rows: Batch, x: Any) -> dict[str, Any]:
+def conditional(field: Field, category: Field, rows: Batch, x: Any) -> LabelChances:
     """The chance of each of a category's labels at one point, from rows that have both."""
     field = _point_field(field)
     if not isinstance(category, CategoryField):
@@ -191,10 +249,6 @@ def conditional(field: Field, category: Field, rows: Batch, x: Any) -> dict[str,
     estimate = KernelEstimate(sample, metric, kernel, bandwidth)
     is_fitted = field.config.bandwidth is None
     chances, bandwidth = _label_chances(estimate, is_fitted, point, list(map(label_of, labels)))
-    return {
-        "field": field.name,
-        "category": category.name,
-        "n": len(sample),
-        "bandwidth": bandwidth,
-        "probabilities": likeliest_labels(chances),
-    }
+    found = LabelChances(field=field.name, category=category.name, n=len(sample))
+    found.update(bandwidth=bandwidth, probabilities=likeliest_labels(chances))
+    return found

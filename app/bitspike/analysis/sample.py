@@ -1,4 +1,4 @@
-"""Rows to be related: checked, typed, and in an order that the tests can trust."""
+"""Rows to be related: checked and typed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,14 +8,15 @@ import numpy as np
 
 from bitspike.errors import InvalidInput, NotFound
 from bitspike.model.batch import Batch, Column
-from bitspike.model.config import StreamConfig, parse_config
+from bitspike.model.config import StreamConfig
 from bitspike.model.field_set import FieldSet
 from bitspike.model.fields.base import Field
 from bitspike.model.fields.choice import make_field
-from bitspike.model.inputs import to_batch
 from bitspike.model.limits import MAX_RELATED_FIELDS, RELATED_TYPES
 from bitspike.model.stream import Stream
 from bitspike_core.arrays import Floats, Ints
+from bitspike_core.dependence.variable import Variable
+from bitspike_core.draws import seed_of
 from bitspike_core.trace import OBSERVED, RELATED_LINES
 
 Config: TypeAlias = StreamConfig | Mapping[str, Any] | None
@@ -55,8 +56,10 @@ class Sample:
 
     batch: Batch
     config: StreamConfig
-    order: str = "as given"
+    order: str = "as they came"
     """For a person: how the rows were put in order, and why."""
+    other: "Sample | None" = None
+    """Where that is ambiguous, the same rows read the other way."""
 
     @classmethod
     def of_rows(
@@ -104,55 +107,8 @@ class Sample:
             return self.coded(name).trace[OBSERVED].copy()  # type: ignore[no-any-return]
         return self.batch.columns[name]
 
+    def numbers(self, name: str) -> Floats:
+        return as_numbers(self.values(name))
 
-def sample_of(
-    data: Any,
-    timestamps: Any = None,
-    config: Config = None,
-    names: Sequence[str] | None = None,
-    shuffle: bool | None = None,
-) -> Sample:
-    """A stream's retained rows as they came, or a table's rows in the order that suits them."""
-    if isinstance(data, Sample):
-        return data
-    if isinstance(data, Stream):
-        return Sample.of_rows(data.retained(), declared_config(data), names)
-    batch, config = to_batch(data, timestamps), parse_config(config)
-    sample = Sample.of_rows(batch, config, names)
-    rows, times = np.random.default_rng(0).permutation(batch.size), batch.timestamps
-    if shuffle is False:
-        return sample
-    if shuffle or not config.ordered:
-        return _reordered(sample, rows, "shuffled, as asked", ordered=False)
-    if times is not None and not np.isnan(times).all():
-        if not (np.diff(times[~np.isnan(times)]) < 0).any():
-            return Sample(sample.batch, sample.config, "in order of time")
-        rows = rows[np.argsort(times[rows], kind="stable")]
-        return _reordered(sample, rows, "put in order of time", ordered=True)
-    # Sorting lets each row foretell the next, which would hide all that depends on that column.
-    counts = any(field.type == "counter" for field in config.fields.values())
-    sorted_by = [name for name, column in batch.columns.items() if _is_sorted(column)]
-    if sorted_by and not counts:
-        order = f"shuffled, since they are sorted by {sorted_by[0]!r} and have no time column"
-        return _reordered(sample, rows, order, ordered=False)
-    return sample
-
-
-def _is_sorted(column: Column) -> bool:
-    """Whether numbers only rise or only fall, or else equal values stand together."""
-    try:
-        numbers = as_numbers(column)
-    except TypeError:  # Points, which have no order.
-        return False
-    numbers = numbers[~np.isnan(numbers)]
-    rises, falls = (numbers[1:] > numbers[:-1]).sum(), (numbers[1:] < numbers[:-1]).sum()
-    is_monotone = not isinstance(column, list) and min(rises, falls) == 0
-    is_grouped = rises + falls + 1 == len(np.unique(numbers)) <= len(numbers) / 2
-    return bool(rises + falls > 0 and (is_monotone or is_grouped))
-
-
-def _reordered(sample: Sample, rows: Ints, order: str, *, ordered: bool) -> Sample:
-    columns = {name: take(column, rows) for name, column in sample.batch.columns.items()}
-    times = sample.batch.timestamps
-    batch = Batch(len(rows), columns, times[rows] if ordered and times is not None else None)
-    return Sample(batch, sample.config.model_copy(update={"ordered": ordered}), order)
+    def variable(self, name: str) -> Variable:
+        return Variable(self.numbers(name), self.is_label(name), seed_of(name))

@@ -44,7 +44,7 @@ def command(
         bool | None,
         typer.Option(
             "--shuffle/--no-shuffle",
-            help="Whether row order means nothing. Default: if sorted, with no time column.",
+            help="Whether row order means nothing. By default the rows say.",
             show_default=False,
         ),
     ] = None,
@@ -64,7 +64,7 @@ def command(
     import msgspec
 
     from bitspike.analysis.conditional import conditional_independence
-    from bitspike.analysis.sample import sample_of
+    from bitspike.analysis.order import sample_of
     from bitspike.analysis.table import relate
     from bitspike.files.reader import naming_lines
     from bitspike.model.config import parse_config
@@ -74,8 +74,7 @@ def command(
     table = load_table(file, options, settings)
     with naming_lines(table.lines):
         sample = sample_of(table.batch, None, settings, field and field + (given or []), shuffle)
-    advice = "; for a time series, pass --time or --no-shuffle" * ("sorted" in sample.order)
-    say(f"rows: {sample.batch.size:,}, {sample.order}{advice}")
+    say(f"rows: {sample.batch.size:,}, {sample.order}")
 
     answer: msgspec.Struct
     if field and given:
@@ -85,9 +84,7 @@ def command(
         answer = found = relate(sample)
         text = as_dot(found.network) if format is Format.DOT else as_tables(found, every_pair)
         if plot:
-            from bitspike.analysis.picture import save_picture
-
-            save_picture(found, "standard input" if str(file) == "-" else file.name, plot)
+            found.plot("standard input" if str(file) == "-" else file.name).save(plot)
     if format is Format.JSON:
         text = msgspec.json.format(msgspec.json.encode(answer)).decode()
     sys.stdout.buffer.write(f"{text}\n".encode())

@@ -75,7 +75,7 @@ def command(
     import msgspec
 
     from bitspike.analysis.field_values import require_columns
-    from bitspike.analysis.proximity import RelativeDensity, likeliest_labels, ratio_figures
+    from bitspike.analysis.proximity import RelativeDensity, likeliest_labels
     from bitspike.files.points import read_points
     from bitspike.files.reader import naming_lines
     from bitspike.model.batch import as_list
@@ -98,8 +98,7 @@ def command(
     answer: dict[str, Any] = {"n": len(rows), "metric": metric, "kernel": kernel}
     try:
         if y is not None:
-            answer["bandwidth"] = density.bandwidth
-            answer |= ratio_figures(density.log2_ratio(read([x]), read([y])), is_many=False)
+            answer |= density.compare(*(read([point])[0] for point in (x, y)))
         if label is not None:
             chances = density.probabilities(read([x]), [label_of(labels[row]) for row in rows])
             answer["probabilities"] = likeliest_labels(chances)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch, Column
+from bitspike.model.fields.category import label_of
 from bitspike.model.timestamps import to_seconds
 
 LONE_FIELD = "value"
@@ -31,8 +32,17 @@ def _plain(value: Any) -> Any:
     return None if missing else value
 
 
+def _category_labels(categorical: Any) -> Column:
+    """A pandas Categorical holds labels, be they numbers or intervals. Its code -1 is missing."""
+    names = map(_plain, categorical.categories)
+    labels = [*map(label_of, names), None]
+    return [labels[code] for code in categorical.codes.tolist()]
+
+
 def to_column(values: Any) -> Column:
     """Numbers as an array, unless that would round an integer, which may be an identifier."""
+    if getattr(getattr(values, "dtype", None), "name", None) == "category":
+        return _category_labels(getattr(values, "array", values))
     if hasattr(values, "to_numpy"):
         values = values.to_numpy()
     if isinstance(values, np.ma.MaskedArray):
@@ -90,18 +100,22 @@ def _holds_dates(values: Any) -> bool:
 
 
 def _from_frame(frame: Any, timestamps: Any) -> Batch:
-    """Times come from a named column, or else an index of dates or a lone column of them."""
+    """Times come from a named column, or else an index of dates or a lone column of them.
+
+    Any other dates become Unix seconds.
+    """
     columns = {name: frame[name] for name in frame.columns}
     if len(columns) < len(frame.columns):
         raise InvalidInput("the data frame has two columns of the same name")
+    dated = [name for name, values in columns.items() if _holds_dates(values)]
     if isinstance(timestamps, str) and timestamps in columns:
         timestamps = columns.pop(timestamps)
     elif timestamps is None:
-        dated = [name for name, values in columns.items() if _holds_dates(values)]
         if _holds_dates(getattr(frame, "index", ())):
             timestamps = frame.index
         elif len(dated) == 1:
             timestamps = columns.pop(dated[0])
+    columns |= {name: to_seconds(columns[name], len(frame)) for name in dated if name in columns}
     return from_columns(columns, timestamps)
 
 

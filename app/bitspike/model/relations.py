@@ -1,22 +1,38 @@
 """What a stream knows of each pair of its fields."""
 
 import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
+from bitspike.display.results import Displayed, Rows
 from bitspike.model.config import StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.dependence.bets import Bets
 from bitspike_core.dependence.lookout import Lookout
 from bitspike_core.dependence.selection import discovery_threshold, pair_fields, spanning_forest
-from bitspike_core.trace import RANK
-from bitspike_core.universal.pairs import PairBits, PairCounts
+from bitspike_core.dependence.shuffled_looks import SHARE, ShuffledLooks
+from bitspike_core.trace import CELL, OBSERVED, RANK
+from bitspike_core.universal.pairs import PairBits, PairCounts, rank_factor
+
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
+
+_TEST_WEIGHT = 0.75
 
 
-class Pair(msgspec.Struct, frozen=True):
-    """Two fields, against the hypothesis that they are independent. Act on `dependent`."""
+class Pair(msgspec.Struct, Displayed, frozen=True):
+    """Two fields, against the hypothesis that they are independent. Act on `dependent`.
+
+    >>> from bitspike import Stream
+    >>> sizes = [row * 37 % 101 for row in range(100)]
+    >>> (pair,) = Stream().observe({"size": sizes, "time": sizes}).independence
+    >>> pair.x, pair.y, pair.dependent
+    ('size', 'time', True)
+    """
 
     x: str
     y: str
@@ -26,35 +42,99 @@ class Pair(msgspec.Struct, frozen=True):
     bits_y: float
     bits_xy: float
     log2_bayes_factor: float
-    """The paper's, which supposes rows in no order. Positive favours dependence."""
+    """bits_x + bits_y - bits_xy. Positive favours dependence."""
     p_independent: float
     mutual_information_bits: float
-    """Per row, in what each field's own past does not foretell. An estimate from below."""
+    """Per row, in what each field's own past does not foretell."""
     correlation: float
     """Of the same surprises. It gives the sign of a rising or falling relation."""
     evidence_bits: float
-    """Independent fields ever reach b bits with chance at most 2^-b."""
+    """Independent fields reach b bits with chance at most 2^-b."""
     dependent: bool
     recent_evidence_bits: float
     """The same, from the last 512 to 1,024 rows."""
     recently_dependent: bool
 
 
-class Forest(msgspec.Struct, frozen=True):
-    """The Chow-Liu forest: the most informative dependent pairs that close no loop."""
+class Pairs(Rows[Pair]):
+    def plot(self) -> "Picture":
+        """The dependent pairs' mutual information, as a grid."""
+        from bitspike.display.graphs import pairs_figure
+
+        return pairs_figure(self)
+
+
+class Forest(msgspec.Struct, Displayed, frozen=True):
+    """The Chow-Liu forest: the most informative dependent pairs that close no loop.
+
+    >>> from bitspike import Stream
+    >>> stream, sizes = Stream(), [row * 37 % 101 for row in range(100)]
+    >>> scores = stream.observe({"size": sizes, "time": sizes})
+    >>> stream.forest().edges
+    [('size', 'time')]
+    """
 
     edges: list[tuple[str, str]]
     joint_bits: float
-    """The paper's code length for all the fields, each coded given its neighbour."""
+    """The code length for all the fields, each coded given its neighbour."""
     independent_bits: float
     """The same, with each field coded alone."""
     pairs: list[Pair]
     """One for each edge."""
 
+    def _records(self) -> list[Pair]:
+        return self.pairs
+
+    def _caption(self) -> str:
+        return f"Forest: {self.joint_bits:,.0f} bits; {self.independent_bits:,.0f} with no edges"
+
+    def plot(self) -> "Picture":
+        from bitspike.display.graphs import forest_figure
+
+        return forest_figure(self)
+
 
 def independence_chance(log2_bayes_factor: float, prior: float) -> float:
     log2_odds_against = log2_bayes_factor + math.log2((1 - prior) / prior)
     return float(2 ** -np.logaddexp2(0, log2_odds_against))
+
+
+def papers_verdict(p_independent: float) -> bool:
+    """Dependent where that is the likelier, by more than rounding."""
+    return p_independent < 0.5 - 1e-9
+
+
+def mixed_factor(of_test: float, of_measure: float) -> float:
+    """log2 of a mean of two Bayes factors, weighted so that it follows the test's verdict."""
+    of_test, of_measure = (
+        of_test + math.log2(_TEST_WEIGHT),
+        of_measure + math.log2(1 - _TEST_WEIGHT),
+    )
+    return max(of_test, of_measure) + math.log2(1 + 2 ** -abs(of_test - of_measure))
+
+
+def factor_members(pair: Pair, factor: float, config: StreamConfig) -> dict[str, Any]:
+    """The members of a pair that follow from another Bayes factor."""
+    return {
+        "bits_xy": pair.bits_x + pair.bits_y - factor,
+        "log2_bayes_factor": factor,
+        "p_independent": independence_chance(factor, config.prior_independent),
+    }
+
+
+def forest_of(pairs: Sequence[Pair], names: list[str], alone: float, model: str) -> Forest:
+    """`alone` is the code length of all the named fields, with no edges."""
+    by_number = {}
+    for pair in pairs:
+        if pair.dependent:
+            earlier, later = sorted((names.index(pair.x), names.index(pair.y)))
+            by_number[math.comb(later, 2) + earlier] = pair
+    weight = "log2_bayes_factor" if model == "universal" else "mutual_information_bits"
+    weights = np.array([getattr(pair, weight) for pair in by_number.values()])
+    numbers = spanning_forest(np.array(list(by_number), np.int64), weights, len(names))
+    chosen = [by_number[number] for number in numbers.tolist()]
+    saved = sum(pair.log2_bayes_factor for pair in chosen)
+    return Forest([(pair.x, pair.y) for pair in chosen], alone - saved, alone, chosen)
 
 
 class Relations:
@@ -64,19 +144,27 @@ class Relations:
         self._counts = PairCounts()
         self._bets = Bets()
         self._lookout = Lookout()
+        self._looks = None if config.ordered or self._is_papers else ShuffledLooks()
+
+    @property
+    def _is_papers(self) -> bool:
+        return self.config.model == "universal"
 
     def add_field(self, field: Field) -> None:
         self._fields.append(field)
         self._counts.add_field(field.cell_capacity)
         self._bets.add_field()
         self._lookout.add_field(is_label=self._is_label(-1))
+        if self._looks:
+            self._looks.add_field()
 
     def remove_field(self, field: Field) -> None:
         """The other fields' pairs keep what they have learned."""
         number = self._fields.index(field)
         del self._fields[number]
-        for part in (self._counts, self._bets, self._lookout):
-            part.remove_field(number)
+        for part in (self._counts, self._bets, self._lookout, self._looks):
+            if part:
+                part.remove_field(number)
 
     def _is_label(self, field: int) -> bool:
         return self._fields[field].config.type == "category"
@@ -87,6 +175,10 @@ class Relations:
         Returns three lines: each row's broken-relation score, and the two fields to blame.
         """
         self._counts.observe(traces)
+        if self._looks:
+            fields = range(len(traces))
+            lines = [CELL if self._is_label(field) else OBSERVED for field in fields]
+            self._looks.observe(traces[fields, lines])
         found = np.zeros((3, traces.shape[2]))
         start = 0
         while start < traces.shape[2]:
@@ -98,56 +190,73 @@ class Relations:
             start = stop
         return found
 
-    def pairs(self, limit: int | None = None) -> list[Pair]:
+    def _evidence(self) -> Floats:
+        as_they_came = self._bets.evidence_bits()
+        if not self._looks:
+            return as_they_came
+        return np.maximum(as_they_came + math.log2(1 - SHARE), self._looks.evidence_bits())
+
+    def pairs(self, limit: int | None = None) -> Pairs:
         """Those with the most evidence first."""
-        return self._describe((-self._bets.evidence_bits()).argsort(kind="stable")[:limit])
+        evidence = self._evidence()
+        return self._describe((-evidence).argsort(kind="stable")[:limit], evidence)
 
     def forest(self) -> Forest:
-        evidence = self._bets.evidence_bits()
-        dependent = np.flatnonzero(evidence >= discovery_threshold(evidence, self.config.alpha))
-        described = dict(zip(dependent.tolist(), self._describe(dependent), strict=True))
-        information = np.array([pair.mutual_information_bits for pair in described.values()])
-        chosen = spanning_forest(dependent, information, len(self._fields))
-        pairs = [described[number] for number in chosen.tolist()]
-        alone = sum(map(self._field_bits, range(len(self._fields))))
-        saved = sum(pair.log2_bayes_factor for pair in pairs)
-        return Forest([(pair.x, pair.y) for pair in pairs], alone - saved, alone, pairs)
+        evidence = self._evidence()
+        least = -math.inf if self._is_papers else discovery_threshold(evidence, self.config.alpha)
+        pairs = self._describe(np.flatnonzero(evidence >= least), evidence)
+        names = [field.name for field in self._fields]
+        return forest_of(pairs, names, self.independent_bits(), self.config.model)
+
+    def independent_bits(self) -> float:
+        return sum(map(self._field_bits, range(len(self._fields))))
 
     def _field_bits(self, field: int) -> float:
         """As coded in the pair that holds most of its rows."""
         others = [other for other in range(len(self._fields)) if other != field]
         shared = self._bets.rows[(pair_fields(len(self._fields)) == field).any(axis=1)]
-        return self._pair_bits(field, others[shared.argmax()]).bits_x
+        return self._pair_bits(field, others[shared.argmax()], jointly=False).bits_x
 
-    def _pair_bits(self, x: int, y: int) -> PairBits:
-        return self._counts.bits(x, y, self._fields[x].cell_tree(), self._fields[y].cell_tree())
+    def _pair_bits(self, x: int, y: int, *, jointly: bool) -> PairBits:
+        trees = self._fields[x].cell_tree(), self._fields[y].cell_tree()
+        return self._counts.bits(x, y, *trees, jointly=jointly)
 
-    def _describe(self, numbers: Ints) -> list[Pair]:
-        lifetime, recent = self._bets.evidence_bits(), self._bets.evidence_bits(recent=True)
+    def _describe(self, numbers: Ints, lifetime: Floats) -> Pairs:
+        recent = self._bets.evidence_bits(recent=True)
         threshold = discovery_threshold(lifetime, self.config.alpha)
         recent_threshold = discovery_threshold(recent, self.config.alpha)
-        pairs = []
+        shuffled = self._looks.bets() if self._looks else None
+        pairs = Pairs()
         for number in numbers.tolist():
             x, y = pair_fields(len(self._fields))[number].tolist()
-            bits, information = self._pair_bits(x, y), self._bets.information(number)
-            factor, mutual_bits = bits.log2_bayes_factor, information.bits
-            dependent = lifetime.item(number) >= threshold
-            if dependent and self._is_label(x) and self._is_label(y):
-                # A grid of ranks blurs the borders between labels, where their own cells do not.
-                mutual_bits = max(mutual_bits, factor / bits.n)
+            evidence, bets = lifetime.item(number), self._bets
+            dependent = evidence >= threshold
+            information = bets.information(number)
+            if shuffled and dependent and shuffled.information(number).bits > information.bits:
+                bets, information = shuffled, shuffled.information(number)
+            # A grid of ranks blurs the borders between labels, where their own cells do not.
+            has_own_cells = dependent and self._is_label(x) and self._is_label(y)
+            bits = self._pair_bits(x, y, jointly=self._is_papers or has_own_cells)
+            factor, bits_xy = bits.log2_bayes_factor, bits.bits_xy
+            mutual_bits = max(factor / max(bits.n, 1), 0.0)
+            if not self._is_papers:
+                mutual_bits = max(mutual_bits, information.bits)
+                factor = mixed_factor(evidence, rank_factor(bets.rank_counts(number)))
+                bits_xy = bits.bits_x + bits.bits_y - factor
+            chance = independence_chance(factor, self.config.prior_independent)
             pair = Pair(
                 x=self._fields[x].name,
                 y=self._fields[y].name,
                 n=self._bets.rows.item(number),
                 bits_x=bits.bits_x,
                 bits_y=bits.bits_y,
-                bits_xy=bits.bits_xy,
+                bits_xy=bits_xy,
                 log2_bayes_factor=factor,
-                p_independent=independence_chance(factor, self.config.prior_independent),
+                p_independent=chance,
                 mutual_information_bits=mutual_bits,
                 correlation=information.correlation,
-                evidence_bits=lifetime.item(number),
-                dependent=dependent,
+                evidence_bits=evidence,
+                dependent=papers_verdict(chance) if self._is_papers else dependent,
                 recent_evidence_bits=recent.item(number),
                 recently_dependent=recent.item(number) >= recent_threshold,
             )
@@ -155,13 +264,16 @@ class Relations:
         return pairs
 
     def state(self) -> State:
-        return {
+        state = {
             "counts": self._counts.state(),
             "bets": self._bets.state(),
             "lookout": self._lookout.state(),
         }
+        return state | {"looks": self._looks.state()} if self._looks else state
 
     def restore(self, state: State) -> None:
         self._counts.restore(state["counts"])
         self._bets.restore(state["bets"])
         self._lookout.restore(state["lookout"])
+        if self._looks and "looks" in state:
+            self._looks.restore(state["looks"])

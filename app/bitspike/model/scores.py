@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
+from bitspike.display.results import Displayed
 from bitspike.model.incidents import SEVERITIES, Event, Incident, Severity
 from bitspike.model.relations import Pair
 from bitspike_core.arrays import Bytes, Floats
-from bitspike_core.trace import BITS, EXPECTED, HIGH, LONE_LINES, LOW, SCORE
+from bitspike_core.trace import BITS, EXPECTED, HIGH, LONE_LINES, LOW, OBSERVED, SCORE
+
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
 
 
 def _words(codes: Bytes) -> list[Severity | None]:
@@ -40,7 +44,7 @@ class ScoresReply(TypedDict):
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class Scores:
+class Scores(Displayed):
     """`n`, `total_bits`, `ready` and `warm_up` describe the stream after these rows."""
 
     model: str
@@ -128,6 +132,24 @@ class Scores:
         if len(self.traces) > 1:
             reply["field_bits"] = self.field_bits
         return reply
+
+    def _columns(self) -> dict[str, Any]:
+        names = ("bits", "score", "severity", "alert")
+        of_fields = {f"bits.{name}": own for name, own in self.field_bits.items()}
+        whole = {"row": self._rows} | {name: getattr(self, name) for name in names}
+        return whole | of_fields if len(of_fields) > 1 else whole
+
+    @property
+    def _rows(self) -> Any:
+        return np.arange(self.n - len(self), self.n)
+
+    def plot(self) -> "Picture":
+        """The first numeric fields in their bands, above the score."""
+        from bitspike.display.charts import run_figure
+
+        lines = {name: trace[[OBSERVED, LOW, HIGH]] for name, trace in self.traces.items()}
+        numeric = {name: own for name, own in lines.items() if not np.isnan(own[0]).all()}
+        return run_figure(self._rows, numeric, self.score, self.severity_codes.astype(float))
 
     def __len__(self) -> int:
         return int(self.marks.shape[1])

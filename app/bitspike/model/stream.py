@@ -15,7 +15,7 @@ from bitspike.model.fields.base import Field
 from bitspike.model.incidents import Event, Incident
 from bitspike.model.inputs import to_batch, to_column
 from bitspike.model.limits import NUMBER_TYPES
-from bitspike.model.relations import Forest, Pair, Relations
+from bitspike.model.relations import Forest, Pairs, Relations
 from bitspike.model.retained import RetainedRows
 from bitspike.model.scores import Scores, join_scores
 from bitspike.model.snapshot import load_state, save_state
@@ -179,9 +179,9 @@ class Stream:
         chosen = self.field(field)
         return {"field": chosen.name, "type": chosen.config.type} | chosen.density(points)
 
-    def independence(self, limit: int | None = None) -> list[Pair]:
+    def independence(self, limit: int | None = None) -> Pairs:
         """Every pair of fields, the most dependent first."""
-        return [] if self.relations is None else self.relations.pairs(limit)
+        return Pairs() if self.relations is None else self.relations.pairs(limit)
 
     def forest(self) -> Forest:
         """The Bayesian Chow-Liu forest of the fields."""

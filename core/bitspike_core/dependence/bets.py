@@ -71,6 +71,8 @@ PAIR = layout(
     steps=("u2", (2, _BLOCK)),  # of the block being gathered
     counts=("f4", _STARTS[-1]),
 )
+_FINEST_SIDE = int(_SIDES.max())
+_FINEST_OFFSET = int(dict(PAIR.fields or {})["counts"][1] + 4 * _STARTS[_SIDES.argmax()])
 
 
 class Information(NamedTuple):
@@ -120,6 +122,12 @@ class Bets:
 
     def information(self, pair: int) -> Information:
         return Information(*_information(self._memory, pair))
+
+    def rank_counts(self, pair: int) -> Ints:
+        """How many of a pair's rows fell in each cell of the finest even grid."""
+        start = (pair * PAIR.itemsize + _FINEST_OFFSET) // 4
+        counts = self._memory.view(np.float32)[start : start + _FINEST_SIDE**2]
+        return counts.astype(np.int64).reshape(_FINEST_SIDE, -1)
 
     def state(self) -> State:
         return {"pairs": self._memory.view(PAIR)}

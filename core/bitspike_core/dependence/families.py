@@ -1,6 +1,7 @@
 """The bits saved by coding a variable given others: the terms of -log g(data | model)."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -18,14 +19,11 @@ def mixture_saving(savings: Sequence[float]) -> float:
     return float(np.logaddexp2.reduce(savings)) - math.log2(len(savings))
 
 
-class Families:
-    """Variables are known by their places in the list. Rows must be exchangeable."""
+class Savings(ABC):
+    """Variables are known by their numbers. `edge_bits` is what the prior charges for an edge."""
 
-    def __init__(self, variables: Sequence[Variable]) -> None:
-        self.variables = variables
-        self.edge_bits = 2 + math.log2(max(len(variables), 1))
-        """What the prior over structures charges for an edge."""
-        self._regressions = Regressions(variables)
+    def __init__(self, count: int, edge_bits: float) -> None:
+        self.count, self.edge_bits = count, edge_bits
         self._savings: dict[tuple[int, frozenset[int]], float] = {}
 
     def saving(self, child: int, parents: Iterable[int]) -> float:
@@ -37,6 +35,18 @@ class Families:
     @property
     def measured(self) -> int:
         return len(self._savings)
+
+    @abstractmethod
+    def _measure(self, child: int, parents: list[int]) -> float: ...
+
+
+class Families(Savings):
+    """Under a mixture of cells and regressions. Rows must be exchangeable."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        super().__init__(len(variables), 2 + math.log2(max(len(variables), 1)))
+        self.variables = variables
+        self._regressions = Regressions(variables)
 
     def _measure(self, child: int, parents: list[int]) -> float:
         variable = self.variables[child]

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from bitspike_core.arrays import Bytes, Floats, Ints
 from bitspike_core.dependence.cell_code import refine
-from bitspike_core.dependence.families import mixture_saving
+from bitspike_core.dependence.families import Savings, mixture_saving
 from bitspike_core.kt import kt_log_measure
 from bitspike_core.universal.cell_tree import CellTree
+
+MOST_LEVEL_CHOICES = 8000
+"""The measure mixes every choice of levels: 6^5 of them for five numeric fields."""
 
 
 class Level(NamedTuple):
@@ -47,3 +51,28 @@ def joint_bits(variables: Sequence[Sequence[Level]], rows: int) -> float:
                 yield measure - level.bits
 
     return -mixture_saving(list(log2_measures(0, np.zeros(rows, np.int64), 1, 1.0)))
+
+
+def is_measurable(variables: Sequence[Sequence[Level]]) -> bool:
+    return math.prod(map(len, variables)) <= MOST_LEVEL_CHOICES
+
+
+class PapersFamilies(Savings):
+    """A child given its parents has the measure g(child, parents) / g(parents) (section 6)."""
+
+    def __init__(self, variables: Sequence[Sequence[Level]], rows: int, edge_bits: float) -> None:
+        super().__init__(len(variables), edge_bits)
+        self.variables, self.rows = variables, rows
+        self._bits = cache(self._find_bits)
+
+    def _find_bits(self, chosen: frozenset[int]) -> float:
+        return joint_bits([self.variables[number] for number in sorted(chosen)], self.rows)
+
+    def _measure(self, child: int, parents: list[int]) -> float:
+        if not parents or not self.rows:
+            return 0.0
+        if not is_measurable([self.variables[number] for number in (child, *parents)]):
+            return -math.inf
+        alone, given, both = map(self._bits, map(frozenset, ([child], parents, [child, *parents])))
+        # Rounding must not make an edge of a constant.
+        return round(alone + given - both, 6)

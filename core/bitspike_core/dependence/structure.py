@@ -1,16 +1,15 @@
 """The network that minimises -log p(model) - log g(data | model) (the paper's section 6)."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import combinations
 
 import numpy as np
 
-from bitspike_core.dependence.families import Families
-from bitspike_core.dependence.look_alikes import is_echo
+from bitspike_core.dependence.families import Savings
 from bitspike_core.dependence.ordering import best_parents
 
 _MOST_PARENTS = 4
-_MOST_SEARCHES = 3
+_MOST_SEARCHES = 8
 _MOST_ROUNDS = 12
 _MOST_FAMILIES = 25_000
 """No new round starts past this much work, which only a wide and dense network reaches."""
@@ -18,19 +17,22 @@ _MOST_NEIGHBOURS = 6
 _MOST_FOR_ALL_TRIPLES = 16
 
 Parents = list[frozenset[int]]
+Edge = frozenset[int]
+FalseEdges = Callable[[Parents, set[Edge]], set[Edge]]
+"""Those of a network, given the edges that are banned already."""
 
 
 def edges_of(parents: Parents) -> list[tuple[int, int]]:
     return [(parent, child) for child, own in enumerate(parents) for parent in sorted(own)]
 
 
-def network_saving(families: Families, parents: Parents) -> float:
+def network_saving(families: Savings, parents: Parents) -> float:
     """How far the criterion lies below that of the network with no edges."""
     saved = sum(families.saving(child, own) for child, own in enumerate(parents))
     return saved - families.edge_bits * sum(map(len, parents))
 
 
-def edge_saving(families: Families, parents: Parents, parent: int, child: int) -> float:
+def edge_saving(families: Savings, parents: Parents, parent: int, child: int) -> float:
     """What the network would lose without this edge."""
     own = parents[child]
     return families.saving(child, own) - families.saving(child, own - {parent})
@@ -43,37 +45,24 @@ def neighbours(parents: Parents) -> list[set[int]]:
     ]
 
 
-def learn_parents(families: Families, levels: Families | None = None) -> Parents:
-    """For at most 64 variables. Where `families` holds surprises, `levels` holds the values.
-
-    Two series' surprises can stay dependent given a common cause that explains their values, so an
-    edge must hold in both.
-    """
-
-    def is_false(child: int, parent: int) -> bool:
-        if is_echo(families, child, parent, sorted(parents[child] - {parent})):
-            return True
-        shared = sorted(adjacent[child] & adjacent[parent])
-        return levels is not None and any(
-            levels.conditional_saving(child, parent, [cause]) < 0 for cause in shared
-        )
-
-    banned: set[frozenset[int]] = set()
+def learn_parents(families: Savings, false_edges: FalseEdges | None = None) -> Parents:
+    """For at most 64 variables. Edges found to be false are banned, and the search goes on."""
+    banned: set[Edge] = set()
     for _ in range(_MOST_SEARCHES):
         parents = _search(families, banned)
-        adjacent = neighbours(parents)
-        false = [edge for edge in edges_of(parents) if is_false(*edge[::-1])]
+        false = false_edges(parents, banned) if false_edges else set()
+        banned |= false
         if not false or families.measured > _MOST_FAMILIES:
             break
-        # One for each child at a time: of two parents that echo each other, one is needed.
-        false.sort(key=lambda edge: -edge_saving(families, parents, *edge))
-        banned.update(map(frozenset, {child: (parent, child) for parent, child in false}.values()))
-    return parents
+    return [
+        frozenset(parent for parent in own if frozenset((parent, child)) not in banned)
+        for child, own in enumerate(parents)
+    ]
 
 
-def _search(families: Families, banned: set[frozenset[int]]) -> Parents:
+def _search(families: Savings, banned: set[Edge]) -> Parents:
     """Score parent sets near the best network so far, choose among all scored, and repeat."""
-    count = len(families.variables)
+    count = families.count
     parents: Parents = [frozenset()] * count
     scored: list[dict[frozenset[int], float]] = [{frozenset(): 0.0} for _ in range(count)]
     order = np.arange(count)
@@ -92,7 +81,7 @@ def _search(families: Families, banned: set[frozenset[int]]) -> Parents:
     return parents
 
 
-def _proposals(families: Families, parents: Parents) -> Iterator[tuple[int, Collection[int]]]:
+def _proposals(families: Savings, parents: Parents) -> Iterator[tuple[int, Collection[int]]]:
     everyone = range(len(parents))
     adjacent = neighbours(parents)
     for child, own in enumerate(parents):

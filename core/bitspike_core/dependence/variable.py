@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from bitspike_core.arrays import Bytes, Floats, Ints
+from bitspike_core.dependence.shapes import Shapes, label_shapes, number_shapes, orthonormal
 
 DEPTH = 5
 """Numbers are cut at their quantiles, into 2 to 2^DEPTH cells."""
@@ -36,7 +37,29 @@ class Variable:
         self._distinct, self._places, self._counts = np.unique(
             self.values[self.present], return_inverse=True, return_counts=True
         )
+        self.has_order = not self.is_label
         self.is_label = self.is_label or len(self._distinct) <= _FEW_NUMBERS
+
+    @property
+    def counts(self) -> Ints:
+        """How often each distinct value occurs."""
+        return self._counts
+
+    def among(self, rows: NDArray[np.bool_]) -> "Variable":
+        return self if rows.all() else Variable(self.values[rows], not self.has_order, self.seed)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        """For each row that has a value, the functions of it that the tests correlate."""
+        shapes = (
+            number_shapes(self._ranks) if self.has_order else label_shapes(self._counts, self.seed)
+        )
+        return Shapes(orthonormal(shapes, self._counts)[self._places])
+
+    def shapes_among(self, rows: NDArray[np.bool_]) -> Shapes:
+        """In some of the rows that have a value."""
+        kept = rows[self.present]
+        return self.shapes if kept.all() else Shapes(orthonormal(self.shapes.values[kept]))
 
     @property
     def ranks(self) -> Floats:
@@ -44,6 +67,11 @@ class Variable:
         ranks = np.full(len(self.values), -1.0)
         ranks[self.present] = self._ranks[self._places]
         return ranks
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The normal scores of those ranks, with NaN for missing."""
+        return np.asarray(ndtri(self.ranks))
 
     @cached_property
     def _ranks(self) -> Floats:
@@ -81,6 +109,11 @@ class Variable:
         centred = bounded - np.average(bounded, weights=self._counts)
         standard: Floats = centred / math.sqrt(np.average(centred**2, weights=self._counts))
         return standard
+
+    @property
+    def standard(self) -> Floats:
+        """The same, for each row that has a value."""
+        return self._standard[self._places]
 
     @cached_property
     def terms(self) -> Floats:

@@ -5,27 +5,22 @@ Priors are flat over what the data's range allows, which every message takes as 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import gammaln, log_ndtr, xlogy
 
 from bitspike_core.arrays import Floats
-from bitspike_core.description.family import Family
-from bitspike_core.description.grid import Steps
+from bitspike_core.description.family import Candidate, Family, log_logistic
+from bitspike_core.description.fitted import log_normal_mixture, normal_mixture, student
+from bitspike_core.description.grid import Cells, Steps
+from bitspike_core.description.skewed import LEAST_VARIATION, gamma, negative_binomial
 
 _NARROW_CELL = 0.05
 """In standard deviations. Such a cell's probability is its width times its middle's density."""
 _LEAST_MEAN = 1e-9
-
-
-@dataclass(frozen=True)
-class Candidate:
-    name: str
-    parameters: tuple[str, ...]
-    family: Family
-    to_units: Callable[[Floats], Floats]
-    """From the family's own parameters to the ones that are named; increasing in each."""
+_MOST_DISTINCT_COUNTS = 10_000
+_LEAST_VALUES_TO_FIT = 8
 
 
 def _flat_prior(lower: Floats, upper: Floats) -> Callable[[Floats], Floats]:
@@ -33,8 +28,8 @@ def _flat_prior(lower: Floats, upper: Floats) -> Callable[[Floats], Floats]:
     return lambda points: np.full(points.shape[1:], log_density)
 
 
-def _gaussian(steps: Steps, middles: Floats, widths: Floats) -> Family:
-    """A normal law over cells with these middles and widths."""
+def _gaussian(steps: Steps, cells: Cells) -> Family:
+    middles, widths = cells
     mean = steps.mean_of(middles)
     rounding = steps.mean_of(widths**2) / 12
     sd = math.sqrt(steps.mean_of((middles - mean) ** 2))
@@ -61,8 +56,7 @@ def _gaussian(steps: Steps, middles: Floats, widths: Floats) -> Family:
     def fisher(points: Floats) -> Floats:
         return np.asarray(np.array([1.0, 2.0]) * steps.n / (points[1] ** 2 + rounding))
 
-    first, last = middles[0] - widths[0] / 2, middles[-1] + widths[-1] / 2
-    lower, upper = np.array([first, widths.min() / 100]), np.array([last, last - first])
+    lower, upper = np.array([[cells.first, widths.min() / 100], [cells.last, cells.span]])
     return Family(
         data_length, _flat_prior(lower, upper), fisher, np.array([mean, sd]), lower, upper
     )
@@ -70,22 +64,20 @@ def _gaussian(steps: Steps, middles: Floats, widths: Floats) -> Family:
 
 def normal(steps: Steps) -> Candidate:
     origin = np.array([steps.values[0], 0.0])
-    family = _gaussian(steps, steps.values - origin[0], np.ones(len(steps.values)))
+    family = _gaussian(steps, steps.cells)
     return Candidate("normal", ("mean", "sd"), family, lambda x: steps.to_units(x + origin))
 
 
 def log_normal(steps: Steps) -> Candidate:
-    origin = steps.values[len(steps.values) // 2]
-    widths = np.log1p(1 / (steps.values - 0.5))
-    family = _gaussian(steps, np.log((steps.values - 0.5) / origin) + widths / 2, widths)
+    family = _gaussian(steps, steps.log_cells)
     log_range = math.log(family.upper[0] - family.lower[0])
 
     def log_prior(points: Floats) -> Floats:
         # Log-logistic around 1: with a small sigma this family only imitates the normal.
-        return np.asarray(np.log(3 * points[1] ** 2) - 2 * np.log1p(points[1] ** 3) - log_range)
+        return log_logistic(points[1], 1, 3) - log_range
 
     def to_units(point: Floats) -> Floats:
-        return np.array([steps.to_units(origin * np.exp(point[0])), point[1]])
+        return np.array([steps.to_units(steps.middle * np.exp(point[0])), point[1]])
 
     family = replace(family, log_prior=log_prior)
     return Candidate("log-normal", ("median", "sigma"), family, to_units)
@@ -155,7 +147,18 @@ def candidates(steps: Steps) -> list[Candidate]:
     are_counts = steps.values[0] >= 0 and steps.resolution == 1
     if are_counts:
         makers += [poisson, geometric]
-    # On small counts a rounded exponential only imitates the Poisson.
-    if steps.values[0] >= 0 and not (are_counts and steps.mean_of(steps.values) < 2):
-        makers.append(exponential)
+    mean = steps.mean_of(steps.values)
+    is_varied = steps.sd > 2 * LEAST_VARIATION * mean
+    if (
+        are_counts
+        and is_varied
+        and steps.sd**2 > mean
+        and len(steps.values) <= _MOST_DISTINCT_COUNTS
+    ):
+        makers.append(negative_binomial)
+    # On small counts a rounded density only imitates the laws of counts.
+    if steps.values[0] >= 0 and not (are_counts and mean < 2):
+        makers += [exponential, gamma] if is_varied else [exponential]
+    if len(steps.values) >= _LEAST_VALUES_TO_FIT:
+        makers += [student, normal_mixture, *[log_normal_mixture] * bool(steps.values[0] > 0)]
     return [make(steps) for make in makers]

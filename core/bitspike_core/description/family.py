@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from bitspike_core.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Family:
-    """A model with one or two parameters, on one data set.
+    """A model on one data set.
 
-    The functions take parameters along the first axis, and any further axes are kept.
+    The functions take parameters along the first axis. With one or two of them, `data_length` and
+    `log_prior` keep any further axes. With more, `start` is the best fit itself.
     """
 
     data_length: Callable[[Floats], Floats]
@@ -22,6 +25,21 @@ class Family:
     """Near the best fit."""
     lower: Floats
     upper: Floats
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    parameters: tuple[str, ...]
+    family: Family
+    to_units: Callable[[Floats], Floats]
+    """From the family's own parameters to the ones that are named; monotone in each."""
+
+
+def log_logistic(values: Floats, median: float, power: float) -> Floats:
+    """ln of the density of a prior on a positive shape. A greater power holds it nearer."""
+    odds = (values / median) ** power
+    return np.asarray(np.log(power * odds / values) - 2 * np.log1p(odds))
 
 
 @dataclass(frozen=True)

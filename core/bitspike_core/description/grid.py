@@ -3,6 +3,7 @@
 import math
 import sys
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,25 @@ from bitspike_core.arrays import Floats
 
 MOST_DIGITS = 13
 """A value is fewer than 10^13 steps from zero, which leaves a float room for half steps."""
+
+
+class Cells(NamedTuple):
+    """The stretches of an axis that the distinct values stand for."""
+
+    middles: Floats
+    widths: Floats
+
+    @property
+    def first(self) -> float:
+        return float(self.middles[0] - self.widths[0] / 2)
+
+    @property
+    def last(self) -> float:
+        return float(self.middles[-1] + self.widths[-1] / 2)
+
+    @property
+    def span(self) -> float:
+        return self.last - self.first
 
 
 @dataclass(frozen=True)
@@ -28,6 +48,25 @@ class Steps:
     def span(self) -> float:
         """The number of grid points from the least value to the greatest."""
         return float(self.values[-1] - self.values[0] + 1)
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.mean_of((self.values - self.mean_of(self.values)) ** 2))
+
+    @property
+    def middle(self) -> float:
+        return float(self.values[len(self.values) // 2])
+
+    @property
+    def cells(self) -> Cells:
+        """Measured from the least value."""
+        return Cells(self.values - self.values[0], np.ones(len(self.values)))
+
+    @property
+    def log_cells(self) -> Cells:
+        """For positive values: of ln(value / `middle`)."""
+        widths = np.log1p(1 / (self.values - 0.5))
+        return Cells(np.log((self.values - 0.5) / self.middle) + widths / 2, widths)
 
     def mean_of(self, figures: Floats) -> float:
         return float((self.counts * figures).sum()) / self.n

@@ -12,6 +12,8 @@ from bitspike_core.description.family import Family, Message
 _LATTICE_CONSTANTS = {1: 1 / 12, 2: 5 / (36 * math.sqrt(3))}
 _QUADRATURE = np.polynomial.legendre.leggauss(8)
 _MMLD_STEPS = {1: 4001, 2: 81}
+MOST_SEARCHED = 2
+"""A family with more parameters comes fitted, and has only the closed form."""
 
 
 def log_lattice_constant(parameters: int) -> float:
@@ -47,6 +49,8 @@ def _minimise(
 
 def _best_point(family: Family, length: Callable[[Floats], float]) -> Floats:
     start = np.clip(family.start, family.lower, family.upper)
+    if len(start) > MOST_SEARCHED:
+        return start
     return _minimise(length, start, family.fisher(start) ** -0.5, family.lower, family.upper)
 
 

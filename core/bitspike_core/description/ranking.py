@@ -11,7 +11,7 @@ from bitspike_core.arrays import Floats
 from bitspike_core.description.families import candidates
 from bitspike_core.description.family import Message
 from bitspike_core.description.grid import MOST_DIGITS, Steps
-from bitspike_core.description.methods import METHODS
+from bitspike_core.description.methods import METHODS, MOST_SEARCHED
 from bitspike_core.description.multinomial import multinomial_message
 
 _DEEPEST_HISTOGRAM = 10
@@ -104,13 +104,16 @@ def _histogram(steps: Steps, level: int) -> Description:
 
 def _parametric(steps: Steps, method: str) -> Iterator[Description]:
     for candidate in candidates(steps):
-        message = METHODS[method](candidate.family)
-        figures = np.array([candidate.to_units(point) for point in _figures(message)]).T.tolist()
+        used = method if len(candidate.parameters) <= MOST_SEARCHED else "wallace-freeman"
+        message = METHODS[used](candidate.family)
+        values, *ends = (candidate.to_units(point) for point in _figures(message))
+        figures = np.vstack([values, np.sort(ends, axis=0)]).T.tolist()
         parameters = [
             Parameter(name, *own) for name, own in zip(candidate.parameters, figures, strict=True)
         ]
         bits = _in_bits(message.model_length, message.data_length)
-        yield Description(candidate.name, candidate.name, method, *bits, len(figures), parameters)
+        family = candidate.name.split()[0]
+        yield Description(candidate.name, family, used, *bits, len(figures), parameters)
 
 
 def _ranked(descriptions: list[Description]) -> list[Description]:
@@ -118,7 +121,7 @@ def _ranked(descriptions: list[Description]) -> list[Description]:
 
 
 def rank_numbers(steps: Steps, method: str) -> list[Description]:
-    """`method` is for the parametric families; the cells of the others take the closed form."""
+    """`method` is for the families with one or two parameters; the others take the closed form."""
     descriptions = [_multinomial(steps)]
     if len(steps.values) > 1:
         deepest = min(int(math.log2(min(steps.span, steps.n / 2))), _DEEPEST_HISTOGRAM)

@@ -24,13 +24,13 @@ def block_rows(sample_size: int) -> int:
     return max(_DISTANCES_AT_ONCE // sample_size, 4)
 
 
-def _probes(size: int, wanted: int) -> Ints:
+def probes(size: int, wanted: int) -> Ints:
     """Members to try a bandwidth on: fewer in a large sample, where each costs more."""
     return spread_evenly(size, min(max(_PROBED_DISTANCES // size, 8), wanted))
 
 
 def fit_neighbourhood(sample: Points, metric: Metric) -> Neighbourhood:
-    return neighbourhood_of(metric(sample[_probes(len(sample), 64)], sample))
+    return neighbourhood_of(metric(sample[probes(len(sample), 64)], sample))
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class KernelEstimate:
 
     def sharpened_for(self, labels: Ints) -> "KernelEstimate":
         """With the bandwidth halved for as long as that predicts left-out labels better."""
-        members = _probes(len(labels), 512)
+        members = probes(len(labels), 512)
 
         def fit(estimate: KernelEstimate) -> float:
             total = 0.0

@@ -10,9 +10,10 @@ from bitspike_core.compiled import inlined, kernel
 from bitspike_core.dependence.selection import pairs_without
 from bitspike_core.kt import kt_mass
 from bitspike_core.trace import CELL, CELL_BITS
-from bitspike_core.universal.cell_tree import CellTree
+from bitspike_core.universal.cell_tree import CellTree, halving_tree
 
 _ROWS_IN_CACHE = 4096
+_NO_CELL_BITS = np.zeros(2)
 _LOG_NUMERATORS = np.array([math.lgamma(count + 0.5) - math.lgamma(0.5) for count in range(4096)])
 """One cell's part in ln Q, for the small counts that nearly all cells have."""
 
@@ -59,17 +60,21 @@ class PairCounts:
         self._allocate()
         _count(traces, self._capacities, self._starts, self._counts, self._cell_bits)
 
-    def bits(self, x: int, y: int, tree_x: CellTree | None, tree_y: CellTree | None) -> PairBits:
+    def bits(
+        self, x: int, y: int, tree_x: CellTree | None, tree_y: CellTree | None, jointly: bool = True
+    ) -> PairBits:
+        """Unless `jointly`, the two are coded as independent, which takes far less time."""
         if tree_x is None or tree_y is None:
             return PairBits(0, 0.0, 0.0, 0.0)
         if x < y:
-            n, bits_y, bits_x, bits_xy = self.bits(y, x, tree_y, tree_x)
+            n, bits_y, bits_x, bits_xy = self.bits(y, x, tree_y, tree_x, jointly)
             return PairBits(n, bits_x, bits_y, bits_xy)
         self._allocate()
         pair = x * (x - 1) // 2 + y
         joint = self._counts[self._starts[pair] : self._starts[pair + 1]]
         joint = joint.reshape(self._capacities[x], self._capacities[y])
-        return PairBits(*_pair_bits(joint, self._cell_bits[pair], *tree_x, *tree_y))
+        coarsest = 0 if jointly else len(tree_x.sizes)
+        return PairBits(*_pair_bits(joint, self._cell_bits[pair], coarsest, *tree_x, *tree_y))
 
     def state(self) -> State:
         self._allocate()
@@ -91,6 +96,15 @@ class PairCounts:
         if new_pairs := len(self._starts) - 1 - len(self._cell_bits):
             self._counts = np.pad(self._counts, (0, self._starts[-1] - len(self._counts)))
             self._cell_bits = np.pad(self._cell_bits, ((0, new_pairs), (0, 0)))
+
+
+def rank_factor(counts: Ints) -> float:
+    """log2 of the paper's Bayes factor, for ranks counted on a square grid.
+
+    A level with one cell for x or for y is independence itself, so only the others are mixed.
+    """
+    tree = halving_tree(len(counts))
+    return PairBits(*_pair_bits(counts, _NO_CELL_BITS, 1, *tree, *tree)).log2_bayes_factor
 
 
 @kernel
@@ -168,6 +182,7 @@ def _marginal_bits(
 def _pair_bits(
     joint: Ints,
     cell_bits: Floats,
+    coarsest: int,
     sizes_x: Ints,
     parents_x: Ints,
     log2_masses_x: Floats,
@@ -175,6 +190,7 @@ def _pair_bits(
     parents_y: Ints,
     log2_masses_y: Floats,
 ) -> tuple[int, float, float, float]:
+    """The joint code mixes each field's levels from `coarsest` on."""
     levels_x, levels_y = len(sizes_x), len(sizes_y)
     height, width = sizes_x[-1], sizes_y[-1]
     counts_x, counts_y = np.zeros(height, np.int64), np.zeros(width, np.int64)
@@ -189,12 +205,15 @@ def _pair_bits(
     shrinkage_x, shrinkage_y = np.empty(levels_x), np.empty(levels_y)
     bits_x = _marginal_bits(counts_x, n, sizes_x, parents_x, log2_masses_x, shrinkage_x)
     bits_y = _marginal_bits(counts_y, n, sizes_y, parents_y, log2_masses_y, shrinkage_y)
+    bits_x, bits_y = bits_x + cell_bits[0], bits_y + cell_bits[1]
+    if coarsest >= levels_x:
+        return int(n), bits_x, bits_y, bits_x + bits_y
 
     # Each pass scores the counts and merges them, in place, into the level above.
     merged, line = joint.copy(), np.empty(width, np.int64)
-    log2_measures = np.empty(levels_x * levels_y)
+    log2_measures, mixed = np.empty((levels_x - coarsest) * (levels_y - coarsest)), 0
     log_numerators = np.empty(levels_y)
-    for level_x in range(levels_x - 1, -1, -1):
+    for level_x in range(levels_x - 1, coarsest - 1, -1):
         log_numerators[:] = 0.0
         for x in range(sizes_x[level_x]):
             parent = parents_x[level_x, x]
@@ -202,7 +221,7 @@ def _pair_bits(
                 line[y] = merged[x, y]
                 merged[x, y] = 0
                 merged[parent, y] += line[y]
-            for level_y in range(levels_y - 1, -1, -1):
+            for level_y in range(levels_y - 1, coarsest - 1, -1):
                 log_numerator = 0.0
                 for y in range(sizes_y[level_y]):
                     count = line[y]
@@ -210,10 +229,11 @@ def _pair_bits(
                     line[y] = 0
                     line[np.uint64(parents_y[level_y, y])] += count
                 log_numerators[level_y] += log_numerator
-        for level_y in range(levels_y):
+        for level_y in range(coarsest, levels_y):
             cells = sizes_x[level_x] * sizes_y[level_y]
             log2_measure = _log2_measure(log_numerators[level_y], n, cells)
             log2_measure += shrinkage_x[level_x] + shrinkage_y[level_y]
-            log2_measures[level_x * levels_y + level_y] = log2_measure
+            log2_measures[mixed] = log2_measure
+            mixed += 1
     bits_xy = _mixture_bits(log2_measures) + cell_bits[0] + cell_bits[1]
-    return int(n), bits_x + cell_bits[0], bits_y + cell_bits[1], bits_xy
+    return int(n), bits_x, bits_y, bits_xy

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from bitspike.analysis.describe import DEFAULT_METHOD, description_of
-from bitspike.analysis.entropy import entropy_of
+from bitspike.analysis.entropy import USUAL_ORDERS, entropy_of
 from bitspike.analysis.field_values import Tally, Values, lifetime_tally, retained_values
 from bitspike.http.dependencies import ServiceOf, StreamName
 from bitspike.http.replies import JsonReply
@@ -18,6 +18,15 @@ from bitspike_core.description.ranking import Description
 router = APIRouter(tags=["fields"])
 
 FieldName = Annotated[str | None, Query(description="Needed if there are several.")]
+
+
+class Renyi(Schema):
+    """A figure is null where it is infinite."""
+
+    order: float
+    bits: float | None
+    """The posterior's median."""
+    interval_bits: tuple[float | None, float | None]
 
 
 class Entropy(Schema):
@@ -34,6 +43,12 @@ class Entropy(Schema):
     p_new_label: float | None
     simpson_index: float | None
     """The chance that two rows have the same label."""
+    unseen_labels: float | None
+    """The posterior's median, supposing that there are finitely many."""
+    unseen_labels_interval: tuple[float, float] | None
+    renyi: list[Renyi] | None
+    priors: dict[str, float] | None
+    """Each prior's posterior weight."""
     discount: float | None
     concentration: float | None
     approximate: bool
@@ -72,13 +87,24 @@ async def read_entropy(
     discount: Annotated[float | None, Query(description="From 0 to below 1.")] = None,
     concentration: Annotated[float | None, Query(description="Above minus the discount.")] = None,
     credibility: Annotated[float, Query(description="Of the interval.")] = 0.95,
+    order: Annotated[
+        list[float] | None, Query(description="Of a Rényi entropy; repeat it. 2 by default.")
+    ] = None,
+    alphabet_size: Annotated[
+        int | None, Query(description="How many labels are possible, if that is known.")
+    ] = None,
+    prior: Annotated[
+        Literal["pitman-yor", "dirichlet", "uniform", "power-law"] | None,
+        Query(description="Only this one. By default they are averaged."),
+    ] = None,
 ) -> Response:
     """How diverse a field is, counting labels not seen yet.
 
-    `discount` and `concentration` fix the Pitman-Yor prior; by default they are integrated out.
+    `discount` and `concentration` choose the Pitman-Yor prior, and fix its parameters.
     """
     chosen, values = await _read_values(service, name, field)
-    found = await service.run_long(entropy_of, values, discount, concentration, credibility)
+    options = discount, concentration, credibility, order or USUAL_ORDERS, alphabet_size, prior
+    found = await service.run_long(entropy_of, values, *options)
     return JsonReply({"field": chosen.name} | found)
 
 

@@ -39,6 +39,9 @@ class Ratio(Schema):
     field: str
     ratio: float | list[float | None] | None
     log2_ratio: float | list[float | None] | None
+    interval: tuple[float, float] | list[tuple[float, float] | None] | None
+    """Of each ratio, at 95%. Null where too few points lie near x or y."""
+    method: Literal["local-gaussian", "extrapolated", "kernel"]
     kernel: str
     bandwidth: float
     sample_size: int

@@ -9,6 +9,7 @@ from pydantic import ConfigDict
 
 from bitspike.analysis.conditional import Conditional, conditional_independence
 from bitspike.analysis.network import Candidate, Network, compare_networks, learn_network
+from bitspike.analysis.order import stream_sample
 from bitspike.analysis.sample import Sample, declared_config
 from bitspike.analysis.table import Relationships, relate
 from bitspike.errors import InvalidInput
@@ -59,7 +60,7 @@ async def _retained(service: Service, name: str, fields: list[str] | None = None
     # Rows first: a stream's fields only grow, so the config then covers them all.
     rows = (await service.usable_history(name)).batch
     config = await service.read(name, declared_config)
-    return await service.run_long(Sample.of_rows, rows, config, fields)
+    return await service.run_long(stream_sample, rows, config, fields)
 
 
 def _pairs_holding(stream: Stream, fields: set[str], limit: int | None) -> Pairs:
@@ -124,7 +125,7 @@ async def relate_table(
     field: Fields = None,
     shuffle: Annotated[
         bool | None,
-        Query(description="Whether row order means nothing. Default: if sorted, with no times."),
+        Query(description="Whether row order means nothing. By default the rows say."),
     ] = None,
     alpha: Annotated[float, Query(gt=0, lt=1, description="The false discovery rate.")] = 0.05,
 ) -> Response:
