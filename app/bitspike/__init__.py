@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bitspike.analysis.between import compare_streams as compare_streams
+    from bitspike.analysis.changes import change_points as change_points
     from bitspike.analysis.conditional import conditional_independence as conditional_independence
     from bitspike.analysis.describe import describe_values as describe_values
     from bitspike.analysis.entropy import estimate_entropy as estimate_entropy
@@ -36,6 +37,7 @@ _HOMES = {
     "Scores": "model.scores",
     "Stream": "library",
     "StreamConfig": "model.config",
+    "change_points": "analysis.changes",
     "compare_networks": "analysis.network",
     "compare_streams": "analysis.between",
     "conditional_independence": "analysis.conditional",

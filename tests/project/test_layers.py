@@ -12,9 +12,10 @@ LAYERS = [
     {"analysis", "files", "client", "store"},
     {"shards"},
     {"library", "service"},
-    {"protocols"},
+    {"protocols", "situations"},
     {"archive", "notify", "dashboard"},
     {"http"},
+    {"replay"},
     {"cli"},
 ]
 OUTSIDE_WORLD = {"asyncio", "datetime", "fastapi", "httpx", "redis", "socket", "sqlite3", "time"}
