@@ -1,4 +1,4 @@
-"""Generated tables: ways for a cause to confound two columns, and ways for rows to be in order."""
+"""Generated tables: small pairs, causes that confound two columns, and rows that are in order."""
 
 import numpy as np
 
@@ -17,6 +17,38 @@ def _same(function, noise, causes=_normal):
 def _two(rng, n):
     return _normal(rng, n, 2)
 
+
+def _weak(function, strength, causes=_normal):
+    """The signal shrinks as the rows grow, which keeps every size's power far from 0 and 1."""
+
+    def draw(rng, n):
+        (x,) = causes(rng, n)
+        signal = function(x)
+        return x, strength * signal / signal.std() / np.sqrt(n) + rng.normal(size=n)
+
+    return draw
+
+
+def _uniform(rng, n):
+    return rng.uniform(-1, 1, (1, n))
+
+
+UNRELATED = {
+    "Gaussian": shapes.correlated(0),
+    "Cauchy": lambda rng, n: rng.standard_cauchy((2, n)),
+    "Counts, mostly 0": shapes.INDEPENDENT["Counts, mostly 0"],
+    "Two labels": shapes.INDEPENDENT["Categorical"],
+    "Skewed labels and a number": lambda rng, n: (shapes.labels(rng.zipf(2, n)), rng.random(n)),
+}
+RELATED = {
+    "Correlation 0.3": shapes.correlated(0.3),
+    "Correlation 0.5": shapes.correlated(0.5),
+    "Weak line, Gaussian x": _weak(np.asarray, 2.5),
+    "Weak line, uniform x": _weak(np.asarray, 2.5, _uniform),
+    "Weak parabola, Gaussian x": _weak(np.square, 4),
+    "Weak parabola, uniform x": _weak(np.square, 4, _uniform),
+    "Weak half of a parabola": _weak(lambda x: (x + 1) ** 2, 2.5, _uniform),
+}
 
 CONFOUNDERS = {
     "Line": _same(lambda z: z, 1),

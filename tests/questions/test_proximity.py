@@ -127,7 +127,8 @@ def test_a_stream_answers_for_one_point_or_many():
     stream.observe(np.random.default_rng(4).normal(size=(8000, 2)))
     one = stream.relative_density([1, 0], [0, 0])
     assert one["ratio"] == pytest.approx(math.exp(-0.5), rel=0.15)
-    assert stream.relative_density([[1, 0], [0, 0]], [0, 0])["ratio"] == [one["ratio"], 1]
+    many = stream.relative_density([[1, 0], [0, 0]], [0, 0])
+    assert many["ratio"] == pytest.approx([one["ratio"], 1], rel=1e-12)
     compact = stream.relative_density([[9, 9], [0, 0]], [[0, 0], [9, 9]], kernel="uniform")
     assert (compact["ratio"], compact["log2_ratio"]) == ([0, None], [None, None])
 

@@ -158,7 +158,7 @@ def test_an_exclusive_or_is_hidden_from_pairs_and_found_given_the_third():
 def test_the_joint_measure_of_two_fields_is_the_pairs():
     x, y = shapes.correlated(0.8)(np.random.default_rng(0), 300)
     columns = {"x": x, "y": np.round(3 * y)}
-    config = {"fields": {"x": {"atoms": [x[50]]}, "y": {"type": "integer"}}}
+    config = {"model": "universal", "fields": {"x": {"atoms": [x[50]]}, "y": {"type": "integer"}}}
     (pair,) = Stream(config).observe(columns).independence
     assert joint_bits(columns, config=config) == pytest.approx(pair.bits_xy, rel=1e-12)
     test = conditional_independence(columns, "x", "y", config=config)

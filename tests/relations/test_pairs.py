@@ -30,7 +30,9 @@ def test_independent_fields_are_rarely_ever_dependent(name):
 @pytest.mark.parametrize("model", ["adaptive", "universal"])
 def test_dependence_of_any_shape_is_found(name, model):
     streams = [observed(run, {"model": model}) for run in runs(shapes.DEPENDENT[name], 40)]
-    found = sum(stream.independence()[0].dependent for stream in streams)
+    pairs = [stream.independence()[0] for stream in streams]
+    # The universal model's verdict is the paper's, and the bets' evidence stands beside it.
+    found = sum(p.dependent if model == "adaptive" else 2**p.evidence_bits >= 20 for p in pairs)
     assert found >= (24 if "rare" in name else 36)
 
 

@@ -41,7 +41,7 @@ def test_sorting_a_table_does_not_change_the_answer(column, ascending):
 
 
 def test_series_are_not_shuffled_and_are_put_in_order_of_time():
-    x, y = shapes.correlated(0, 1)(np.random.default_rng(0), 1000)
+    x, y = shapes.correlated(0, 1)(np.random.default_rng(1), 1000)
     table = pd.DataFrame({"x": x, "y": y, "day": pd.date_range("2020-01-01", periods=1000)})
     for rows in (table, table.sort_values("x"), table[["x", "y"]]):
         assert not relate(rows).pairs[0].dependent

@@ -13,7 +13,7 @@ from bitspike_core.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Series:
+class TimedField:
     """One field of a stream, in order of time, with nothing missing."""
 
     stream: str
@@ -23,7 +23,7 @@ class Series:
     values: Column
 
     @classmethod
-    def of(cls, stream: str, field: str, rows: Batch, config: StreamConfig) -> "Series":
+    def of(cls, stream: str, field: str, rows: Batch, config: StreamConfig) -> "TimedField":
         sample = Sample.of_rows(rows, config, [field])
         if rows.timestamps is None:
             raise InvalidInput(f"{stream!r} has no timestamps to align on")
@@ -54,7 +54,7 @@ class Series:
         return np.where(counts > 0, means.clip(self.config.least, self.config.greatest), np.nan)
 
 
-def align(x: Series, y: Series) -> tuple[Batch, float]:
+def align(x: TimedField, y: TimedField) -> tuple[Batch, float]:
     """Columns `x` and `y` at the slower series' times, and the usual seconds between those."""
     slower = max(x, y, key=lambda series: series.step)
     if not len(slower.times):

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bitspike.analysis.alignment import Series, align
+from bitspike.analysis.alignment import TimedField, align
 from bitspike.analysis.sample import Sample, declared_config
 from bitspike.errors import InvalidInput
 from bitspike.model.config import StreamConfig
@@ -51,12 +51,12 @@ def compare_streams(
     >>> compare_streams(x, y).lag_seconds
     120.0
     """
-    first = Series.of("x", x.field(x_field).name, x.retained(), declared_config(x))
-    second = Series.of("y", y.field(y_field).name, y.retained(), declared_config(y))
+    first = TimedField.of("x", x.field(x_field).name, x.retained(), declared_config(x))
+    second = TimedField.of("y", y.field(y_field).name, y.retained(), declared_config(y))
     return compare_series(first, second, x.config, max_lag)
 
 
-def compare_series(x: Series, y: Series, config: StreamConfig, max_lag: int) -> LaggedPair:
+def compare_series(x: TimedField, y: TimedField, config: StreamConfig, max_lag: int) -> LaggedPair:
     if not 0 <= max_lag <= MOST_LAG:
         raise InvalidInput(f"max_lag must be from 0 to {MOST_LAG}, not {max_lag}")
     batch, step = align(x, y)

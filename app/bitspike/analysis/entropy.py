@@ -106,7 +106,9 @@ def entropy_of(
     orders = np.atleast_1d(orders).tolist()
     _check_options(discount, concentration, credibility, orders)
     if not isinstance(values, Tally):
-        values = Tally([], np.unique(values, return_counts=True)[1].astype(float))
+        distinct, counts = np.unique(values, return_counts=True)
+        flags = ["0", "1"] if np.array_equal(distinct, [0, 1]) else []
+        values = Tally(flags, counts.astype(float))
     partition, size = _partition_of(values), alphabet_size or values.alphabet_size
     names = _chosen_priors(prior, (discount, concentration) != (None, None), size)
     if alphabet_size is not None:
@@ -134,6 +136,7 @@ def entropy_of(
             raise InvalidInput(f"the {names[0]} prior cannot give these counts")
         found |= _figures(Posterior(partition, laws, credibility), orders, size)
         found |= _parameters(partition, laws[names[0]], discount, concentration)
+    found["alphabet_size"] = size and int(size)
     found["approximate"] = values.forgotten_labels > 0
     found["note"] = " ".join(_notes(found, values.forgotten_labels)) or None
     return found
@@ -197,6 +200,8 @@ def _notes(found: Entropy, forgotten_labels: int) -> Iterable[str]:
 
 def estimate_entropy(counts: Iterable[int] | Mapping[Any, int], **options: Any) -> Entropy:
     """The entropy behind these counts of labels. The options are those of `Stream.entropy`.
+
+    It raises `InvalidInput` for a count that is not a whole number, or an option out of range.
 
     >>> found = estimate_entropy([12, 8], alphabet_size=2)
     >>> round(found["plugin_bits"], 2), round(found["posterior_mean_bits"], 2)

@@ -15,7 +15,7 @@ from bitspike.model.fields.base import Field
 from bitspike.model.fields.category import CategoryField, label_of
 from bitspike_core.arrays import Floats
 
-_BOOLEANS = {"true", "false"}
+_BOOLEANS = ({"true", "false"}, {"yes", "no"})
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class Tally:
     @property
     def alphabet_size(self) -> int | None:
         """Where it is known."""
-        are_booleans = (
-            0 < len(self.labels) <= 2 and {own.lower() for own in self.labels} <= _BOOLEANS
-        )
+        seen = {label.lower() for label in self.labels[:3]}
+        is_few = 0 < len(self.labels) <= 2 and not self.forgotten_labels
+        are_booleans = is_few and (seen == {"0", "1"} or any(map(seen.issubset, _BOOLEANS)))
         return self.listed or (2 if are_booleans else None)
 
 

@@ -41,15 +41,14 @@ def sample_of(
             advice = "a snapshot holds none, so observe more rows or pass the table itself"
             raise InvalidInput(f"this takes whole rows, and the stream retains none: {advice}")
         return stream_sample(rows, declared_config(data), names, shuffle)
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        data = dict(enumerate(data.T))
-    sample = Sample.of_rows(to_batch(data, timestamps), parse_config(config), names)
+    sample = Sample.of_rows(to_batch(_named(data), timestamps), parse_config(config), names)
     times = sample.batch.timestamps
     if shuffle is False:
         return replace(sample, order="as given, as asked")
     if shuffle or not sample.config.ordered:
         return _shuffled(sample, "as asked")
-    if times is not None and not np.isnan(times).all():
+    # Rows that a server took at once share their time of arrival, which gives them no order.
+    if times is not None and len(np.unique(times[~np.isnan(times)])) > 1:
         if not (np.diff(times[~np.isnan(times)]) < 0).any():
             return replace(sample, order="in order of time")
         rows = _shuffle_of(sample.batch)
@@ -59,6 +58,15 @@ def sample_of(
     if any(field.type == "counter" for field in sample.config.fields.values()):
         return replace(sample, order="as given, since a counter needs them so")
     return _as_they_seem(sample)
+
+
+def _named(data: Any) -> Any:
+    """The columns of a 2-D array, or of a list of lists, are called 0, 1, and so on."""
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return dict(enumerate(data.T))
+    if isinstance(data, list) and data and all(isinstance(row, list | tuple) for row in data):
+        return [dict(enumerate(row)) for row in data]
+    return data
 
 
 def stream_sample(

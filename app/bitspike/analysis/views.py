@@ -6,7 +6,7 @@ import numpy as np
 
 from bitspike.analysis.sample import Sample
 from bitspike_core.arrays import Floats, Ints
-from bitspike_core.dependence.conditional_test import local_evidence
+from bitspike_core.dependence.conditional_test import NeighbourTests
 from bitspike_core.dependence.families import Families
 from bitspike_core.dependence.p_values import step_up_threshold
 from bitspike_core.dependence.pair_test import pair_evidence
@@ -43,12 +43,14 @@ class Views:
             if self._remembers[-1] and has_memory(whole, least=CLEAR_AUTOCORRELATION):
                 variable = Variable(sample.coded(name).trace[RANK, self.rows], False, whole.seed)
             surprises.append(variable)
+        self._neighbour_tests = NeighbourTests()
         self.surprises = Families(surprises)
         self.levels = None if surprises == levels else Families(levels)
 
     def pair_evidence(self, x: int, y: int) -> float:
         """-log2 p. Rows can be permuted freely unless both fields have a memory."""
-        test = local_evidence if self._remembers[x] and self._remembers[y] else pair_evidence
+        both_remember = self._remembers[x] and self._remembers[y]
+        test = self._neighbour_tests.evidence if both_remember else pair_evidence
         return test(self.surprises.variables[x], self.surprises.variables[y])
 
     @cached_property

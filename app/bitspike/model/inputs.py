@@ -99,23 +99,41 @@ def _holds_dates(values: Any) -> bool:
     return len(values) > 0 and isinstance(next(iter(values)), date)
 
 
+def _periods_as_dates(values: Any) -> Any:
+    """A pandas period stands at its start."""
+    is_periods = str(getattr(values, "dtype", "")).startswith("period[")
+    return values.array.to_timestamp().to_numpy("M8[us]").tolist() if is_periods else values
+
+
+def dates_as_seconds(values: Any) -> Any:
+    """Any other values stay as they are."""
+    values = _periods_as_dates(values)
+    if getattr(getattr(values, "dtype", None), "kind", None) == "M" or _holds_dates(values):
+        return to_seconds(values, len(values))
+    return values
+
+
+def _dated_index(data: Any) -> Any:
+    index = _periods_as_dates(getattr(data, "index", ()))
+    return index if _holds_dates(index) else None
+
+
 def _from_frame(frame: Any, timestamps: Any) -> Batch:
     """Times come from a named column, or else an index of dates or a lone column of them.
 
     Any other dates become Unix seconds.
     """
-    columns = {name: frame[name] for name in frame.columns}
+    columns = {name: _periods_as_dates(frame[name]) for name in frame.columns}
     if len(columns) < len(frame.columns):
         raise InvalidInput("the data frame has two columns of the same name")
     dated = [name for name, values in columns.items() if _holds_dates(values)]
     if isinstance(timestamps, str) and timestamps in columns:
         timestamps = columns.pop(timestamps)
     elif timestamps is None:
-        if _holds_dates(getattr(frame, "index", ())):
-            timestamps = frame.index
-        elif len(dated) == 1:
+        timestamps = _dated_index(frame)
+        if timestamps is None and len(dated) == 1:
             timestamps = columns.pop(dated[0])
-    columns |= {name: to_seconds(columns[name], len(frame)) for name in dated if name in columns}
+    columns |= {name: dates_as_seconds(columns[name]) for name in dated if name in columns}
     return from_columns(columns, timestamps)
 
 
@@ -141,8 +159,7 @@ def to_batch(data: Any, timestamps: Any = None) -> Batch:
     if not _is_many(data) or getattr(data, "ndim", 1) == 0:
         data = [data]
     elif hasattr(data, "to_numpy"):
-        if timestamps is None and _holds_dates(getattr(data, "index", ())):
-            timestamps = data.index
+        timestamps = _dated_index(data) if timestamps is None else timestamps
     elif not isinstance(data, np.ndarray):
         data = list(data)
         if data and isinstance(data[0], Mapping):

@@ -11,7 +11,7 @@ from bitspike_core.alerts.crowd import CROWD
 from bitspike_core.alerts.order_free import ORDER_FREE
 from bitspike_core.arrays import State
 from bitspike_core.dependence.bets import PAIR
-from bitspike_core.dependence.holes import EDGE
+from bitspike_core.dependence.empty_boxes import EDGE
 from bitspike_core.labels_coding import MEMORY
 from bitspike_core.records import Records, members_of
 

@@ -11,8 +11,9 @@ from bitspike.display.results import Displayed, Rows
 from bitspike.model.config import StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike_core.arrays import Floats, Ints, State
-from bitspike_core.dependence.bets import Bets
-from bitspike_core.dependence.lookout import Lookout
+from bitspike_core.dependence.bets import Bets, Information
+from bitspike_core.dependence.broken_relations import BrokenRelations
+from bitspike_core.dependence.row_sample import RowSample
 from bitspike_core.dependence.selection import discovery_threshold, pair_fields, spanning_forest
 from bitspike_core.dependence.shuffled_looks import SHARE, ShuffledLooks
 from bitspike_core.trace import CELL, OBSERVED, RANK
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from bitspike.display.figures import Picture
 
 _TEST_WEIGHT = 0.75
+_TIGHT_BITS = 1.5
 
 
 class Pair(msgspec.Struct, Displayed, frozen=True):
@@ -137,14 +139,27 @@ def forest_of(pairs: Sequence[Pair], names: list[str], alone: float, model: str)
     return Forest([(pair.x, pair.y) for pair in chosen], alone - saved, alone, chosen)
 
 
+def _outruns_grids(information: Information) -> bool:
+    """The bets' figure is right for a loose line, and too low for anything tighter or curved."""
+    of_line = -math.log2(max(1 - information.correlation**2, 1e-9)) / 2
+    return information.bits > min(1.25 * of_line + 0.02, _TIGHT_BITS)
+
+
 class Relations:
     def __init__(self, config: StreamConfig) -> None:
         self.config = config
         self._fields: list[Field] = []
         self._counts = PairCounts()
         self._bets = Bets()
-        self._lookout = Lookout()
-        self._looks = None if config.ordered or self._is_papers else ShuffledLooks()
+        self._breaks = BrokenRelations()
+        self._sample = RowSample()
+        self._follow_fields()
+
+    def _follow_fields(self) -> None:
+        fields = range(len(self._fields))
+        self._value_lines = [CELL if self._is_label(field) else OBSERVED for field in fields]
+        is_shuffled = not (self.config.ordered or self._is_papers)
+        self._looks = ShuffledLooks(self._sample) if is_shuffled else None
 
     @property
     def _is_papers(self) -> bool:
@@ -154,17 +169,17 @@ class Relations:
         self._fields.append(field)
         self._counts.add_field(field.cell_capacity)
         self._bets.add_field()
-        self._lookout.add_field(is_label=self._is_label(-1))
-        if self._looks:
-            self._looks.add_field()
+        self._breaks.add_field(is_label=self._is_label(-1))
+        self._sample.add_field()
+        self._follow_fields()
 
     def remove_field(self, field: Field) -> None:
         """The other fields' pairs keep what they have learned."""
         number = self._fields.index(field)
         del self._fields[number]
-        for part in (self._counts, self._bets, self._lookout, self._looks):
-            if part:
-                part.remove_field(number)
+        for part in (self._counts, self._bets, self._breaks, self._sample):
+            part.remove_field(number)
+        self._follow_fields()
 
     def _is_label(self, field: int) -> bool:
         return self._fields[field].config.type == "category"
@@ -175,18 +190,16 @@ class Relations:
         Returns three lines: each row's broken-relation score, and the two fields to blame.
         """
         self._counts.observe(traces)
-        if self._looks:
-            fields = range(len(traces))
-            lines = [CELL if self._is_label(field) else OBSERVED for field in fields]
-            self._looks.observe(traces[fields, lines])
+        if not self._is_papers:
+            self._sample.observe(traces, self._value_lines)
         found = np.zeros((3, traces.shape[2]))
         start = 0
         while start < traces.shape[2]:
-            stop = start + self._lookout.rows_until_refit
-            self._lookout.observe(traces, start, found)
+            stop = start + self._breaks.rows_until_refit
+            self._breaks.observe(traces, start, found)
             self._bets.observe(traces[:, RANK, start:stop])
             if stop <= traces.shape[2]:
-                self._lookout.refit(self._bets.evidence_bits(recent=True))
+                self._breaks.refit(self._bets.evidence_bits(recent=True))
             start = stop
         return found
 
@@ -241,6 +254,10 @@ class Relations:
             mutual_bits = max(factor / max(bits.n, 1), 0.0)
             if not self._is_papers:
                 mutual_bits = max(mutual_bits, information.bits)
+                if dependent and _outruns_grids(information):
+                    kinds = self._is_label(x), self._is_label(y)
+                    sampled = self._sample.information(x, y, kinds, self.config.ordered)
+                    mutual_bits = max(mutual_bits, sampled)
                 factor = mixed_factor(evidence, rank_factor(bets.rank_counts(number)))
                 bits_xy = bits.bits_x + bits.bits_y - factor
             chance = independence_chance(factor, self.config.prior_independent)
@@ -264,16 +281,17 @@ class Relations:
         return pairs
 
     def state(self) -> State:
-        state = {
+        return {
             "counts": self._counts.state(),
             "bets": self._bets.state(),
-            "lookout": self._lookout.state(),
+            "lookout": self._breaks.state(),
+            "sample": self._sample.state(),
         }
-        return state | {"looks": self._looks.state()} if self._looks else state
 
     def restore(self, state: State) -> None:
         self._counts.restore(state["counts"])
         self._bets.restore(state["bets"])
-        self._lookout.restore(state["lookout"])
-        if self._looks and "looks" in state:
-            self._looks.restore(state["looks"])
+        self._breaks.restore(state["lookout"])
+        if "sample" in state:  # The first release kept none.
+            self._sample.restore(state["sample"])
+        self._follow_fields()

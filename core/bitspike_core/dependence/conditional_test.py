@@ -2,11 +2,14 @@
 
 What the given variables foretell is taken out twice: by regression, and then by centring within
 small groups of rows that are alike, which removes what the regression missed. The products of
-what remains of x and y are judged against their own spread (Shah and Peters, 2020).
+what remains of x and y are judged against their own spread (Shah and Peters, 2020): summed over
+all the rows, and within regions of the given variables, since a relation can change its sign.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
@@ -30,11 +33,22 @@ _PARTS = (
     (BEND, BEND, 0.06),
     (EVERY, EVERY, 0.18),
 )
+_REGIONS_SHARE = 0.12
+"""Of alpha, for the sums within regions."""
+_MOST_REGIONS, _LEAST_REGION, _SHAPES_IN_REGIONS = 32, 16, 4
 _BLUR = 0.12
 _LEAST_NOISE = 1e-3
 """A number that is foretold to within this share of its spread is a function of the given ones."""
 _LEAST_OPEN = 0.005
 """Likewise, the share of a shape's variance that must be left."""
+
+
+class Unexplained(NamedTuple):
+    """The shapes of what the given variables leave open, and the share of freedom in them."""
+
+    variable: Variable
+    shapes: Floats
+    freedom: float
 
 
 def conditional_evidence(x: Variable, y: Variable, given: Sequence[Variable]) -> float | None:
@@ -53,7 +67,13 @@ def conditional_evidence(x: Variable, y: Variable, given: Sequence[Variable]) ->
         return 0.0
     targets = np.column_stack([_plainest(x), _plainest(y)])
     smoother = None if all(variable.is_label for variable in given) else Smoother(given, targets)
-    return _evidence_within(alike_rows(given), x, y, smoother)
+    regions = alike_rows(given, max(len(targets) // _MOST_REGIONS, _LEAST_REGION))
+    groups = alike_rows(given, _LEAST_GROUP)
+    first, second = (_unexplained(own, smoother, groups) for own in (x, y))
+    if smoother and not (x.is_label or y.is_label) and first.shapes.size and second.shapes.size:
+        trust = _trust(first.shapes[:, 0], second.shapes[:, 0], groups)
+        first = first._replace(shapes=first.shapes * trust[:, None])
+    return _evidence_within(groups, first, second, regions)
 
 
 def _plainest(variable: Variable) -> Floats:
@@ -62,69 +82,87 @@ def _plainest(variable: Variable) -> Floats:
     return (variable.levels[0][0] == 0).astype(float)
 
 
-def local_evidence(x: Variable, y: Variable) -> float:
-    """-log2 p, given the time: each row is compared only with its neighbours in a series."""
-    rows = x.present & y.present
-    if rows.sum() < _LEAST_ROWS:
-        return 0.0
-    return (
-        _evidence_within(np.arange(rows.sum()) // _NEIGHBOURS, x.among(rows), y.among(rows)) or 0.0
-    )
+class NeighbourTests:
+    """Tests given the time: each row is compared only with its neighbours in a series."""
+
+    def __init__(self) -> None:
+        self._of_whole = cache(_beside_neighbours)
+
+    def evidence(self, x: Variable, y: Variable) -> float:
+        """-log2 p."""
+        rows = x.present & y.present
+        if (count := int(rows.sum())) < _LEAST_ROWS:
+            return 0.0
+        first, second = (
+            self._of_whole(own) if own.count == count else _beside_neighbours(own.among(rows))
+            for own in (x, y)
+        )
+        return _evidence_within(np.arange(count) // _NEIGHBOURS, first, second) or 0.0
+
+
+def _beside_neighbours(variable: Variable) -> Unexplained:
+    groups = np.arange(variable.count) // _NEIGHBOURS
+    return _unexplained(variable.among(variable.present), None, groups)
 
 
 def _evidence_within(
-    groups: Ints, x: Variable, y: Variable, smoother: Smoother | None = None
+    groups: Ints, x: Unexplained, y: Unexplained, regions: Ints | None = None
 ) -> float | None:
-    first, first_freedom = _unexplained(x, smoother, groups)
-    second, second_freedom = _unexplained(y, smoother, groups)
+    first, second = x.shapes, y.shapes
     if not first.size or not second.size:
         return None
     sizes = np.bincount(groups)[groups]
     # Both steps make rows' residuals lean against each other, which their squares do not show.
-    weights = sizes / np.maximum(sizes - 1, 1) / max(first_freedom, second_freedom)
-
-    if smoother and not (x.is_label or y.is_label):
-        first = first * _trust(first[:, 0], second[:, 0], groups)[:, None]
+    weights = sizes / np.maximum(sizes - 1, 1) / max(x.freedom, y.freedom)
 
     def evidence_of(ours: slice, theirs: slice) -> float:
         return _product_evidence(first[:, ours], second[:, theirs], weights)
 
     counts = first.shape[1], second.shape[1]
-    return best_part(_PARTS, counts, (x.has_order, y.has_order), evidence_of)
+    overall = best_part(_PARTS, counts, (x.variable.has_order, y.variable.has_order), evidence_of)
+    if regions is None:
+        return overall
+    regional = _product_evidence(_foremost(x), _foremost(y), weights, regions)
+    return max(overall + math.log2(1 - _REGIONS_SHARE), regional + math.log2(_REGIONS_SHARE), 0.0)
 
 
-def alike_rows(given: Sequence[Variable]) -> Ints:
+def _foremost(unexplained: Unexplained) -> Floats:
+    """A number's line, or the shapes of a few values or of the commonest labels."""
+    variable, shapes, _ = unexplained
+    if variable.has_order:
+        return shapes[:, : _SHAPES_IN_REGIONS if variable.is_label else 1]
+    return shapes[:, -_SHAPES_IN_REGIONS:]
+
+
+def alike_rows(given: Sequence[Variable], least: int) -> Ints:
     """Group rows by their labels, then halve each group along each number in turn."""
     labels = [variable.levels[0] for variable in given if variable.is_label]
     groups, _ = combine(labels, len(given[0].values))
     axes = [variable.ranks for variable in given if not variable.is_label]
     halvings = 0
-    while axes and (sizes := np.bincount(groups)).max() >= 2 * _LEAST_GROUP:
+    while axes and (sizes := np.bincount(groups)).max() >= 2 * least:
         place = np.empty(len(groups), np.int64)
         place[np.argsort(groups + axes[halvings % len(axes)])] = np.arange(len(groups))
         place -= (np.cumsum(sizes) - sizes)[groups]
-        is_split = sizes >= 2 * _LEAST_GROUP
+        is_split = sizes >= 2 * least
         firsts = np.cumsum(1 + is_split) - 1 - is_split
         groups = firsts[groups] + (is_split[groups] & (place >= sizes[groups] // 2))
         halvings += 1
     return groups
 
 
-def _unexplained(
-    variable: Variable, smoother: Smoother | None, groups: Ints
-) -> tuple[Floats, float]:
-    """The shapes of what the given variables leave open, and the share of freedom in them."""
-    freedom = 1.0
+def _unexplained(variable: Variable, smoother: Smoother | None, groups: Ints) -> Unexplained:
+    source, freedom = variable, 1.0
     if not variable.is_label:
         residuals, freedom = _residuals(variable, smoother, groups)
         spread = np.median(np.abs(variable.standard - np.median(variable.standard)))
         if np.quantile(np.abs(residuals), 0.75) <= _LEAST_NOISE * spread and spread:
-            return np.zeros((len(groups), 0)), freedom
+            return Unexplained(variable, np.zeros((len(groups), 0)), freedom)
         # Tied values have residuals that differ only by the fit, which their ranks must not show.
         blur = np.random.default_rng(variable.seed).normal(size=len(residuals))
         blur *= _BLUR * np.quantile(np.abs(residuals), 0.9)
-        variable = Variable(residuals + blur, False, variable.seed)
-    shapes = variable.shapes.values
+        source = Variable(residuals + blur, False, variable.seed)
+    shapes = source.shapes.values
     shapes = shapes[:, :_NUMBER_SHAPES] if variable.has_order else shapes[:, -_LABEL_SHAPES:]
     if smoother is not None and shapes.size:
         shapes, freedoms = smoother.residuals(shapes)
@@ -132,7 +170,7 @@ def _unexplained(
     shapes = _centred(shapes, groups)
     after = (shapes**2).sum(axis=0)
     is_open = after > _LEAST_OPEN
-    return shapes[:, is_open] / np.sqrt(after[is_open]), freedom
+    return Unexplained(variable, shapes[:, is_open] / np.sqrt(after[is_open]), freedom)
 
 
 def _residuals(variable: Variable, smoother: Smoother | None, groups: Ints) -> tuple[Floats, float]:
@@ -156,18 +194,22 @@ def _trust(x: Floats, y: Floats, groups: Ints) -> Floats:
 
 def _centred(columns: Floats, groups: Ints) -> Floats:
     sizes = np.bincount(groups)
-    means = np.zeros((len(sizes), columns.shape[1]))
-    np.add.at(means, groups, columns / sizes[groups, None])
-    return columns - means[groups]
+    means = np.array([np.bincount(groups, own) / sizes for own in columns.T])
+    return columns - means.reshape(-1, len(sizes)).T[groups]
 
 
-def _product_evidence(first: Floats, second: Floats, weights: Floats) -> float:
-    """The squared sum of the rows' products, against a chi-squared law with its two moments."""
+def _product_evidence(
+    first: Floats, second: Floats, weights: Floats, regions: Ints | None = None
+) -> float:
+    """Each region's squared sum of products, against a chi-squared law with their two moments."""
     products = (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
-    total = float((products.sum(axis=0) ** 2).sum())
-    products *= np.sqrt(weights)[:, None]
-    covariance = products.T @ products
-    mean, half_variance = float(covariance.trace()), float((covariance**2).sum())
+    weighted = products * np.sqrt(weights)[:, None]
+    chosen: Sequence[slice | Ints] = [slice(None)]
+    if regions is not None:
+        chosen = np.split(np.argsort(regions), np.cumsum(np.bincount(regions))[:-1])
+    total = sum(float((products[rows].sum(axis=0) ** 2).sum()) for rows in chosen)
+    half_variance = sum(float(((weighted[rows].T @ weighted[rows]) ** 2).sum()) for rows in chosen)
+    mean = float((weighted**2).sum())
     if total <= mean or mean < 1e-24:
         return 0.0
     freedom, square = mean**2 / half_variance, total * mean / half_variance

@@ -16,7 +16,9 @@ from bitspike_core.dependence.structure import Edge, Parents, edges_of, neighbou
 _MOST_CAUSES = 3
 _ECHO_BITS = 0.4
 """For each row. The codes follow a looser relation well enough to leave no echo."""
-_LEAST_ROWS, _PLAIN_BITS = 1500, 150
+_LEAST_ROWS, _PLAIN_BITS = 1000, 150
+_MOST_FOR_EVERY_TEST = 16
+"""Among more variables, only an edge's likeliest explanation gets the slow test."""
 
 
 class EdgeTests:
@@ -29,8 +31,7 @@ class EdgeTests:
     def __init__(
         self, families: Families, levels: Families | None, dependent: set[Edge], alpha: float
     ) -> None:
-        self._families, self._dependent = families, dependent
-        self._views = [families] if levels is None else [families, levels]
+        self._families, self._levels, self._dependent = families, levels, dependent
         count = len(families.variables)
         self._needed = math.log2(max(count - 1, 1) / alpha)
         self._needed_alone = math.log2(max(math.comb(count, 2), 1) / alpha)
@@ -46,9 +47,9 @@ class EdgeTests:
                     doubts.append((-1.0, edge, frozenset[int]()))
                 continue
             causes = self._causes(edge, (adjacent[parent] | adjacent[child]) - edge)
-            for given in (*causes, others, parents[parent]):
-                if self._could_mislead(edge, given) and self._evidence(edge, given) < self._needed:
-                    doubts.append((self._evidence(edge, given), edge, given))
+            for evidence, given in self._checks(edge, [*causes, others, parents[parent]]):
+                if evidence < self._needed:
+                    doubts.append((evidence, edge, given))
                     break
         false: set[Edge] = set()
         for _, edge, given in sorted(doubts, key=lambda doubt: doubt[0]):
@@ -70,32 +71,42 @@ class EdgeTests:
         return min(self._families.saving(end, given) for end in edge)
 
     def _saving(self, edge: Edge, given: Iterable[int]) -> float:
-        x, y = sorted(edge)
-        return self._families.conditional_saving(x, y, sorted(given))
+        return self._families.conditional_saving(*_ends(edge), sorted(given))
 
-    def _could_mislead(self, edge: Edge, given: frozenset[int]) -> bool:
-        """Whether the score wants the edge given these, and both ends could be their echoes.
+    def _checks(
+        self, edge: Edge, explanations: list[frozenset[int]]
+    ) -> Iterator[tuple[float, frozenset[int]]]:
+        """The evidence that the edge keeps given each explanation that the score could misjudge.
 
-        Labels are coded exactly. A common cause tells each end as much as the other end does.
+        A common cause tells each end as much as the other end does. Labels are coded exactly.
         """
         variables = self._families.variables
-        if all(variables[own].is_label for own in given):
-            return False
-        least = max(
-            self._saving(edge, ()) / 2, _ECHO_BITS * min(variables[end].count for end in edge)
-        )
-        return self._foretold(edge, given) > least and self._saving(edge, given) > 0
+        echo = needed = _ECHO_BITS * min(variables[end].count for end in edge)
+        for given in explanations:
+            foretold = self._foretold(edge, given)
+            if foretold <= max(self._saving(edge, ()) / 2, 0) or self._saving(edge, given) <= 0:
+                continue
+            if self._levels and self._levels.conditional_saving(*_ends(edge), [*given]) <= 0:
+                yield 0.0, given
+            elif foretold > needed and not all(variables[own].is_label for own in given):
+                yield self._evidence(edge, given), given
+                if len(variables) > _MOST_FOR_EVERY_TEST:
+                    needed = foretold + echo
 
     def _measure(self, edge: Edge, given: frozenset[int]) -> float:
-        """On as many rows as would show the edge plainly, if it saved what the score says."""
-        rows = len(self._families.variables[0].values)
+        """On as many rows as would show the edge plainly, if it saved what the score says.
+
+        A curve's echo lies in the values. But series that merely drift together pass for dependent
+        in those, so a pair that is not dependent by itself is judged by its surprises.
+        """
+        view = (edge in self._dependent and self._levels) or self._families
+        rows = len(view.variables[0].values)
         share = max(_LEAST_ROWS / rows, _PLAIN_BITS / max(self._saving(edge, given), 1))
         is_used = np.random.default_rng(0).random(rows) < share
-        least = math.inf
-        for view in self._views:
-            x, y, *rest = (
-                view.variables[own].among(is_used) for own in (*sorted(edge), *sorted(given))
-            )
-            evidence = conditional_evidence(x, y, rest)
-            least = min(least, math.inf if evidence is None else evidence)
-        return least
+        x, y, *rest = (view.variables[own].among(is_used) for own in (*_ends(edge), *sorted(given)))
+        evidence = conditional_evidence(x, y, rest)
+        return math.inf if evidence is None else evidence
+
+
+def _ends(edge: Edge) -> tuple[int, int]:
+    return min(edge), max(edge)

@@ -39,7 +39,7 @@ def mutual_information_bits(x: Floats, y: Floats, are_labels: tuple[bool, bool])
         nats = _of_label_and_number(labels, _scores(numbers, random))
     else:
         nats = _of_numbers(_scores(x, random), _scores(y, random))
-    return max(nats, 0.0) / math.log(2)
+    return max(float(nats), 0.0) / math.log(2)
 
 
 def _scores(places: Ints, random: np.random.Generator) -> Floats:

@@ -15,14 +15,14 @@ from bitspike_core.dependence.variable import Variable
 
 _LEAST_ROWS = 5
 _PARTS = (
-    (LINE, LINE, 0.66),
-    (BEND, LINE, 0.07),
-    (LINE, BEND, 0.07),
-    (BEND, BEND, 0.03),
-    (EVERY, LINE, 0.04),
-    (LINE, EVERY, 0.04),
-    (SLOW, SLOW, 0.04),
-    (EVERY, EVERY, 0.05),
+    (LINE, LINE, 0.78),
+    (BEND, LINE, 0.05),
+    (LINE, BEND, 0.05),
+    (BEND, BEND, 0.02),
+    (EVERY, LINE, 0.025),
+    (LINE, EVERY, 0.025),
+    (SLOW, SLOW, 0.02),
+    (EVERY, EVERY, 0.03),
 )
 _COARSE_KURTOSIS = 0.1
 

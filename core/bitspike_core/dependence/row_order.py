@@ -95,7 +95,10 @@ def pattern_of(variable: Variable, columns: int = 1) -> Pattern:
     line = variable.ranks[variable.present] if variable.has_order else variable.shapes.values[:, -1]
     line = line[:: math.ceil(len(line) / _MOST_ROWS)]
     line = (line - line.mean()) / (line.std() or 1.0)
-    gain = min(_block_nats(line), _trend_nats(line)) - _series_nats(line)
+    arranged = min(_block_nats(line), _trend_nats(line))
+    if arranged < -_MARGIN_NATS * len(line) and _alternates(line):
+        return Pattern.BLOCKS
+    gain = arranged - _series_nats(line)
     return Pattern.DRIFTING if gain > _MARGIN_NATS * len(line) - _SERIES_NATS else Pattern.BLOCKS
 
 
@@ -122,6 +125,12 @@ def read_order(variables: Mapping[str, Variable]) -> Reading:
             is_clear &= bool(blocks or sorted_by) or len(stepwise + found[Pattern.GROUPED]) < 2
             return Reading(False, pattern, found[pattern][0], is_clear)
     return Reading(False, Pattern.NONE, None, True)
+
+
+def _alternates(line: Floats) -> bool:
+    """Whether a row is more like the last but one than the last, as where couples are listed."""
+    excess = (line[2:] - line[1:-1]) ** 2 - (line[2:] - line[:-2]) ** 2
+    return bool(excess.mean() > 3 * excess.std() / math.sqrt(len(excess)))
 
 
 def _nats(squares: Floats, parameters: Floats, rows: int) -> float:

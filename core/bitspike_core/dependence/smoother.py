@@ -128,7 +128,7 @@ def _splines(values: Floats, pieces: int) -> Floats:
     """Cubic, with knots at quantiles that crowd towards the ends, where curves are steepest."""
     knots = np.unique(np.quantile(values, np.sin(np.linspace(0, np.pi / 2, pieces + 1)) ** 2))
     knots = np.pad(knots, 3, "edge")
-    return np.asarray(BSpline.design_matrix(values.clip(knots[0], knots[-1]), knots, 3).toarray())
+    return np.asarray(BSpline.construct_fast(knots, np.eye(len(knots) - 4), 3)(values))
 
 
 def _far_apart(points: Floats) -> Floats:

@@ -47,38 +47,48 @@ def neighbours(parents: Parents) -> list[set[int]]:
 
 def learn_parents(families: Savings, false_edges: FalseEdges | None = None) -> Parents:
     """For at most 64 variables. Edges found to be false are banned, and the search goes on."""
-    banned: set[Edge] = set()
+    search = _Search(families)
     for _ in range(_MOST_SEARCHES):
-        parents = _search(families, banned)
-        false = false_edges(parents, banned) if false_edges else set()
-        banned |= false
+        search.improve()
+        false = false_edges(search.parents, search.banned) if false_edges else set()
+        search.ban(false)
         if not false or families.measured > _MOST_FAMILIES:
             break
-    return [
-        frozenset(parent for parent in own if frozenset((parent, child)) not in banned)
-        for child, own in enumerate(parents)
-    ]
+    return search.parents
 
 
-def _search(families: Savings, banned: set[Edge]) -> Parents:
-    """Score parent sets near the best network so far, choose among all scored, and repeat."""
-    count = families.count
-    parents: Parents = [frozenset()] * count
-    scored: list[dict[frozenset[int], float]] = [{frozenset(): 0.0} for _ in range(count)]
-    order = np.arange(count)
-    for _ in range(_MOST_ROUNDS):
-        known = sum(map(len, scored))
-        for child, proposed in _proposals(families, parents):
-            chosen = frozenset(proposed)
-            if not any(frozenset((child, parent)) in banned for parent in chosen):
-                cost = families.edge_bits * len(chosen)
-                scored[child][chosen] = families.saving(child, chosen) - cost
-        if sum(map(len, scored)) == known:
-            break
-        parents = best_parents(scored, order)
-        if families.measured > _MOST_FAMILIES:
-            break
-    return parents
+class _Search:
+    def __init__(self, families: Savings) -> None:
+        self._families = families
+        self.parents: Parents = [frozenset()] * families.count
+        self.banned: set[Edge] = set()
+        self._scored = [{frozenset[int](): 0.0} for _ in self.parents]
+        self._order = np.arange(families.count)
+
+    def improve(self) -> None:
+        """Score parent sets near the best network so far, choose among all scored, and repeat."""
+        families = self._families
+        for _ in range(_MOST_ROUNDS):
+            for child, proposed in _proposals(families, self.parents):
+                chosen = frozenset(proposed)
+                if chosen not in self._scored[child] and self._allowed(child, chosen) == chosen:
+                    cost = families.edge_bits * len(chosen)
+                    self._scored[child][chosen] = families.saving(child, chosen) - cost
+            before, self.parents = self.parents, best_parents(self._scored, self._order)
+            if self.parents == before or families.measured > _MOST_FAMILIES:
+                break
+
+    def ban(self, edges: set[Edge]) -> None:
+        self.banned |= edges
+        self.parents = [self._allowed(child, own) for child, own in enumerate(self.parents)]
+        for child in {end for edge in edges for end in edge}:
+            scores = self._scored[child].items()
+            self._scored[child] = {
+                own: score for own, score in scores if self._allowed(child, own) == own
+            }
+
+    def _allowed(self, child: int, parents: frozenset[int]) -> frozenset[int]:
+        return frozenset(own for own in parents if frozenset((child, own)) not in self.banned)
 
 
 def _proposals(families: Savings, parents: Parents) -> Iterator[tuple[int, Collection[int]]]:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from fastapi import APIRouter, Query, Response
 
-from bitspike.analysis.alignment import Series
+from bitspike.analysis.alignment import TimedField
 from bitspike.analysis.between import MOST_LAG, USUAL_LAG, LaggedPair, compare_series, ranked
 from bitspike.analysis.sample import declared_config
 from bitspike.errors import DamagedState, InvalidInput, NotFound
@@ -46,10 +46,12 @@ async def _timed_rows(service: Service, name: str) -> tuple[Batch, StreamConfig]
     return replace(history.batch, timestamps=times), await service.read(name, declared_config)
 
 
-async def _series(service: Service, name: str, field: str | None) -> tuple[Series, StreamConfig]:
+async def _series(
+    service: Service, name: str, field: str | None
+) -> tuple[TimedField, StreamConfig]:
     chosen = await service.read(name, lambda stream: stream.field(field).name)
     rows, config = await _timed_rows(service, name)
-    return await service.run_long(Series.of, name, chosen, rows, config), config
+    return await service.run_long(TimedField.of, name, chosen, rows, config), config
 
 
 @router.get("/v1/independence", responses=replying(LaggedPair))
@@ -85,7 +87,7 @@ async def find_related(
     def compare(other: str, field: str, rows: Batch, theirs: StreamConfig) -> None:
         with suppress(InvalidInput, NotFound):  # They share too few times.
             pairs.append(
-                compare_series(own, Series.of(other, field, rows, theirs), config, max_lag)
+                compare_series(own, TimedField.of(other, field, rows, theirs), config, max_lag)
             )
 
     summaries, total = await service.streams(search, "recent", 0, MOST_COMPARED + 1)

@@ -51,6 +51,8 @@ class Entropy(Schema):
     """Each prior's posterior weight."""
     discount: float | None
     concentration: float | None
+    alphabet_size: int | None
+    """How many labels were taken to be possible, where that is known."""
     approximate: bool
     """Whether rare labels were forgotten to bound memory."""
     note: str | None

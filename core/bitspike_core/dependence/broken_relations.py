@@ -6,7 +6,7 @@ import numpy as np
 
 from bitspike_core.arrays import Bytes, Floats, State
 from bitspike_core.compiled import kernel
-from bitspike_core.dependence.holes import ABSENT, EDGE, SIDE, fit_edges, score_rows
+from bitspike_core.dependence.empty_boxes import ABSENT, EDGE, SIDE, fit_edges, score_rows
 from bitspike_core.dependence.selection import pair_fields, spanning_forest
 from bitspike_core.trace import CELL, RANK
 
@@ -14,10 +14,10 @@ _REFERENCE_ROWS = 4096
 _REFIT_EVERY = 256
 """Twice as many rows once the reference is full, since it then changes slowly."""
 _LEAST_EVIDENCE_BITS = 40
-"""A weaker relation leaves no holes, and watching it would only dilute the others' scores."""
+"""A weaker relation leaves no empty boxes, and watching it would only dilute the others' scores."""
 
 
-class Lookout:
+class BrokenRelations:
     """Edges are refitted at fixed row numbers, so that results do not depend on batches."""
 
     def __init__(self) -> None:

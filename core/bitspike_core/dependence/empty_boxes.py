@@ -2,7 +2,7 @@
 
 Reference rows are counted on a grid. Around a new row grows the largest box that holds next to none
 of them. Its *depth* is the square root of how many it would hold if the fields were independent, so
-it is large only in a hole that the relation makes, whatever the relation's shape. A row, and a run
+it is large only in a gap that the relation makes, whatever the relation's shape. A row, and a run
 of rows, is judged against the deepest that the reference rows themselves went.
 """
 
