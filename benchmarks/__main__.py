@@ -11,6 +11,8 @@ ACCURACY = [
     "machines",
     "code_lengths",
     "independence",
+    "table_verdicts",
+    "information",
     "broken_relations",
 ]
 

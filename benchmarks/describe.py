@@ -6,7 +6,7 @@ import numpy as np
 
 from bitspike.analysis.describe import describe_values
 
-ROWS, RUNS, RUNS_OF_EVERY_METHOD = 500, 300, 10
+ROWS, RUNS, RUNS_OF_EVERY_METHOD = 500, 100, 3
 ALIKE = {"exponential", "geometric"}
 
 
@@ -39,6 +39,22 @@ SOURCES = {
     "geometric": (
         "mean 0.5 to 100",
         lambda rng: rng.geometric(1 / (1 + log_uniform(rng, 0.5, 100)), ROWS) - 1,
+    ),
+    "gamma": (
+        "shape 2 to 10",
+        lambda rng: rng.gamma(log_uniform(rng, 2, 10), log_uniform(rng, 1, 100), ROWS).round(3),
+    ),
+    "student-t": (
+        "1 to 4 degrees of freedom",
+        lambda rng: (log_uniform(rng, 1, 100) * rng.standard_t(rng.uniform(1, 4), ROWS)).round(3),
+    ),
+    "negative-binomial": (
+        "size 2 to 5; mean 3 to 30",
+        lambda rng: rng.poisson(rng.gamma(rng.uniform(2, 5), log_uniform(rng, 1.5, 6), ROWS)),
+    ),
+    "mixture": (
+        "two normals, 3 to 10 sd apart; shares from 0.2",
+        lambda rng: rng.normal(rng.uniform(3, 10) * (rng.random(ROWS) < rng.uniform(0.2, 0.8))),
     ),
     "multinomial": (
         "6 of the integers below 20",

@@ -17,7 +17,7 @@ from scipy import stats
 
 from bitspike import estimate_entropy
 
-DRAWS = 100
+DRAWS = 50
 NSB = """
 import json, sys, ndd
 draws, size = json.load(sys.stdin)

@@ -54,8 +54,8 @@ def hill_climb(table, score):
 def networks(data):
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
     learn_network(mixed_tree(np.random.default_rng(0), 300, 4)[0])
-    print("\n| Table | Skeleton F1 | With rows shuffled | pgmpy's | CPU seconds | pgmpy's |")
-    print("|---|---:|---:|---:|---:|---:|")
+    print("\n| Table | Skeleton F1 | pgmpy's | CPU seconds | pgmpy's |")
+    print("|---|---:|---:|---:|---:|")
     for name, file, score in TABLES:
         table = pd.read_csv(
             data / file, keep_default_na=False, dtype=str if score == "bic-d" else None
@@ -63,11 +63,10 @@ def networks(data):
         true = pd.read_csv((data / file).with_name("edges.csv")).to_numpy()[:, :2]
         ours, our_time = timed(learn_network, table)
         theirs, their_time = timed(hill_climb, table, score)
-        shuffled = learn_network(table, config={"ordered": False})
-        scores = " | ".join(
-            f"{edge_f1(own, true):.3f}" for own in (ours.edges, shuffled.edges, theirs)
-        )
+        scores = " | ".join(f"{edge_f1(own, true):.3f}" for own in (ours.edges, theirs))
         print(f"| {name} | {scores} | {our_time:.2f} | {their_time:.2f} |")
+    machine = pd.read_csv(data / "smd/machine-1-7.csv.gz")
+    print(f"| A server's 38 metrics | | | {timed(learn_network, machine)[1]:.2f} | |")
 
 
 if __name__ == "__main__":

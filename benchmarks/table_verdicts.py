@@ -75,6 +75,6 @@ def order():
 
 
 if __name__ == "__main__":
-    for part in (power, confounding, order):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    parts = power, confounding, order
+    for part in [own for own in parts if own.__name__ in sys.argv] or parts:
+        part()

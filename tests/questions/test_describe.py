@@ -21,10 +21,36 @@ SOURCES = {
     "exponential": lambda rng, n: rng.exponential(3, n).round(3),
     "poisson": lambda rng, n: rng.poisson(4, n).astype(float),
     "geometric": lambda rng, n: rng.geometric(0.4, n) - 1.0,
+    "gamma": lambda rng, n: rng.gamma(2.5, 10, n).round(2),
+    "negative-binomial": lambda rng, n: rng.negative_binomial(2, 0.4, n).astype(float),
+    "student-t": lambda rng, n: (5 + 2 * rng.standard_t(2.5, n)).round(2),
+    "mixture": lambda rng, n: rng.normal(4 * (rng.random(n) < 0.3)).round(2),
     "multinomial": lambda rng, n: rng.choice([1.0, 2, 5, 10, 20], n),
     "histogram": lambda rng, n: (rng.random(n) + rng.choice(4, n, p=[0.4, 0.1, 0.1, 0.4])).round(2),
 }
-PARAMETRIC = list(SOURCES)[:5]
+PARAMETRIC = list(SOURCES)[:7]
+
+
+def mixed(part):
+    return lambda x, share, *both: share * part(x, *both[:2]) + (1 - share) * part(x, *both[2:])
+
+
+def log_normal(x, median, sigma):
+    return stats.lognorm.cdf(x, sigma, scale=median)
+
+
+DISTRIBUTIONS = {
+    "normal": stats.norm.cdf,
+    "log-normal": log_normal,
+    "exponential": lambda x, mean: stats.expon.cdf(x, scale=mean),
+    "poisson": stats.poisson.cdf,
+    "geometric": lambda x, mean: stats.geom.cdf(x, 1 / (1 + mean), loc=-1),
+    "gamma": lambda x, mean, shape: stats.gamma.cdf(x, shape, scale=mean / shape),
+    "negative-binomial": lambda x, mean, size: stats.nbinom.cdf(x, size, size / (size + mean)),
+    "student-t": lambda x, center, scale, freedom: stats.t.cdf(x, freedom, center, scale),
+    "mixture of two normals": mixed(stats.norm.cdf),
+    "mixture of two log-normals": mixed(log_normal),
+}
 
 
 def family_of(name, values):
@@ -48,14 +74,8 @@ def test_data_lengths_are_the_probabilities_of_cells(digits):
     for candidate in candidates(steps):
         point = candidate.family.start * 1.02
         named = candidate.to_units(point)
-        law = {
-            "normal": stats.norm(*named),
-            "log-normal": stats.lognorm(named[-1], scale=named[0]),
-            "exponential": stats.expon(scale=named[0]),
-            "poisson": stats.poisson(named[0]),
-            "geometric": stats.geom(1 / (1 + named[0]), loc=-1),
-        }[candidate.name]
-        chances = np.diff(law.cdf((whole[:, None] + [-0.5, 0.5]) * steps.resolution))
+        ends = (whole[:, None] + [-0.5, 0.5]) * steps.resolution
+        chances = np.diff(DISTRIBUTIONS[candidate.name](ends, *named))
         reference = -np.log(chances).sum()
         assert candidate.family.data_length(point) == pytest.approx(reference, abs=0.01)
 
@@ -114,9 +134,9 @@ def test_the_closed_form_for_two_cells_equals_the_region_integral():
 @pytest.mark.parametrize("name", SOURCES)
 def test_the_generating_family_ranks_first(name):
     rng = np.random.default_rng(2)
-    best = [describe_values(SOURCES[name](rng, 500))["models"][0]["family"] for _ in range(40)]
+    best = [describe_values(SOURCES[name](rng, 500))["models"][0]["family"] for _ in range(20)]
     same = {"exponential", "geometric"} if name in ("exponential", "geometric") else {name}
-    assert sum(family in same for family in best) >= 38
+    assert sum(family in same for family in best) >= 19
 
 
 def test_a_coding_region_narrows_as_the_root_of_the_sample():

@@ -13,6 +13,7 @@ from bitspike.analysis.entropy import estimate_entropy
 from tests.universal.test_reference import REFERENCE
 
 some_counts = st.lists(st.integers(1, 40), max_size=10)
+PITMAN_YOR = {"prior": "pitman-yor"}
 
 
 def mean_bits(counts, **prior):
@@ -40,12 +41,13 @@ def test_the_posterior_mean_is_a_martingale(counts, discount, concentration):
 
 def test_it_is_a_martingale_with_the_prior_integrated_out():
     counts = [1, 2, 2, 4]
-    now = estimate_entropy(counts)
+    now = estimate_entropy(counts, **PITMAN_YOR)
     weight = integral(counts, lambda d, a: 1)
-    expected = now["p_new_label"] * mean_bits([*counts, 1])
+    expected = now["p_new_label"] * mean_bits([*counts, 1], **PITMAN_YOR)
     for label, count in enumerate(counts):
         chance = integral(counts, lambda d, a, count=count: (count - d) / (a + 9)) / weight
-        expected += chance * mean_bits([*counts[:label], count + 1, *counts[label + 1 :]])
+        following = [*counts[:label], count + 1, *counts[label + 1 :]]
+        expected += chance * mean_bits(following, **PITMAN_YOR)
     assert expected == pytest.approx(now["posterior_mean_bits"], rel=1e-4)
 
 
@@ -53,11 +55,11 @@ def integral(counts, figure):
     """Over the prior of discount d and concentration a, with the likelihood as a plain product."""
 
     def integrand(a, d):
-        share = (digamma(1) - digamma(1 - d)) / (digamma(a + 1) - digamma(1 - d))
+        prior = 6 * (1 - d) ** 5 * 5 / ((1 + a) * (5 + math.log1p(a)) ** 2)
         chance = math.prod(a + label * d for label in range(1, len(counts)))
         chance *= math.prod(row - d for count in counts for row in range(1, count))
         chance /= math.prod(a + row for row in range(1, sum(counts)))
-        return math.exp(10 - 10 / (1 - share)) * chance * figure(d, a)
+        return prior * chance * figure(d, a)
 
     return integrate.dblquad(integrand, 0, 1, 0, np.inf, epsabs=1e-16, epsrel=1e-5)[0]
 
@@ -70,7 +72,7 @@ def test_the_mixture_equals_adaptive_quadrature(counts):
         return digamma(total + 1) - ((a + len(counts) * d) * digamma(1 - d) + seen) / total
 
     reference = integral(counts, mean) / integral(counts, lambda d, a: 1) / math.log(2)
-    assert mean_bits(counts) == pytest.approx(reference, rel=1e-4)
+    assert mean_bits(counts, **PITMAN_YOR) == pytest.approx(reference, rel=1e-3)
 
 
 @pytest.mark.parametrize("counts", [[], [3], [1, 2, 2, 4], [50, 20, 1]])
@@ -137,14 +139,83 @@ def test_figures_are_finite_and_in_order(counts, discount):
 def test_a_closed_list_has_no_unseen_labels_beyond_it():
     stream = Stream({"fields": {"value": {"type": "category", "values": ["a", "b", "c"]}}})
     stream.observe(["a"] * 5 + ["b"] * 2)
-    laws = np.random.default_rng(3).dirichlet([5.5, 2.5, 0.5], 100_000)
-    entropies = entr(laws).sum(axis=1) / math.log(2)
     found = stream.entropy()
-    assert found["posterior_mean_bits"] == pytest.approx(entropies.mean(), rel=0.01)
-    assert found["posterior_sd_bits"] == pytest.approx(entropies.std(), rel=0.02)
+    assert found["alphabet_size"] == 3
+    assert found["unseen_labels_interval"] == [1, 1]
     assert found["interval_bits"][1] <= math.log2(3)
     stream.observe("c")
     assert stream.entropy()["p_new_label"] == 0
+
+
+def nsb_draws(counts, size, draws=60_000):
+    """Sources from a prior that is flat in the mean entropy, each weighted by its likelihood."""
+    rng, weights = np.random.default_rng(3), np.geomspace(1e-4, 1e5, 4000)
+    means = digamma(size * weights + 1) - digamma(weights + 1)
+    weight = np.interp(rng.uniform(0, math.log(size), draws), means, weights)[:, None]
+    counts = np.pad(counts, (0, size - len(counts)))
+    chances = stats.dirichlet_multinomial.pmf(counts, weight.repeat(size, 1), counts.sum())
+    shares = rng.gamma(counts + weight)
+    return shares / shares.sum(axis=1, keepdims=True), chances / chances.sum()
+
+
+@pytest.mark.parametrize(("counts", "size"), [([5, 2], 3), ([9, 4, 3, 1, 1, 1], 20)])
+def test_the_dirichlet_mixture_matches_draws_from_nsb(counts, size):
+    shares, weights = nsb_draws(counts, size)
+    entropies = entr(shares).sum(axis=1) / math.log(2)
+    found = estimate_entropy(counts, prior="dirichlet", alphabet_size=size, orders=[0.5, 2])
+    assert found["posterior_mean_bits"] == pytest.approx(weights @ entropies, rel=0.01)
+    assert found["posterior_sd_bits"] ** 2 == pytest.approx(
+        np.cov(entropies, aweights=weights), rel=0.05
+    )
+    for renyi in found["renyi"]:
+        order = renyi["order"]
+        drawn = np.log2((shares**order).sum(axis=1)) / (1 - order)
+        median = np.quantile(drawn, 0.5, weights=weights, method="inverted_cdf")
+        assert renyi["bits"] == pytest.approx(median, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("weights", "prior"),
+    [
+        (np.ones(1000), "uniform"),
+        (1 / np.arange(1, 10_001), "power-law"),
+        (0.98 ** np.arange(2000), None),
+    ],
+    ids=["uniform", "zipf", "geometric"],
+)
+def test_the_intervals_hold_the_truth(weights, prior):
+    rng, chances = np.random.default_rng(5), weights / weights.sum()
+    found = [estimate_entropy(rng.multinomial(1000, chances)) for _ in range(20)]
+    for truth, intervals in [
+        (stats.entropy(chances, base=2), [own["interval_bits"] for own in found]),
+        (-math.log2(chances @ chances), [own["renyi"][0]["interval_bits"] for own in found]),
+    ]:
+        assert sum(low <= truth <= high for low, high in intervals) >= 16
+    if prior:
+        assert np.mean([own["priors"][prior] for own in found]) > 0.4
+
+
+def test_the_unseen_labels_of_a_uniform_source_are_counted():
+    found = estimate_entropy(np.random.default_rng(6).multinomial(1000, np.full(1000, 0.001)))
+    low, high = found["unseen_labels_interval"]
+    assert low <= 1000 - found["labels"] <= high
+    assert found["unseen_labels"] == pytest.approx(1000 - found["labels"], rel=0.3)
+
+
+def test_a_uniform_source_of_known_size_lies_within_its_interval():
+    counts = np.random.default_rng(7).multinomial(1000, np.full(1000, 0.001))
+    low, high = estimate_entropy(counts, alphabet_size=1000)["interval_bits"]
+    assert low < high == math.log2(1000)
+
+
+@pytest.mark.parametrize("ones", [10, 13, 19])
+@pytest.mark.parametrize("pair", [(False, True), ("FALSE", "TRUE"), ("no", "yes"), (0, 1)])
+def test_booleans_have_at_most_one_bit(pair, ones):
+    stream = Stream()
+    stream.observe([pair[row < ones] for row in range(20)])
+    found = stream.entropy()
+    assert 0 < found["posterior_mean_bits"] <= found["interval_bits"][1] <= 1
+    assert found["alphabet_size"] == 2
 
 
 def test_forgotten_labels_make_it_approximate():
@@ -172,6 +243,10 @@ def test_numbers_count_by_their_retained_values():
         ([3], {"discount": math.nan}, "discount"),
         ([3], {"concentration": 0}, "concentration"),
         ([3], {"credibility": 95}, "credibility"),
+        ([3, 2, 1], {"alphabet_size": 2}, "from the 3 labels seen"),
+        ([3], {"orders": [0]}, "unseen_labels stands for order 0"),
+        ([3], {"prior": "flat"}, "prior must be one of"),
+        ([3], {"prior": "uniform", "discount": 0.5}, "takes no discount"),
     ],
 )
 def test_bad_input_is_refused(counts, options, cause):

@@ -133,6 +133,24 @@ def test_a_stream_answers_for_one_point_or_many():
     assert (compact["ratio"], compact["log2_ratio"]) == ([0, None], [None, None])
 
 
+@pytest.mark.parametrize(("dimensions", "tolerance"), [(2, 0.15), (10, 0.35)])
+def test_a_gaussians_ratio_is_not_pulled_towards_one(dimensions, tolerance):
+    sample = np.random.default_rng(0).normal(size=(20_000, dimensions))
+    found = RelativeDensity(sample).compare([0] * dimensions, [1] * dimensions)
+    assert found["ratio"] == pytest.approx(math.exp(dimensions / 2), rel=tolerance)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.multivariate_normal([0, 0]), stats.multivariate_t([0, 0], df=4)], ids=["z", "t"]
+)
+def test_the_interval_holds_the_ratio(law):
+    rng, truth = np.random.default_rng(1), law.pdf([0, 0]) / law.pdf([1, 1])
+    densities = (RelativeDensity(law.rvs(1024, random_state=rng)) for _ in range(30))
+    low, high = np.vstack([own.interval([[0, 0]], [[1, 1]]) for own in densities]).T
+    assert np.sum((low <= truth) & (truth <= high)) >= 24
+    assert np.median(high / low) < 2.5
+
+
 def test_the_bandwidth_tightens_unless_it_is_set():
     free, fixed = stream_of("vector"), stream_of("vector", bandwidth=2)
     widths = []

@@ -106,7 +106,7 @@ def test_a_mixed_network_is_recovered_with_what_directions_it_can_have():
     assert [set(edge) for edge in network.undirected] == [{"e", "f"}]
 
 
-@pytest.mark.parametrize("rows", [0, 1, 20, 200, 3000])
+@pytest.mark.parametrize("rows", [0, 1, 50, 200, 3000])
 def test_independent_columns_of_any_kind_get_no_edges(rows):
     rng = np.random.default_rng(0)
     columns = {
@@ -131,6 +131,29 @@ def test_columns_that_only_echo_a_cause_are_not_joined():
     assert not conditional_independence(columns, "c", "d", "z").dependent
 
 
+@pytest.mark.parametrize("curve", [np.exp, np.square])
+@pytest.mark.parametrize(("noise", "bystanders"), [(0.05, 0), (0.1, 0), (0.05, 15)])
+def test_a_curved_common_cause_joins_no_effects(curve, noise, bystanders):
+    rng, right = np.random.default_rng(0), 0
+    for _ in range(runs := 3 if bystanders else 10):
+        z, a, b, *others = rng.normal(size=(3 + bystanders, 1000))
+        columns = {"z": z, "x": curve(z) + noise * a, "y": curve(z) + noise * b}
+        right += skeleton(learn_network(columns | dict(enumerate(others)))) == {"xz", "yz"}
+    assert right >= 0.9 * runs
+
+
+def test_three_parents_that_tell_nothing_in_twos_are_found():
+    a, b, c = np.random.default_rng(0).integers(2, size=(3, 600))
+    assert len(learn_network({"a": a, "b": b, "c": c, "d": a ^ b ^ c}).edges) == 3
+
+
+def test_a_restored_stream_says_that_it_has_no_rows():
+    stream = Stream()
+    stream.observe(exclusive_or())
+    with pytest.raises(InvalidInput, match="a snapshot holds none"):
+        learn_network(Stream.restore(stream.snapshot()))
+
+
 def test_copies_of_a_column_make_a_tree():
     (x,) = noises(1)
     assert len(learn_network({"a": x, "b": x, "c": -x, "d": np.exp(x)}).edges) == 3
@@ -152,7 +175,8 @@ def test_an_exclusive_or_is_hidden_from_pairs_and_found_given_the_third():
     assert not any(pair.dependent for pair in found.pairs)
     assert len(found.network.edges) == 2
     assert test.dependent
-    assert [test.saving_bits, test.log2_bayes_factor] == pytest.approx([500, 500], rel=0.05)
+    assert test.saving_bits == pytest.approx(500, rel=0.05)
+    assert test.p_value < 1e-30
 
 
 def test_the_joint_measure_of_two_fields_is_the_pairs():

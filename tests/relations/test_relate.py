@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import shapes
+from benchmarks import shapes, tables
 from bitspike import relate
 
 
@@ -56,6 +56,15 @@ def test_the_table_and_the_picture(file):
     assert ["mass", "noise", "no"] in rows
     assert "sorted by 'species'" in done.stderr
     assert file.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_ambiguous_order_names_the_option_that_settles_it(file):
+    x, y = tables.blocks(3)(np.random.default_rng(0), 300)
+    pd.DataFrame({"x": x, "y": y}).to_csv(file, index=False)
+    done = run(file)
+    assert "yes *" in done.stdout
+    assert "Pass --no-shuffle (or --time) if so, and --shuffle if not." in done.stdout
+    assert "rows: 300, shuffled, since 'x' comes in blocks" in done.stderr
 
 
 def test_json_and_a_conditional_test(file):

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from benchmarks import shapes
+from benchmarks import shapes, tables
 from bitspike import Stream, learn_network
 from tests.servers import serving, stream_path
 
@@ -103,6 +103,24 @@ def test_an_uploaded_table_is_related_and_not_stored(http):
     assert shapes.edge_f1(found["network"]["edges"], ["ab", "bc"]) == 1
     assert [column["role"] for column in found["file"]["columns"]] == ["real"] * 3
     assert http.get("/v1/streams").json()["total"] == before
+
+
+@pytest.mark.parametrize("shuffle", [None, False])
+def test_an_upload_in_blocks_says_which_order_it_used(http, shuffle):
+    x, y = tables.blocks(3)(np.random.default_rng(0), 300)
+    body = {"columns": {"x": x.tolist(), "y": np.sin(y).tolist(), "z": y.tolist()}}
+    query = {} if shuffle is None else {"shuffle": shuffle}
+    found = http.post("/v1/relate", json=body, params=query).raise_for_status().json()
+    (pair,) = (own for own in found["pairs"] if {own["x"], own["y"]} == {"x", "z"})
+    assert found["order"].startswith("shuffled" if shuffle is None else "as given")
+    assert pair["dependent"] == (shuffle is None)
+    assert (pair["other_order"] or {}).get("option") == ("shuffle=false" if not query else None)
+
+
+def test_rows_that_arrived_at_once_are_related_as_a_table(http):
+    x, y = tables.blocks(3)(np.random.default_rng(0), 300)
+    post(http, "blocks", {"columns": {"x": x.tolist(), "y": y.tolist()}})
+    assert get(http, "blocks", "/relate")["pairs"][0]["dependent"]
 
 
 def test_rows_are_taken_while_a_network_is_learned(http):

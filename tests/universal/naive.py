@@ -82,11 +82,18 @@ def total_bits(domain, depth, values, weights=None):
     return -logsumexp(logs, b=[weight / sum(weights) for weight in weights]) / math.log(2)
 
 
-def pair_bits(domain_x, domain_y, depth, x, y):
-    levels_x = [histogram(domain_x, level, x) for level in range(depth + 1)]
-    levels_y = [histogram(domain_y, level, y) for level in range(depth + 1)]
-    logs = [
-        log_kt(list(zip(found_x, found_y, strict=True)), size_x * size_y) + within_x + within_y
-        for (found_x, size_x, within_x), (found_y, size_y, within_y) in product(levels_x, levels_y)
-    ]
+def histograms(domain, depth, values):
+    return [histogram(domain, level, values) for level in range(depth + 1)]
+
+
+def joint_bits(variables):
+    """Each variable is a list of histograms, one for each of its levels."""
+    logs = []
+    for levels in product(*variables):
+        found, sizes, within = zip(*levels, strict=True)
+        logs.append(log_kt(list(zip(*found, strict=True)), math.prod(sizes)) + sum(within))
     return -logsumexp(logs, b=1 / len(logs)) / math.log(2)
+
+
+def pair_bits(domain_x, domain_y, depth, x, y):
+    return joint_bits([histograms(domain_x, depth, x), histograms(domain_y, depth, y)])

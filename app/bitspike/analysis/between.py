@@ -43,7 +43,8 @@ def compare_streams(
 ) -> LaggedPair:
     """Whether a field of one stream moves with a field of another, within `max_lag` steps.
 
-    Their retained rows are aligned on their timestamps. `alpha` is x's.
+    Their retained rows are aligned on their timestamps. `alpha` is x's. It raises `InvalidInput`
+    if a stream has no timestamps, or the two share fewer than eight times.
 
     >>> x, y, times = Stream(), Stream(), 60.0 * np.arange(200)
     >>> values = np.random.default_rng(0).normal(size=200)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -17,6 +17,9 @@ from bitspike.model.relations import independence_chance, papers_verdict
 from bitspike_core.dependence.conditional_test import conditional_evidence
 from bitspike_core.dependence.joint import is_measurable
 from bitspike_core.dependence.p_values import log2_bayes_factor_of
+
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
 
 MOST_GIVEN = 6
 
@@ -41,6 +44,13 @@ class Conditional(msgspec.Struct, Displayed, frozen=True):
     other_order: OtherOrder | None = None
     """Only where the order is ambiguous, and changes the verdict."""
 
+    def plot(self) -> "Picture":
+        """The chance of each hypothesis."""
+        from bitspike.display.charts import dots_figure
+
+        chances = self.p_independent, 1 - self.p_independent
+        return dots_figure(("independent", "dependent"), chances, "posterior probability")
+
 
 def conditional_independence(
     data: Any,
@@ -54,7 +64,8 @@ def conditional_independence(
 ) -> Conditional:
     """Whether x and y still depend on each other once the given fields are known.
 
-    `data` and `shuffle` are as for `relate`. This is a test for one look at the rows.
+    `data` and `shuffle` are as for `relate`. This is a test for one look at the rows. It fails as
+    `relate` does, and if more than six fields are given.
 
     >>> import numpy as np
     >>> z, a, b = np.random.default_rng(0).normal(size=(3, 500))

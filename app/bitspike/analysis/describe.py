@@ -97,6 +97,8 @@ def description_of(
 def describe_values(values: Any, **options: Any) -> Descriptions:
     """Describe numbers or labels, all of them. The options are those of `Stream.describe`.
 
+    It raises `InvalidInput` if there are no values, or one is infinite.
+
     >>> describe_values([0, 1, 0, 2, 1, 0, 1, 3, 0, 1] * 3)["models"][0]["name"]
     'poisson'
     """

@@ -149,7 +149,9 @@ def _figures(posterior: Posterior, orders: Sequence[float], size: int | None) ->
         return most_bits if bits > most_bits - _ROUNDING_BITS else bits
 
     def written(estimate: Estimate) -> list[float | None]:
-        return [None if math.isinf(own) else capped(own) for own in estimate]
+        """The low end stays short of the greatest entropy, so that rounding cannot exclude it."""
+        low = min(estimate.low, max(most_bits - 2 * _ROUNDING_BITS, 0))
+        return [None if math.isinf(own) else capped(own) for own in estimate._replace(low=low)]
 
     renyi = [(float(order), written(posterior.entropy_bits(order))) for order in orders]
     unseen = posterior.unseen_labels()

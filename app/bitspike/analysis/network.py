@@ -93,8 +93,8 @@ def learn_network(
 ) -> Network:
     """The Bayesian network that codes the rows in the fewest bits, its own description included.
 
-    `data` and `shuffle` are as for `relate`. The search is local, and gives a field at most four
-    parents. Edges are not causes.
+    `data`, `shuffle` and the errors are as for `relate`. The search is local, and gives a field at
+    most four parents. Edges are not causes.
 
     >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 500))
     >>> sorted(learn_network({"a": a, "b": b, "sum": a + b + noise}).edges)
@@ -137,6 +137,8 @@ def compare_networks(
     shuffle: bool | None = None,
 ) -> Candidates:
     """Rank named lists of (parent, child) edges by the criterion of `learn_network`, best first.
+
+    It fails as `relate` does, and for a candidate with a cycle.
 
     >>> a, noise = np.random.default_rng(0).normal(size=(2, 100))
     >>> compare_networks({"a": a, "b": a + noise}, {"apart": [], "joined": [("a", "b")]})[0].name

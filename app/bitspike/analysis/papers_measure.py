@@ -23,6 +23,8 @@ TOO_MANY_LEVELS = (
 def joint_bits(data: Any, fields: Sequence[str] | None = None, *, config: Config = None) -> float:
     """-log2 g of the rows that hold all these fields, under the paper's measure on m variables.
 
+    It raises `InvalidInput` where the fields' levels combine in too many ways, as six numbers' do.
+
     >>> round(joint_bits({"door": ["open", "shut"] * 50, "light": ["on", "off"] * 50}))
     110
     """

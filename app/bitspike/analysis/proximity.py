@@ -81,6 +81,9 @@ def _ratios(log2_ratios: Floats) -> Floats:
 class RelativeDensity:
     """R(x, y) over a fixed sample, under a metric's name or any function of two points.
 
+    The sample is a sequence of points, or a data frame with a point in each row. It raises
+    `InvalidInput` if there are none, or one is missing or does not suit the metric.
+
     >>> density = RelativeDensity([{1, 2}, {1, 2, 3}, {2}, {7}], lambda a, b: len(a ^ b))
     >>> bool(density.ratio([{1, 2}], [{8, 9}])[0] > 1)
     True

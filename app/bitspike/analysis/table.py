@@ -64,6 +64,9 @@ def relate(
     are used. Rows with times are a series. Without times the columns say whether they are one, and
     `shuffle` overrules them.
 
+    It raises `NotFound` for an unknown field, and `InvalidInput` for a bad value, for fewer than
+    two or more than 64 fields, or for a restored Stream, which retains no rows.
+
     >>> import numpy as np
     >>> x, noise, other = np.random.default_rng(0).normal(size=(3, 100))
     >>> relate({"x": x, "y": x**2 + noise, "other": other}).forest.edges

@@ -57,6 +57,9 @@ class Pair(msgspec.Struct, Displayed, frozen=True):
     """The same, from the last 512 to 1,024 rows."""
     recently_dependent: bool
 
+    def plot(self) -> "Picture":
+        return Pairs([self]).plot()
+
 
 class Pairs(Rows[Pair]):
     def plot(self) -> "Picture":

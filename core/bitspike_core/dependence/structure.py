@@ -14,7 +14,8 @@ _MOST_ROUNDS = 12
 _MOST_FAMILIES = 25_000
 """No new round starts past this much work, which only a wide and dense network reaches."""
 _MOST_NEIGHBOURS = 6
-_MOST_FOR_ALL_TRIPLES = 16
+_MOST_FOR_EVERY_SET = {2: 16, 3: 12}
+"""Among this many variables, every set of that many parents is scored."""
 
 Parents = list[frozenset[int]]
 Edge = frozenset[int]
@@ -106,11 +107,10 @@ def _proposals(families: Savings, parents: Parents) -> Iterator[tuple[int, Colle
         for size in range(1, _MOST_PARENTS + 1):
             yield from ((child, chosen) for chosen in combinations(near, size))
     # Parents may tell nothing one at a time, as in an exclusive or.
-    few = len(parents) <= _MOST_FOR_ALL_TRIPLES
-    lonely = [variable for variable in everyone if few or not adjacent[variable]]
-    if len(lonely) <= _MOST_FOR_ALL_TRIPLES:
-        for child in lonely:
-            yield from ((child, pair) for pair in combinations(lonely, 2) if child not in pair)
+    for size, most in _MOST_FOR_EVERY_SET.items():
+        among = [own for own in everyone if len(parents) <= most or not adjacent[own]]
+        for child in among if len(among) <= most else ():
+            yield from ((child, own) for own in combinations(among, size) if child not in own)
 
 
 def settled_edges(parents: Parents) -> set[tuple[int, int]]:
