@@ -70,6 +70,10 @@ CONFOUNDERS = {
     "Curves in five": _same(
         lambda *z: np.tanh(2 * np.array(z)).sum(axis=0), 0.2, lambda rng, n: _normal(rng, n, 5)
     ),
+    "One of 100 labels": (
+        lambda rng, n: [shapes.labels(rng.integers(100, size=n))],
+        lambda z, a, b: np.sin(np.unique(z[0], return_inverse=True)[1]) + 0.3 * np.array([a, b]),
+    ),
     "A curve for each of 4 labels": _same(
         lambda kind, z: np.sin(z + kind * 2) * kind,
         0.1,

@@ -84,7 +84,7 @@ def test_a_regressions_length_is_its_student_t_evidence():
     spread = np.eye(30) + terms[:, :2] @ terms[:, :2].T / regression_code._RIDGE
     freedom = regression_code._PRIOR_ROWS
     law = multivariate_t(shape=spread * regression_code._PRIOR_SQUARES / freedom, df=freedom)
-    computed = regression_code._marginal_bits((terms.T @ terms)[None], np.arange(3))
+    computed = regression_code._marginal_bits((terms.T @ terms)[None], np.arange(3), 1.0)
     assert computed == pytest.approx(-law.logpdf(y) / math.log(2))
 
 
@@ -106,7 +106,7 @@ def test_a_mixed_network_is_recovered_with_what_directions_it_can_have():
     assert [set(edge) for edge in network.undirected] == [{"e", "f"}]
 
 
-@pytest.mark.parametrize("rows", [0, 1, 50, 200, 3000])
+@pytest.mark.parametrize("rows", [0, 1, 20, 200, 3000])
 def test_independent_columns_of_any_kind_get_no_edges(rows):
     rng = np.random.default_rng(0)
     columns = {
@@ -131,8 +131,8 @@ def test_columns_that_only_echo_a_cause_are_not_joined():
     assert not conditional_independence(columns, "c", "d", "z").dependent
 
 
-@pytest.mark.parametrize("curve", [np.exp, np.square])
-@pytest.mark.parametrize(("noise", "bystanders"), [(0.05, 0), (0.1, 0), (0.05, 15)])
+@pytest.mark.parametrize("curve", [np.exp, np.square, np.abs])
+@pytest.mark.parametrize(("noise", "bystanders"), [(0.07, 0), (0.1, 0), (0.05, 15)])
 def test_a_curved_common_cause_joins_no_effects(curve, noise, bystanders):
     rng, right = np.random.default_rng(0), 0
     for _ in range(runs := 3 if bystanders else 10):
@@ -157,6 +157,14 @@ def test_a_restored_stream_says_that_it_has_no_rows():
 def test_copies_of_a_column_make_a_tree():
     (x,) = noises(1)
     assert len(learn_network({"a": x, "b": x, "c": -x, "d": np.exp(x)}).edges) == 3
+
+
+@pytest.mark.parametrize("rows", [100, 1000])
+@pytest.mark.parametrize("noise", [0, 0.005, 0.02])
+def test_near_copies_make_a_tree(rows, noise):
+    x, a, b = noises(3, rows)
+    columns = {"x": x, "same": x, "twice": 2 * x + noise * a, "rounded": np.round(1.8 * x + 32, 2)}
+    assert len(learn_network(columns | {"loose": x + b}).edges) == 4
 
 
 def test_a_drifting_common_cause_explains_its_effects():

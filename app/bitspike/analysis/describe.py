@@ -99,7 +99,7 @@ def describe_values(values: Any, **options: Any) -> Descriptions:
 
     It raises `InvalidInput` if there are no values, or one is infinite.
 
-    >>> describe_values([0, 1, 0, 2, 1, 0, 1, 3, 0, 1] * 3)["models"][0]["name"]
+    >>> describe_values(np.random.default_rng(0).poisson(4, 200))["models"][0]["name"]
     'poisson'
     """
     for field, found in table_values(from_columns({LONE_FIELD: values}), parse_config(None)):

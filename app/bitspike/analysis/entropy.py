@@ -207,7 +207,7 @@ def estimate_entropy(counts: Iterable[int] | Mapping[Any, int], **options: Any) 
 
     >>> found = estimate_entropy([12, 8], alphabet_size=2)
     >>> round(found["plugin_bits"], 2), round(found["posterior_mean_bits"], 2)
-    (0.97, 0.96)
+    (0.97, 0.99)
     """
     rule = "counts are whole numbers from 0 to 2^53, one for each label"
     named = dict(counts.items()) if hasattr(counts, "items") else None

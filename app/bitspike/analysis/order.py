@@ -36,11 +36,11 @@ def sample_of(
     if isinstance(data, Sample):
         return data
     if isinstance(data, Stream):
-        rows = data.retained()
-        if data.n and not rows.size:
+        retained = data.retained()
+        if data.n and not retained.size:
             advice = "a snapshot holds none, so observe more rows or pass the table itself"
             raise InvalidInput(f"this takes whole rows, and the stream retains none: {advice}")
-        return stream_sample(rows, declared_config(data), names, shuffle)
+        return stream_sample(retained, declared_config(data), names, shuffle)
     sample = Sample.of_rows(to_batch(_named(data), timestamps), parse_config(config), names)
     times = sample.batch.timestamps
     if shuffle is False:

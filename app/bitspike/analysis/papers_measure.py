@@ -25,8 +25,9 @@ def joint_bits(data: Any, fields: Sequence[str] | None = None, *, config: Config
 
     It raises `InvalidInput` where the fields' levels combine in too many ways, as six numbers' do.
 
-    >>> round(joint_bits({"door": ["open", "shut"] * 50, "light": ["on", "off"] * 50}))
-    110
+    >>> table = {"door": ["open", "shut"] * 50, "light": ["on", "off"] * 50}
+    >>> round(joint_bits(table)), round(joint_bits(table, ["door"]) + joint_bits(table, ["light"]))
+    (232, 329)
     """
     sample = sample_of(data, None, config, fields, shuffle=False)
     families = papers_families(sample, np.arange(sample.batch.size))

@@ -11,7 +11,7 @@ from bitspike.display.results import Displayed, Rows
 from bitspike.model.config import StreamConfig
 from bitspike.model.fields.base import Field
 from bitspike_core.arrays import Floats, Ints, State
-from bitspike_core.dependence.bets import Bets, Information
+from bitspike_core.dependence.bets import BLOCK, Bets, Information
 from bitspike_core.dependence.broken_relations import BrokenRelations
 from bitspike_core.dependence.row_sample import RowSample
 from bitspike_core.dependence.selection import discovery_threshold, pair_fields, spanning_forest
@@ -99,9 +99,12 @@ class Forest(msgspec.Struct, Displayed, frozen=True):
         return forest_figure(self)
 
 
+def _log2_sum(first: float, second: float) -> float:
+    return max(first, second) + math.log2(1 + 2 ** -abs(first - second))
+
+
 def independence_chance(log2_bayes_factor: float, prior: float) -> float:
-    log2_odds_against = log2_bayes_factor + math.log2((1 - prior) / prior)
-    return float(2 ** -np.logaddexp2(0, log2_odds_against))
+    return 2 ** -_log2_sum(0, log2_bayes_factor + math.log2((1 - prior) / prior))
 
 
 def papers_verdict(p_independent: float) -> bool:
@@ -111,11 +114,7 @@ def papers_verdict(p_independent: float) -> bool:
 
 def mixed_factor(of_test: float, of_measure: float) -> float:
     """log2 of a mean of two Bayes factors, weighted so that it follows the test's verdict."""
-    of_test, of_measure = (
-        of_test + math.log2(_TEST_WEIGHT),
-        of_measure + math.log2(1 - _TEST_WEIGHT),
-    )
-    return max(of_test, of_measure) + math.log2(1 + 2 ** -abs(of_test - of_measure))
+    return _log2_sum(of_test + math.log2(_TEST_WEIGHT), of_measure + math.log2(1 - _TEST_WEIGHT))
 
 
 def factor_members(pair: Pair, factor: float, config: StreamConfig) -> dict[str, Any]:
@@ -142,6 +141,10 @@ def forest_of(pairs: Sequence[Pair], names: list[str], alone: float, model: str)
     return Forest([(pair.x, pair.y) for pair in chosen], alone - saved, alone, chosen)
 
 
+def _on_ranks(bets: Bets, number: int) -> tuple[Information, float]:
+    return bets.information(number), rank_factor(bets.rank_counts(number))
+
+
 def _outruns_grids(information: Information) -> bool:
     """The bets' figure is right for a loose line, and too low for anything tighter or curved."""
     of_line = -math.log2(max(1 - information.correlation**2, 1e-9)) / 2
@@ -160,7 +163,8 @@ class Relations:
 
     def _follow_fields(self) -> None:
         fields = range(len(self._fields))
-        self._value_lines = [CELL if self._is_label(field) else OBSERVED for field in fields]
+        self._value_lines = np.array([CELL if self._is_label(own) else OBSERVED for own in fields])
+        self._known: dict[int, tuple[int, tuple[Information, float]]] = {}
         is_shuffled = not (self.config.ordered or self._is_papers)
         self._looks = ShuffledLooks(self._sample) if is_shuffled else None
 
@@ -237,37 +241,41 @@ class Relations:
         trees = self._fields[x].cell_tree(), self._fields[y].cell_tree()
         return self._counts.bits(x, y, *trees, jointly=jointly)
 
+    def _on_ranks(self, number: int, rows: int) -> tuple[Information, float]:
+        """A pair's information and Bayes factor, which move only when a block of rows is full."""
+        if (known := self._known.get(number)) is None or known[0] != rows // BLOCK:
+            known = self._known[number] = rows // BLOCK, _on_ranks(self._bets, number)
+        return known[1]
+
     def _describe(self, numbers: Ints, lifetime: Floats) -> Pairs:
         recent = self._bets.evidence_bits(recent=True)
         threshold = discovery_threshold(lifetime, self.config.alpha)
         recent_threshold = discovery_threshold(recent, self.config.alpha)
-        shuffled = self._looks.bets() if self._looks else None
-        pairs = Pairs()
+        is_papers, pairs = self._is_papers, Pairs()
         for number in numbers.tolist():
             x, y = pair_fields(len(self._fields))[number].tolist()
-            evidence, bets = lifetime.item(number), self._bets
-            dependent = evidence >= threshold
-            information = bets.information(number)
-            if shuffled and dependent and shuffled.information(number).bits > information.bits:
-                bets, information = shuffled, shuffled.information(number)
+            evidence, rows = lifetime.item(number), self._bets.rows.item(number)
+            dependent, are_labels = evidence >= threshold, (self._is_label(x), self._is_label(y))
+            information, of_ranks = self._on_ranks(number, rows)
+            if self._looks and dependent:
+                shuffled = _on_ranks(self._looks.bets(), number)
+                information, of_ranks = max((information, of_ranks), shuffled)
             # A grid of ranks blurs the borders between labels, where their own cells do not.
-            has_own_cells = dependent and self._is_label(x) and self._is_label(y)
-            bits = self._pair_bits(x, y, jointly=self._is_papers or has_own_cells)
+            bits = self._pair_bits(x, y, jointly=is_papers or (dependent and all(are_labels)))
             factor, bits_xy = bits.log2_bayes_factor, bits.bits_xy
             mutual_bits = max(factor / max(bits.n, 1), 0.0)
-            if not self._is_papers:
+            if not is_papers:
                 mutual_bits = max(mutual_bits, information.bits)
                 if dependent and _outruns_grids(information):
-                    kinds = self._is_label(x), self._is_label(y)
-                    sampled = self._sample.information(x, y, kinds, self.config.ordered)
+                    sampled = self._sample.information(x, y, are_labels, self.config.ordered)
                     mutual_bits = max(mutual_bits, sampled)
-                factor = mixed_factor(evidence, rank_factor(bets.rank_counts(number)))
+                factor = mixed_factor(evidence, of_ranks)
                 bits_xy = bits.bits_x + bits.bits_y - factor
             chance = independence_chance(factor, self.config.prior_independent)
             pair = Pair(
                 x=self._fields[x].name,
                 y=self._fields[y].name,
-                n=self._bets.rows.item(number),
+                n=rows,
                 bits_x=bits.bits_x,
                 bits_y=bits.bits_y,
                 bits_xy=bits_xy,
@@ -276,7 +284,7 @@ class Relations:
                 mutual_information_bits=mutual_bits,
                 correlation=information.correlation,
                 evidence_bits=evidence,
-                dependent=papers_verdict(chance) if self._is_papers else dependent,
+                dependent=papers_verdict(chance) if is_papers else dependent,
                 recent_evidence_bits=recent.item(number),
                 recently_dependent=recent.item(number) >= recent_threshold,
             )

@@ -20,7 +20,8 @@ from bitspike_core.records import layout
 _EPOCH = 512
 """Recent evidence covers a pair's last whole epoch of rows, and the one under way."""
 
-_BLOCK = 4
+BLOCK = 4
+"""A pair's figures move once in this many of its rows."""
 _FOLD_EVERY = 128
 _STAKE = 0.99
 """No bet loses everything, so the gains between two folds stay within a float's range."""
@@ -68,7 +69,7 @@ PAIR = layout(
     shares=("f8", (3, _BETS)),  # of each span's wealth, at that fold
     log2_wealth=("f8", 3),
     moments=("f8", 5),
-    steps=("u2", (2, _BLOCK)),  # of the block being gathered
+    steps=("u2", (2, BLOCK)),  # of the block being gathered
     counts=("f4", _STARTS[-1]),
 )
 _FINEST_SIDE = int(_SIDES.max())
@@ -148,11 +149,11 @@ def _play(memory: Bytes, steps: NDArray[np.int16]) -> None:
             for row in range(np.uint64(steps.shape[1])):
                 if steps[x, row] | steps[y, row] < 0:
                     continue
-                place = np.uint64(rows & (_BLOCK - 1))
+                place = np.uint64(rows & (BLOCK - 1))
                 pair.steps[0, place] = steps[x, row] & (_STEPS - 1)
                 pair.steps[1, place] = steps[y, row] & (_STEPS - 1)
                 rows += 1
-                if place == _BLOCK - 1:
+                if place == BLOCK - 1:
                     _bet_on_grids(pair)
                     _bet_on_slopes(pair)
                     if rows % _FOLD_EVERY == 0:
@@ -164,7 +165,7 @@ def _play(memory: Bytes, steps: NDArray[np.int16]) -> None:
 def _bet_on_grids(pair: Record) -> None:
     """Each grid stakes on the pairing that its Dirichlet predictive finds likelier."""
     counts = pair.counts
-    for first in range(0, _BLOCK, 2):
+    for first in range(0, BLOCK, 2):
         x1, x2 = pair.steps[0, first], pair.steps[0, first + 1]
         y1, y2 = pair.steps[1, first], pair.steps[1, first + 1]
         for grid in range(_GRIDS):
@@ -254,7 +255,7 @@ def _read_wealth(memory: Bytes, span: int) -> Floats:
 def _information(memory: Bytes, number: int) -> tuple[float, float]:
     """The best of several lower bounds: each lasting grid's, and a Gaussian's."""
     pair: Record = memory.view(PAIR)[number]
-    n = pair.rows - pair.rows % _BLOCK
+    n = pair.rows - pair.rows % BLOCK
     if n == 0:
         return 0.0, 0.0
     sum_x, sum_y = pair.moments[0], pair.moments[1]

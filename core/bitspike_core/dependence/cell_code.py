@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bitspike_core.arrays import Bytes, Floats, Ints
+from bitspike_core.arrays import Bytes, Ints
 from bitspike_core.compiled import kernel
 from bitspike_core.dependence.variable import DEPTH, Variable
-from bitspike_core.kt import kt_log_measure
+from bitspike_core.universal.pairs import cell_log_numerator, kt_log2_measure
 
 _MOST_GROUPS = 512
 
@@ -34,7 +34,7 @@ def cell_savings(child: Variable, parents: Sequence[Variable]) -> list[float]:
     for depth in range(1 if all(parent.is_label for parent in parents) else DEPTH):
         parts = [parent.levels[0 if parent.is_label else depth] for parent in parents]
         groups, count = combine(parts, rows)
-        counts = np.zeros((count, size + 1))
+        counts = np.zeros((count, size + 1), np.int64)
         _tally(groups, finest, counts)
         savings += [_saving(counts, coarser, int(coarser[-1]) + 1) for coarser in child.merges]
         if (
@@ -57,22 +57,30 @@ def _split(groups: Ints, cells: Bytes, size: int, numbers: Ints) -> int:
 
 
 @kernel
-def _tally(groups: Ints, cells: Bytes, counts: Floats) -> None:
+def _tally(groups: Ints, cells: Bytes, counts: Ints) -> None:
     for row in range(len(groups)):
         counts[np.uint64(groups[row]), cells[row]] += 1
 
 
 @kernel
-def _saving(counts: Floats, coarser: Ints, size: int) -> float:
-    merged, margin = np.zeros(size), np.zeros(size)
+def _saving(counts: Ints, coarser: Ints, size: int) -> float:
+    merged, margin = np.zeros(size, np.int64), np.zeros(size, np.int64)
     given = 0.0
     for group in range(len(counts)):
         for cell in range(size):
-            merged[cell] = 0.0
+            merged[cell] = 0
         for cell in range(len(coarser)):
             merged[coarser[cell]] += counts[group, cell]
             margin[coarser[cell]] += counts[group, cell]
-        given += kt_log_measure(merged, float(size))
+        given += _log2_measure(merged)
     # Many small groups cost nearly what the uniform code does, so that is the one to beat, too.
-    alone = max(kt_log_measure(margin, float(size)), -margin.sum() * math.log(size))
-    return (given - alone) / math.log(2)
+    return float(given - max(_log2_measure(margin), -margin.sum() * math.log2(size)))
+
+
+@kernel
+def _log2_measure(counts: Ints) -> float:
+    log_numerator, total = 0.0, np.int64(0)
+    for count in counts:
+        log_numerator += cell_log_numerator(count)
+        total += count
+    return kt_log2_measure(log_numerator, total, len(counts))

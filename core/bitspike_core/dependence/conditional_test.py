@@ -15,7 +15,6 @@ import numpy as np
 from scipy.special import chdtrc
 
 from bitspike_core.arrays import Floats, Ints
-from bitspike_core.dependence.cell_code import combine
 from bitspike_core.dependence.p_values import best_part
 from bitspike_core.dependence.pair_test import pair_evidence
 from bitspike_core.dependence.shapes import BEND, EVERY, LINE
@@ -79,7 +78,7 @@ def conditional_evidence(x: Variable, y: Variable, given: Sequence[Variable]) ->
 def _plainest(variable: Variable) -> Floats:
     if variable.has_order:
         return variable.standard
-    return (variable.levels[0][0] == 0).astype(float)
+    return np.asarray(variable.levels[0][0] == 0, float)
 
 
 class NeighbourTests:
@@ -136,8 +135,10 @@ def _foremost(unexplained: Unexplained) -> Floats:
 
 def alike_rows(given: Sequence[Variable], least: int) -> Ints:
     """Group rows by their labels, then halve each group along each number in turn."""
-    labels = [variable.levels[0] for variable in given if variable.is_label]
-    groups, _ = combine(labels, len(given[0].values))
+    groups = np.zeros(len(given[0].values), np.int64)
+    for variable in given:
+        if variable.is_label:
+            groups = np.unique(groups + (1 + variable.ranks) / 2, return_inverse=True)[1]
     axes = [variable.ranks for variable in given if not variable.is_label]
     halvings = 0
     while axes and (sizes := np.bincount(groups)).max() >= 2 * least:

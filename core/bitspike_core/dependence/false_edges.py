@@ -11,12 +11,15 @@ import numpy as np
 
 from bitspike_core.dependence.conditional_test import conditional_evidence
 from bitspike_core.dependence.families import Families
-from bitspike_core.dependence.structure import Edge, Parents, edges_of, neighbours
+from bitspike_core.dependence.information import mutual_information_bits
+from bitspike_core.dependence.structure import Edge, Parents, edge_saving, edges_of, neighbours
 
 _MOST_CAUSES = 3
 _ECHO_BITS = 0.4
 """For each row. The codes follow a looser relation well enough to leave no echo."""
 _LEAST_ROWS, _PLAIN_BITS = 1000, 150
+_CLEAR_BITS = 0.12
+"""A gap between two estimates of mutual information."""
 _MOST_FOR_EVERY_TEST = 16
 """Among more variables, only an edge's likeliest explanation gets the slow test."""
 
@@ -36,6 +39,8 @@ class EdgeTests:
         self._needed = math.log2(max(count - 1, 1) / alpha)
         self._needed_alone = math.log2(max(math.comb(count, 2), 1) / alpha)
         self._evidence = cache(self._measure)
+        self._information = cache(self._estimate_information)
+        self._draws = np.random.default_rng(0).random(len(families.variables[0].values))
 
     def false_edges(self, parents: Parents, banned: set[Edge]) -> set[Edge]:
         """An edge explains another only while it stands: of two copies of a cause, one stays."""
@@ -47,7 +52,8 @@ class EdgeTests:
                     doubts.append((-1.0, edge, frozenset[int]()))
                 continue
             causes = self._causes(edge, (adjacent[parent] | adjacent[child]) - edge)
-            for evidence, given in self._checks(edge, [*causes, others, parents[parent]]):
+            saving = edge_saving(self._families, parents, parent, child)
+            for evidence, given in self._checks(edge, saving, [*causes, others, parents[parent]]):
                 if evidence < self._needed:
                     doubts.append((evidence, edge, given))
                     break
@@ -63,8 +69,37 @@ class EdgeTests:
     def _causes(self, edge: Edge, nearby: set[int]) -> Iterator[frozenset[int]]:
         """The likeliest common causes: each alone, and then the best two together."""
         strongest = sorted(sorted(nearby), key=lambda cause: -self._foretold(edge, [cause]))
+        # The codes underrate a sharp curve, so the cause may be neither nearby nor the strongest.
+        least = max(self._saving(edge, ()) / 2, self._echo_bits(edge))
+        numbers = (own for own, it in enumerate(self._families.variables) if not it.has_own_cells)
+        if close := [
+            own for own in numbers if own not in edge and self._foretold(edge, [own]) > least
+        ]:
+            yield frozenset([max(close, key=lambda cause: self._sides(edge, cause)[0])])
         yield from (frozenset([cause]) for cause in strongest[:_MOST_CAUSES])
         yield frozenset(strongest[:2])
+
+    def _echo_bits(self, edge: Edge) -> float:
+        return _ECHO_BITS * min(self._families.variables[end].count for end in edge)
+
+    def _sides(self, edge: Edge, third: int) -> list[float]:
+        """Its information with each end, the lesser first."""
+        return sorted(self._information(frozenset((end, third))) for end in edge)
+
+    def _is_echo(self, edge: Edge, third: int) -> bool:
+        """Whether it is a blurred copy of one end, and so no cause of both.
+
+        Of two effects of z, each seems to explain the other's edge with z, for want of power.
+        """
+        (lesser, greater), own = self._sides(edge, third), self._information(edge)
+        return own / 2 < lesser < min(own, greater) - _CLEAR_BITS
+
+    def _estimate_information(self, edge: Edge) -> float:
+        x, y = ((self._levels or self._families).variables[end] for end in _ends(edge))
+        rows = x.present & y.present
+        rows &= self._draws * rows.sum() < _LEAST_ROWS
+        are_labels = not x.has_order, not y.has_order
+        return mutual_information_bits(x.values[rows], y.values[rows], are_labels)
 
     def _foretold(self, edge: Edge, given: Iterable[int]) -> float:
         """The bits that the given variables save on the end of which they tell less."""
@@ -74,24 +109,28 @@ class EdgeTests:
         return self._families.conditional_saving(*_ends(edge), sorted(given))
 
     def _checks(
-        self, edge: Edge, explanations: list[frozenset[int]]
+        self, edge: Edge, saving: float, explanations: list[frozenset[int]]
     ) -> Iterator[tuple[float, frozenset[int]]]:
         """The evidence that the edge keeps given each explanation that the score could misjudge.
 
-        A common cause tells each end as much as the other end does. Labels are coded exactly.
+        A common cause tells each end as much as the other end does. Few labels leave no echo.
+        Where the score itself sees little left, and still wants the edge, two paths cancel.
         """
         variables = self._families.variables
-        echo = needed = _ECHO_BITS * min(variables[end].count for end in edge)
+        needed = self._echo_bits(edge)
         for given in explanations:
             foretold = self._foretold(edge, given)
-            if foretold <= max(self._saving(edge, ()) / 2, 0) or self._saving(edge, given) <= 0:
+            if foretold <= max(self._saving(edge, ()) / 2, 0):
+                continue
+            if self._saving(edge, given) <= min(saving, _PLAIN_BITS) / 4:
                 continue
             if self._levels and self._levels.conditional_saving(*_ends(edge), [*given]) <= 0:
                 yield 0.0, given
-            elif foretold > needed and not all(variables[own].is_label for own in given):
-                yield self._evidence(edge, given), given
+            elif foretold > needed and not all(variables[own].has_own_cells for own in given):
+                if not any(self._is_echo(edge, own) for own in given):
+                    yield self._evidence(edge, given), given
                 if len(variables) > _MOST_FOR_EVERY_TEST:
-                    needed = foretold + echo
+                    needed = foretold + self._echo_bits(edge)
 
     def _measure(self, edge: Edge, given: frozenset[int]) -> float:
         """On as many rows as would show the edge plainly, if it saved what the score says.
@@ -100,9 +139,8 @@ class EdgeTests:
         in those, so a pair that is not dependent by itself is judged by its surprises.
         """
         view = (edge in self._dependent and self._levels) or self._families
-        rows = len(view.variables[0].values)
-        share = max(_LEAST_ROWS / rows, _PLAIN_BITS / max(self._saving(edge, given), 1))
-        is_used = np.random.default_rng(0).random(rows) < share
+        share = max(_LEAST_ROWS / len(self._draws), _PLAIN_BITS / max(self._saving(edge, given), 1))
+        is_used = self._draws < share
         x, y, *rest = (view.variables[own].among(is_used) for own in (*_ends(edge), *sorted(given)))
         evidence = conditional_evidence(x, y, rest)
         return math.inf if evidence is None else evidence

@@ -20,10 +20,10 @@ _EXTRAPOLATED = 0.8
 _CONCENTRATIONS = np.geomspace(1e-3, 1e7, 70)
 
 
-def mutual_information_bits(x: Floats, y: Floats, are_labels: tuple[bool, bool]) -> float:
+def mutual_information_bits(first: Floats, second: Floats, are_labels: tuple[bool, bool]) -> float:
     """For values with none missing. Their order makes no difference."""
     random = np.random.default_rng(0)
-    x, y = (np.unique(values, return_inverse=True)[1] for values in (x, y))
+    x, y = (np.unique(values, return_inverse=True)[1] for values in (first, second))
     if len(x) < 2 or not x.any() or not y.any():
         return 0.0
     order = np.argsort(x * len(y) + y)
@@ -54,7 +54,7 @@ def _within(scores: Floats, radii: Floats) -> Ints:
     order = np.argsort(scores)
     ordered, reach = scores[order], radii[order].T * (1 - 1e-9)
     counts = np.searchsorted(ordered, ordered + reach) - np.searchsorted(ordered, ordered - reach)
-    return np.maximum(counts, 1)
+    return np.asarray(np.maximum(counts, 1))
 
 
 def _without_blur(estimates: Floats, rows: int) -> float:

@@ -18,8 +18,9 @@ _MOST_GROUPS = 128
 _RIDGE = 0.02
 """A coefficient's prior precision, in units of the noise's."""
 _PRIOR_ROWS, _PRIOR_SQUARES = 1.0, 0.1
-_LEAST_NOISE = 2e-4
-"""A share of the variance. Past it, a copy of a parent could seem to improve on that parent."""
+_TIGHT_NOISE, _LEAST_NOISE = 0.01, 2e-6
+"""Shares of the variance. Below the first, those priors shrink with the noise: else a fit would
+gain by sharing a coefficient with a copy of its parent. Below the second, a fit is exact."""
 _CURVE = [term for term in range(TERMS) if term not in (ONE, UNTIED_SCORE)]
 _MODELS = ((VALUE, [VALUE]), (UNTIED_SCORE, [SCORE]), (VALUE, _CURVE), (UNTIED_SCORE, _CURVE))
 """What is coded, and from which terms of each parent: lines and curves, in values and in scores."""
@@ -63,7 +64,8 @@ class Regressions:
         lengths = []
         for target, terms in _MODELS if len(numbers) > 1 else _MODELS[:2]:
             chosen = [ONE, *(start + term for start in range(0, own, TERMS) for term in terms)]
-            lengths.append((target, _marginal_bits(products, np.array([*chosen, own + target]))))
+            read = np.array([*chosen, own + target])
+            lengths.append((target, _fitted_bits(products, read, max(variables[child].count, 1))))
         return lengths
 
     def _find_groups(self, splitting: frozenset[int]) -> tuple[Ints, int]:
@@ -92,11 +94,27 @@ def _add_products(groups: Ints, first: Floats, second: Floats, products: Floats)
 
 
 @kernel
-def _marginal_bits(products: Floats, chosen: Ints) -> float:
+def _fitted_bits(products: Floats, chosen: Ints, rows: int) -> float:
+    """Under priors that are scaled to the noise, where that is small."""
+    bits = _marginal_bits(products, chosen, 1.0)
+    if _noise_of(bits / rows) > 3 * _TIGHT_NOISE:
+        return bits
+    noise = _noise_of(_marginal_bits(products, chosen, _LEAST_NOISE / _TIGHT_NOISE) / rows)
+    return _marginal_bits(products, chosen, min(noise / _TIGHT_NOISE, 1.0))
+
+
+@kernel
+def _noise_of(bits: float) -> float:
+    """The variance of a Gaussian whose values cost this much."""
+    return 4.0**bits / (2 * math.pi * math.e)
+
+
+@kernel
+def _marginal_bits(products: Floats, chosen: Ints, scale: float) -> float:
     """-log2 of the normal-inverse-gamma evidence for the last chosen term. The first is ONE."""
     size = len(chosen)
     factor = np.empty((size, size))
-    nats = 0.0
+    nats, ridge, prior_squares = 0.0, scale * _RIDGE, scale * _PRIOR_SQUARES
     for group in range(len(products)):
         rows, squares = products[group, ONE, ONE], 0.0
         for i in range(size):  # Cholesky's factor, whose last pivot is what remains unexplained.
@@ -107,11 +125,11 @@ def _marginal_bits(products: Floats, chosen: Ints) -> float:
                 if j < i:
                     factor[i, j] = rest / factor[j, j]
                 elif i < size - 1:
-                    factor[i, i] = math.sqrt(max(rest, 0.0) + _RIDGE)
-                    nats += math.log(factor[i, i] / math.sqrt(_RIDGE))
+                    factor[i, i] = math.sqrt(max(rest, 0.0) + ridge)
+                    nats += math.log(factor[i, i] / math.sqrt(ridge))
                 else:
                     squares = max(rest, _LEAST_NOISE * rows)
-        nats += rows / 2 * math.log(math.pi * (squares + _PRIOR_SQUARES))
-        nats += _PRIOR_ROWS / 2 * math.log(1 + squares / _PRIOR_SQUARES)
+        nats += rows / 2 * math.log(math.pi * (squares + prior_squares))
+        nats += _PRIOR_ROWS / 2 * math.log(1 + squares / prior_squares)
         nats += math.lgamma(_PRIOR_ROWS / 2) - math.lgamma((rows + _PRIOR_ROWS) / 2)
     return nats / math.log(2)

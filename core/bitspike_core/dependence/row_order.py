@@ -18,7 +18,7 @@ from bitspike_core.arrays import Floats
 from bitspike_core.dependence.shapes import orthonormal
 from bitspike_core.dependence.variable import Variable
 
-_LEAST_ROWS = 8
+_LEAST_ROWS, _SHORT_ROWS = 8, 64
 _FALSE_MEMORY = 0.01
 CLEAR_AUTOCORRELATION = 0.1
 _SORTED_SHARE = 0.85
@@ -124,6 +124,10 @@ def read_order(variables: Mapping[str, Variable]) -> Reading:
             is_clear = not drifting and pattern is not Pattern.BLOCKS
             is_clear &= bool(blocks or sorted_by) or len(stepwise + found[Pattern.GROUPED]) < 2
             return Reading(False, pattern, found[pattern][0], is_clear)
+    # A short series cannot show its memory beyond the doubt that many columns raise.
+    short = (name for name, own in variables.items() if own.count < _SHORT_ROWS and has_memory(own))
+    if len(suspects := list(short)) > 1:
+        return Reading(True, Pattern.DRIFTING, suspects[0], False)
     return Reading(False, Pattern.NONE, None, True)
 
 
@@ -141,12 +145,12 @@ def _nats(squares: Floats, parameters: Floats, rows: int) -> float:
 
 def _nested_nats(line: Floats, terms: Floats) -> float:
     squares = len(line) - np.cumsum([0, *(line @ orthonormal(terms)) ** 2])
-    return _nats(squares, np.arange(len(squares)), len(line))
+    return _nats(squares, np.arange(len(squares), dtype=float), len(line))
 
 
 def _trend_nats(line: Floats) -> float:
     degree = min(_HIGHEST_DEGREE, len(line) // 8)
-    return _nested_nats(line, legvander(np.linspace(-1, 1, len(line)), degree)[:, 1:])
+    return _nested_nats(line, legvander(np.linspace(-1, 1, len(line)), degree)[:, 1:].astype(float))
 
 
 def _series_nats(line: Floats) -> float:
@@ -176,4 +180,6 @@ def _block_nats(line: Floats) -> float:
         gain, start, middle, stop = best
         squares.append(squares[-1] - gain)
         splits += [best_split(start, middle), best_split(middle, stop)]
-    return _nats(np.array(squares), _SPLIT_PARAMETERS * np.arange(len(squares)), len(line))
+    return _nats(
+        np.array(squares), np.arange(len(squares), dtype=float) * _SPLIT_PARAMETERS, len(line)
+    )

@@ -65,4 +65,4 @@ def orthonormal(shapes: Floats, counts: Ints | None = None) -> Floats:
         rest = own - mixing @ (products[shape] @ mixing)
         if (square := rest @ products @ rest) > least[shape]:
             mixing = np.column_stack([mixing, rest / np.sqrt(square)])
-    return centred @ mixing
+    return np.asarray(centred @ mixing)

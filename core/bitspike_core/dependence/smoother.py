@@ -139,4 +139,4 @@ def _far_apart(points: Floats) -> Floats:
     while len(chosen) < count:
         chosen.append(int(nearest.argmax()))
         nearest = np.minimum(nearest, cdist(points, points[chosen[-1:]])[:, 0])
-    return points[chosen]
+    return np.asarray(points[chosen])

@@ -1,7 +1,7 @@
 """The network that minimises -log p(model) - log g(data | model) (the paper's section 6)."""
 
 from collections.abc import Callable, Collection, Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -9,16 +9,17 @@ from bitspike_core.dependence.families import Savings
 from bitspike_core.dependence.ordering import best_parents
 
 _MOST_PARENTS = 4
-_MOST_SEARCHES = 8
+_MOST_SEARCHES = 12
 _MOST_ROUNDS = 12
 _MOST_FAMILIES = 25_000
 """No new round starts past this much work, which only a wide and dense network reaches."""
 _MOST_NEIGHBOURS = 6
-_MOST_FOR_EVERY_SET = {2: 16, 3: 12}
-"""Among this many variables, every set of that many parents is scored."""
+_MOST_FOR_EVERY_SET = {2: 16, 3: 12, 4: 10}
+"""Among this many variables, every set of that many parents is scored: under 2,000 of each."""
 
 Parents = list[frozenset[int]]
 Edge = frozenset[int]
+Proposals = Iterator[tuple[int, Collection[int]]]
 FalseEdges = Callable[[Parents, set[Edge]], set[Edge]]
 """Those of a network, given the edges that are banned already."""
 
@@ -49,8 +50,9 @@ def neighbours(parents: Parents) -> list[set[int]]:
 def learn_parents(families: Savings, false_edges: FalseEdges | None = None) -> Parents:
     """For at most 64 variables. Edges found to be false are banned, and the search goes on."""
     search = _Search(families)
+    search.improve(_near_sets)  # First alone, so that the other sets can only improve on it.
     for _ in range(_MOST_SEARCHES):
-        search.improve()
+        search.improve(_near_sets, _every_set)
         false = false_edges(search.parents, search.banned) if false_edges else set()
         search.ban(false)
         if not false or families.measured > _MOST_FAMILIES:
@@ -66,11 +68,11 @@ class _Search:
         self._scored = [{frozenset[int](): 0.0} for _ in self.parents]
         self._order = np.arange(families.count)
 
-    def improve(self) -> None:
-        """Score parent sets near the best network so far, choose among all scored, and repeat."""
+    def improve(self, *proposers: Callable[[Savings, Parents], Proposals]) -> None:
+        """Score the sets proposed for the best network so far, choose among all, and repeat."""
         families = self._families
         for _ in range(_MOST_ROUNDS):
-            for child, proposed in _proposals(families, self.parents):
+            for child, proposed in chain(*(own(families, self.parents) for own in proposers)):
                 chosen = frozenset(proposed)
                 if chosen not in self._scored[child] and self._allowed(child, chosen) == chosen:
                     cost = families.edge_bits * len(chosen)
@@ -92,7 +94,7 @@ class _Search:
         return frozenset(own for own in parents if frozenset((child, own)) not in self.banned)
 
 
-def _proposals(families: Savings, parents: Parents) -> Iterator[tuple[int, Collection[int]]]:
+def _near_sets(families: Savings, parents: Parents) -> Proposals:
     everyone = range(len(parents))
     adjacent = neighbours(parents)
     for child, own in enumerate(parents):
@@ -106,7 +108,14 @@ def _proposals(families: Savings, parents: Parents) -> Iterator[tuple[int, Colle
         near = list(dict.fromkeys([*sorted(own), *strongest]))[:_MOST_NEIGHBOURS]
         for size in range(1, _MOST_PARENTS + 1):
             yield from ((child, chosen) for chosen in combinations(near, size))
-    # Parents may tell nothing one at a time, as in an exclusive or.
+
+
+def _every_set(families: Savings, parents: Parents) -> Proposals:
+    """Parents may tell nothing one at a time, as in an exclusive or.
+
+    Where the variables are too many, those with no edge yet are tried among themselves.
+    """
+    everyone, adjacent = range(families.count), neighbours(parents)
     for size, most in _MOST_FOR_EVERY_SET.items():
         among = [own for own in everyone if len(parents) <= most or not adjacent[own]]
         for child in among if len(among) <= most else ():

@@ -45,6 +45,11 @@ class Variable:
         """How often each distinct value occurs."""
         return self._counts
 
+    @property
+    def has_own_cells(self) -> bool:
+        """Whether each value has a cell to itself, so that counts code it exactly."""
+        return self.is_label and len(self._counts) < _MOST_LABELS
+
     def among(self, rows: NDArray[np.bool_]) -> "Variable":
         return self if rows.all() else Variable(self.values[rows], not self.has_order, self.seed)
 

@@ -101,7 +101,7 @@ def student(steps: Steps) -> Candidate:
         of_freedom = (zeta(2, v / 2) - zeta(2, (v + 1) / 2)) / 4
         of_freedom -= (v + 5 + 4 / (v + 1)) / (2 * v * (v + 1) * (v + 3))
         of_centre, of_scale = (v + 1) / (v + 3) / scale**2, 2 * v / (v + 3) / point[1] ** 2
-        return steps.n * np.array([of_centre, of_scale, of_freedom])
+        return np.array([of_centre, of_scale, of_freedom], float) * steps.n
 
     def log_prior(point: Floats) -> Floats:
         return log_logistic(point[2], 3, 2) - 2 * math.log(cells.span)
@@ -157,7 +157,7 @@ def _mixture(steps: Steps, cells: Cells, log_sd_prior: Callable[[Floats], Floats
         """As if each value's part were known, which is the usual bound (Wallace and Dowe, 2000)."""
         shares = np.array([point[0], 1 - point[0]])
         of_parts = np.outer(shares / point[2::2] ** 2, [1, 2]).ravel()
-        return steps.n * np.append(1 / shares.prod(), of_parts)
+        return np.asarray(steps.n * np.append(1 / shares.prod(), of_parts))
 
     def log_prior(point: Floats) -> Floats:
         return np.asarray(log_sd_prior(point[2::2]).sum() + math.log(2 / cells.span**2))

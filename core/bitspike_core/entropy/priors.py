@@ -59,9 +59,10 @@ def _integrate(
 
 def _coarseness(logs: Floats) -> float:
     """How far a ridge could rise between the cells, judged by the best cell's neighbours."""
-    best, drops = np.unravel_index(logs.argmax(), logs.shape), [0.0]
+    best, drops = [int(own) for own in np.unravel_index(logs.argmax(), logs.shape)], [0.0]
     for axis, place in enumerate(best):
-        line = logs[(*best[:axis], slice(max(place - 1, 0), place + 2), *best[axis + 1 :])]
+        line = np.moveaxis(logs, axis, -1)[(*best[:axis], *best[axis + 1 :])]
+        line = line[max(place - 1, 0) : place + 2]
         drops.append(np.ptp(line[line > -np.inf]) if line.max() > -np.inf else 0.0)
     return max(drops) / 4
 

@@ -128,14 +128,14 @@ def _count(traces: Floats, capacities: Ints, starts: Ints, counts: Ints, cell_bi
 
 
 @inlined
-def _log_numerator(count: int) -> float:
+def cell_log_numerator(count: int) -> float:
     if count < len(_LOG_NUMERATORS):
         return float(_LOG_NUMERATORS[np.uint64(count)])
     return math.lgamma(kt_mass(float(count), 1.0)) - math.lgamma(0.5)
 
 
 @kernel
-def _log2_measure(log_numerator: float, n: np.int64, cells: int) -> float:
+def kt_log2_measure(log_numerator: float, n: np.int64, cells: int) -> float:
     log_denominator = math.lgamma(kt_mass(float(n), float(cells)))
     log_denominator -= math.lgamma(kt_mass(0.0, float(cells)))
     return (log_numerator - log_denominator) / math.log(2)
@@ -167,14 +167,14 @@ def _marginal_bits(
         log_numerator = log2_mass = 0.0
         for cell in range(sizes[level]):
             count = counts[cell]
-            log_numerator += _log_numerator(count)
+            log_numerator += cell_log_numerator(count)
             log2_mass += count * log2_masses[level, cell]
             counts[cell] = 0
             counts[parents[level, cell]] += count
         if level == len(sizes) - 1:
             finest_mass = log2_mass
         shrinkage[level] = finest_mass - log2_mass
-        log2_measures[level] = _log2_measure(log_numerator, n, sizes[level]) + shrinkage[level]
+        log2_measures[level] = kt_log2_measure(log_numerator, n, sizes[level]) + shrinkage[level]
     return _mixture_bits(log2_measures)
 
 
@@ -225,13 +225,13 @@ def _pair_bits(
                 log_numerator = 0.0
                 for y in range(sizes_y[level_y]):
                     count = line[y]
-                    log_numerator += _log_numerator(count)
+                    log_numerator += cell_log_numerator(count)
                     line[y] = 0
                     line[np.uint64(parents_y[level_y, y])] += count
                 log_numerators[level_y] += log_numerator
         for level_y in range(coarsest, levels_y):
             cells = sizes_x[level_x] * sizes_y[level_y]
-            log2_measure = _log2_measure(log_numerators[level_y], n, cells)
+            log2_measure = kt_log2_measure(log_numerators[level_y], n, cells)
             log2_measure += shrinkage_x[level_x] + shrinkage_y[level_y]
             log2_measures[mixed] = log2_measure
             mixed += 1
