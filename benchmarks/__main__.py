@@ -14,6 +14,9 @@ ACCURACY = [
     "table_verdicts",
     "information",
     "broken_relations",
+    "forecasts",
+    "limits",
+    "changes",
 ]
 
 if len(sys.argv) != 2:
