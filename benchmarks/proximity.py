@@ -1,4 +1,4 @@
-"""Alerts on points, and the speed of ratios: `python -m benchmarks.proximity DATA_FOLDER`."""
+"""Alerts on points; ratios' accuracy and speed: `python -m benchmarks.proximity DATA_FOLDER`."""
 
 import sys
 import time
@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.neighbors import KernelDensity
 
 from benchmarks.peers import best_seconds
-from bitspike import Stream
+from bitspike import RelativeDensity, Stream
 from bitspike_core.proximity.metrics import EARTH_RADIUS_KM
 
 RUNS, QUERIES = 10, 4000
@@ -33,11 +34,23 @@ def report_alerts(name, kind, draw, outliers):
     print(f"| {name} | {10_000 * incidents / rows:.1f} | {flagged} | {rate:,.0f} |")
 
 
+def report_accuracy(name, law, rows):
+    rng, x, y = np.random.default_rng(0), [0] * law.dim, [1] * law.dim
+    samples = (law.rvs(rows, random_state=rng) for _ in range(40 if rows < 2000 else RUNS))
+    found = [RelativeDensity(sample).compare(x, y) for sample in samples]
+    truth, ratios = law.pdf(x) / law.pdf(y), np.array([own["ratio"] for own in found])
+    near = np.mean(np.abs(ratios / truth - 1) < 0.15)
+    covered = np.mean([low <= truth <= high for low, high in (own["interval"] for own in found)])
+    figures = f"{truth:.2f} | {np.median(ratios):.2f} | {near:.0%} | {covered:.0%}"
+    print(f"| {name} | {rows:,} | {figures} |")
+
+
 def report_speed(name, kind, points):
     stream, queries = stream_of(kind), points[:QUERIES]
     stream.observe(points[-2000:])
     sample = stream.field().reservoir.sample
-    found = stream.relative_density(queries, queries[0])
+    bandwidth = stream.summary()["fields"]["value"]["bandwidth"]
+    found = stream.relative_density(queries, queries[0], bandwidth=bandwidth)
     if kind == "geo":
         peer = KernelDensity(bandwidth=found["bandwidth"] / EARTH_RADIUS_KM, metric="haversine")
         fitted, asked = peer.fit(np.radians(sample)), np.radians(queries)
@@ -45,14 +58,15 @@ def report_speed(name, kind, points):
         fitted, asked = KernelDensity(bandwidth=found["bandwidth"]).fit(sample), queries
     logs = fitted.score_samples(asked) / np.log(2)
     gap = np.median(np.abs(logs - logs[0] - found["log2_ratio"]))
-    own, other = (
+    usual, own, other = (
         len(queries) / best_seconds(work, clock=time.process_time)
         for work in (
             lambda: stream.relative_density(queries, queries[0]),
+            lambda: stream.relative_density(queries, queries[0], bandwidth=bandwidth),
             lambda: fitted.score_samples(asked),
         )
     )
-    print(f"| {name} | {own:,.0f} | {other:,.0f} | {own / other:.1f} | {gap:.0e} |")
+    print(f"| {name} | {usual:,.0f} | {own:,.0f} | {other:,.0f} | {gap:.0e} |")
 
 
 def main(data):
@@ -76,7 +90,13 @@ def main(data):
         ),
     ]:
         report_alerts(name, "vector", draw, [outlier])
-    print("\n| 1,024 points | Queries a second | scikit-learn | Times as fast | Median gap, bits |")
+    print("\n| Origin against (1, 1, ..) | Points | Truth | Median | Within 15% | Covered |")
+    print("|---|---:|---:|---:|---:|---:|")
+    for rows in (1024, 20_000):
+        report_accuracy("Gaussian, 2 dimensions", stats.multivariate_normal([0, 0]), rows)
+        report_accuracy("Student's t (4), 2 dimensions", stats.multivariate_t([0, 0], df=4), rows)
+        report_accuracy("Gaussian, 10 dimensions", stats.multivariate_normal([0] * 10), rows)
+    print("\n| 1,024 points | Queries a second | With a bandwidth | scikit-learn | Gap, bits |")
     print("|---|---:|---:|---:|---:|")
     rng = np.random.default_rng(0)
     report_speed("Airports", "geo", rng.permutation(airports))

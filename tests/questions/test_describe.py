@@ -22,7 +22,7 @@ SOURCES = {
     "poisson": lambda rng, n: rng.poisson(4, n).astype(float),
     "geometric": lambda rng, n: rng.geometric(0.4, n) - 1.0,
     "gamma": lambda rng, n: rng.gamma(2.5, 10, n).round(2),
-    "negative-binomial": lambda rng, n: rng.negative_binomial(2, 0.4, n).astype(float),
+    "negative-binomial": lambda rng, n: rng.negative_binomial(3, 0.5, n).astype(float),
     "student-t": lambda rng, n: (5 + 2 * rng.standard_t(2.5, n)).round(2),
     "mixture": lambda rng, n: rng.normal(4 * (rng.random(n) < 0.3)).round(2),
     "multinomial": lambda rng, n: rng.choice([1.0, 2, 5, 10, 20], n),

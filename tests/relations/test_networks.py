@@ -142,6 +142,13 @@ def test_a_curved_common_cause_joins_no_effects(curve, noise, bystanders):
     assert right >= 0.9 * runs
 
 
+def test_a_label_that_its_effects_reveal_keeps_its_edges():
+    kind = np.random.default_rng(1).integers(3, size=340)
+    means = np.array([[0, 0, 0], [0.2, 1, 0], [-3.5, 4, 3]])[kind].T
+    columns = dict(zip("abc", means + noises(3, 340), strict=True))
+    assert skeleton(learn_network(columns | {"k": shapes.labels(kind)})) == {"ak", "bk", "ck"}
+
+
 def test_three_parents_that_tell_nothing_in_twos_are_found():
     a, b, c = np.random.default_rng(0).integers(2, size=(3, 600))
     assert len(learn_network({"a": a, "b": b, "c": c, "d": a ^ b ^ c}).edges) == 3

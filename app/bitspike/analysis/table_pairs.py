@@ -56,7 +56,8 @@ def tested_pairs(streamed: Pairs, views: Views) -> TablePairs:
         if not sample.config.ordered:
             members |= {"recent_evidence_bits": evidence, "recently_dependent": dependent}
         first, second = (views.surprises.variables[names.index(own)] for own in (pair.x, pair.y))
-        members["correlation"] = _correlation(first, second)
+        has_label = sample.is_label(pair.x) or sample.is_label(pair.y)
+        members["correlation"] = 0.0 if has_label else _correlation(first, second)
         if dependent:
             members["mutual_information_bits"] = _information(first, second, most_rows, pair)
         if other and dependent != (edge in other.dependent):
@@ -68,7 +69,7 @@ def tested_pairs(streamed: Pairs, views: Views) -> TablePairs:
 
 def _correlation(x: Variable, y: Variable) -> float:
     both = x.present & y.present
-    if not (x.has_order and y.has_order and both.any()):
+    if not both.any():
         return 0.0
     first, second = (scores - scores.mean() for scores in (x.scores[both], y.scores[both]))
     spread = math.sqrt((first @ first) * (second @ second))

@@ -48,7 +48,7 @@ def _entropy_lines(entropy: dict[str, Any], with_renyi: bool) -> Iterator[str]:
         yield f"Rényi entropy of order {own['order']:g}: {bits}."
     unseen = f"Chance of a new value: {100 * entropy['p_new_label']:.3g}%."
     if entropy["unseen_labels"] is not None:
-        count = _with_interval(entropy["unseen_labels"], entropy["unseen_labels_interval"], ",.6g")
+        count = _with_interval(entropy["unseen_labels"], entropy["unseen_labels_interval"], ",.0f")
         unseen += f" Values not seen yet, if finitely many: {count}."
     yield unseen
 

@@ -53,7 +53,11 @@ class EdgeTests:
                 continue
             causes = self._causes(edge, (adjacent[parent] | adjacent[child]) - edge)
             saving = edge_saving(self._families, parents, parent, child)
-            for evidence, given in self._checks(edge, saving, [*causes, others, parents[parent]]):
+            explanations = [*causes, others, parents[parent]]
+            if any(self._families.variables[end].has_own_cells for end in edge):
+                # A label's effects can all but fix it, and would then explain away its edges.
+                explanations = [own for own in explanations if own <= others | parents[parent]]
+            for evidence, given in self._checks(edge, saving, explanations):
                 if evidence < self._needed:
                     doubts.append((evidence, edge, given))
                     break

@@ -25,6 +25,7 @@ _SORTED_SHARE = 0.85
 _STEPWISE_SHARE = 0.3
 _MOST_ROWS = 50_000
 _MOST_BLOCKS = 200
+_CLEAR_MAJORITY = 3
 _HIGHEST_DEGREE = 12
 _SMOOTHINGS = (1, 2, 8, 32, 128)
 _MARGIN_NATS = 0.03
@@ -121,7 +122,9 @@ def read_order(variables: Mapping[str, Variable]) -> Reading:
             return Reading(True, Pattern.STEPWISE, stepwise[0], False)
     for pattern in (*keys, Pattern.BLOCKS, Pattern.ROW_NUMBER, Pattern.STEPWISE):
         if found[pattern]:
-            is_clear = not drifting and pattern is not Pattern.BLOCKS
+            is_clear = (
+                _CLEAR_MAJORITY * len(drifting) <= len(blocks) and pattern is not Pattern.BLOCKS
+            )
             is_clear &= bool(blocks or sorted_by) or len(stepwise + found[Pattern.GROUPED]) < 2
             return Reading(False, pattern, found[pattern][0], is_clear)
     # A short series cannot show its memory beyond the doubt that many columns raise.
