@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 from msgspec import Struct
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bitspike.analysis.change_wording import explain_frequencies, explain_numbers
 from bitspike.analysis.series import labels_of, numbers_of, times_of
+from bitspike.display.results import Displayed
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch
 from bitspike.model.inputs import to_batch
@@ -20,6 +21,9 @@ from bitspike_core.changes.labels import MOST_LABELS, split_labels
 from bitspike_core.changes.numbers import number_changes
 from bitspike_core.changes.segments import SHORTEST
 from bitspike_core.forecasts.timeline import usual_interval
+
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
 
 MAX_ROWS = 10_000_000
 _MOST_POSITIONS_PER_ROW = 8
@@ -38,12 +42,21 @@ class Change(Struct, frozen=True):
     explanation: str
 
 
-class ChangePoints(list[int]):
+class ChangePoints(list[int], Displayed):
     """The first row of each new segment. `changes` says more of each."""
 
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self.changes = list(changes)
         super().__init__(change.row for change in self.changes)
+
+    def _records(self) -> list[Change]:
+        return self.changes
+
+    def plot(self) -> "Picture":
+        from bitspike.display.charts import dots_figure
+
+        names = [f"row {change.row}: {change.kind}" for change in self.changes]
+        return dots_figure(names, [change.bits for change in self.changes], "bits saved")
 
 
 def change_points(values: Any, timestamps: Any = None) -> ChangePoints:

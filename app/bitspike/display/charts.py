@@ -27,10 +27,21 @@ def dots_figure(
             panel.plot(np.array(ends or (None, None), float), [row, row], color=GREY)
         panel.plot(dots, range(len(names)), "o", color=INK)
         panel.set_yticks(range(len(names)), [shown(name, _LONGEST_LABEL) for name in names])
-        panel.set_ylim(len(names) - 0.5, -0.5)
+        panel.set_ylim(max(len(names), 1) - 0.5, -0.5)
         panel.set_xlabel(axis)
         panel.grid(color=PAPER)
         panel.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def lines_figure(rows: Sequence[int], lines: Mapping[str, Floats], axis: str) -> Picture:
+    """Each line has its name at its end."""
+    with picture(9, 3.5) as figure:
+        panel = figure.subplots()
+        for name, values in lines.items():
+            panel.plot(rows, values, color=INK, linewidth=0.8)
+            panel.annotate(f" {name}", (rows[-1], values[-1]), color=GREY, va="center")
+        panel.set(xlabel="row", ylabel=shown(axis))
     return figure
 
 

@@ -1,11 +1,15 @@
 """What a stream answers when asked for a forecast."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from msgspec import Meta
 
+from bitspike.display.results import Displayed
 from bitspike_core.arrays import Floats
+
+if TYPE_CHECKING:
+    from bitspike.display.figures import Picture
 
 DEFAULT_STEPS = 48
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
@@ -20,7 +24,7 @@ class ForecastReply(TypedDict):
 
 
 @dataclass(slots=True, eq=False)
-class Forecast:
+class Forecast(Displayed):
     """`quantiles` has a row for each step, and a column for each of `levels`.
 
     >>> from bitspike import Stream
@@ -38,6 +42,20 @@ class Forecast:
     """Of the steps, in Unix seconds; None if the rows have none."""
     levels: Floats
     quantiles: Floats
+
+    def _columns(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {
+            "row": range(self.first_row, self.first_row + len(self.quantiles))
+        }
+        if self.timestamps is not None:
+            columns["timestamp"] = self.timestamps
+        return columns | dict(zip(map(str, self.levels), self.quantiles.T, strict=True))
+
+    def plot(self) -> "Picture":
+        from bitspike.display.charts import lines_figure
+
+        lines = dict(zip(map(str, self.levels), self.quantiles.T, strict=True))
+        return lines_figure(self._columns()["row"], lines, self.field)
 
     def to_dict(self) -> ForecastReply:
         """The reply over HTTP, with its numbers left in numpy arrays."""
