@@ -46,6 +46,7 @@ def test_a_sorted_table_gets_the_answer_of_relate_even_after_a_reload(page, serv
         expect(page.locator(".matrix td.strong")).to_have_text([bits, bits])
         expect(page.locator(".relations")).to_contain_text(answer["order"])
         expect(page.locator(".arcs li")).to_have_text([re.compile("kind.*length|length.*kind")])
+        expect(page.locator(".matrix")).to_be_in_viewport()
         page.reload()
 
 
@@ -143,11 +144,14 @@ def test_all_of_a_long_file_is_kept_and_the_chart_says_what_it_leaves_out(page, 
 
 def test_a_wide_file_opens_on_its_incident(page, server):
     columns = {f"m{number}": noise(1500, number) for number in range(10)}
+    columns["twin"] = columns["m0"]
     columns["m6"][400] = 500
     page.goto("/")
     drop(page, ["wide.csv", csv(**columns)])
     expect(page.locator(".lane.value h2")).to_have_text("m6")
     expect(page.locator(".lane.value .reading strong")).to_have_text("500")
+    expect(page.locator(".matrix")).to_be_visible()
+    expect(page.locator(".lane.value")).to_be_in_viewport()
 
 
 def test_a_workbook_s_sheets_are_offered(page, errors):

@@ -72,7 +72,7 @@ class Change(Struct, array_like=True, gc=False):
     scored: list[Scored] = []
     alarms: list[Alarm] = []
     skips: list[Skips] = []
-    carries: dict[int, bytes] = {}
+    unfinished: dict[int, bytes] = {}
     packed: Packed | None = None
     notices: list[IncidentNotice] = []
     """This and the next two are only for weighing situations, as `scored` also is."""
@@ -83,7 +83,7 @@ class Change(Struct, array_like=True, gc=False):
 
     @property
     def has_evidence(self) -> bool:
-        return bool(self.scored or self.notices or self.drafted or self.signs)
+        return bool(self.scored or self.notices or self.drafted or self.signs or self.deleted)
 
 
 unseal_change = Unsealer(Change, "a record of the journal")
