@@ -106,7 +106,7 @@ def _fitted_bits(products: Floats, chosen: Ints, rows: int) -> float:
 @kernel
 def _noise_of(bits: float) -> float:
     """The variance of a Gaussian whose values cost this much."""
-    return 4.0**bits / (2 * math.pi * math.e)
+    return math.pow(4.0, bits) / (2 * math.pi * math.e)
 
 
 @kernel

@@ -101,7 +101,7 @@ def student(steps: Steps) -> Candidate:
         of_freedom = (zeta(2, v / 2) - zeta(2, (v + 1) / 2)) / 4
         of_freedom -= (v + 5 + 4 / (v + 1)) / (2 * v * (v + 1) * (v + 3))
         of_centre, of_scale = (v + 1) / (v + 3) / scale**2, 2 * v / (v + 3) / point[1] ** 2
-        return np.array([of_centre, of_scale, of_freedom], float) * steps.n
+        return np.asarray(steps.n * np.array([of_centre, of_scale, of_freedom]))
 
     def log_prior(point: Floats) -> Floats:
         return log_logistic(point[2], 3, 2) - 2 * math.log(cells.span)

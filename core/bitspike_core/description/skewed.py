@@ -43,7 +43,9 @@ def gamma(steps: Steps) -> Candidate:
     def fisher(point: Floats) -> Floats:
         shape = point[1] ** -2.0
         of_mean = 1 / ((point[0] * point[1]) ** 2 + 1 / 12)
-        return np.array([of_mean, 4 * shape**2 * (shape * zeta(2, shape) - 1)], float) * steps.n
+        return np.asarray(
+            steps.n * np.array([of_mean, 4 * shape**2 * (shape * zeta(2, shape) - 1)])
+        )
 
     def log_prior(points: Floats) -> Floats:
         # Steep, since with little variation this family only imitates the log-normal.
