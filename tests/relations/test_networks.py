@@ -84,7 +84,7 @@ def test_a_regressions_length_is_its_student_t_evidence():
     spread = np.eye(30) + terms[:, :2] @ terms[:, :2].T / regression_code._RIDGE
     freedom = regression_code._PRIOR_ROWS
     law = multivariate_t(shape=spread * regression_code._PRIOR_SQUARES / freedom, df=freedom)
-    computed = regression_code._marginal_bits((terms.T @ terms)[None], np.arange(3))
+    computed = regression_code._marginal_bits((terms.T @ terms)[None], np.arange(3), 1.0)
     assert computed == pytest.approx(-law.logpdf(y) / math.log(2))
 
 
@@ -131,9 +131,47 @@ def test_columns_that_only_echo_a_cause_are_not_joined():
     assert not conditional_independence(columns, "c", "d", "z").dependent
 
 
+@pytest.mark.parametrize("curve", [np.exp, np.square, np.abs])
+@pytest.mark.parametrize(("noise", "bystanders"), [(0.07, 0), (0.1, 0), (0.05, 15)])
+def test_a_curved_common_cause_joins_no_effects(curve, noise, bystanders):
+    rng, right = np.random.default_rng(0), 0
+    for _ in range(runs := 3 if bystanders else 10):
+        z, a, b, *others = rng.normal(size=(3 + bystanders, 1000))
+        columns = {"z": z, "x": curve(z) + noise * a, "y": curve(z) + noise * b}
+        right += skeleton(learn_network(columns | dict(enumerate(others)))) == {"xz", "yz"}
+    assert right >= 0.9 * runs
+
+
+def test_a_label_that_its_effects_reveal_keeps_its_edges():
+    kind = np.random.default_rng(1).integers(3, size=340)
+    means = np.array([[0, 0, 0], [0.2, 1, 0], [-3.5, 4, 3]])[kind].T
+    columns = dict(zip("abc", means + noises(3, 340), strict=True))
+    assert skeleton(learn_network(columns | {"k": shapes.labels(kind)})) == {"ak", "bk", "ck"}
+
+
+def test_three_parents_that_tell_nothing_in_twos_are_found():
+    a, b, c = np.random.default_rng(0).integers(2, size=(3, 600))
+    assert len(learn_network({"a": a, "b": b, "c": c, "d": a ^ b ^ c}).edges) == 3
+
+
+def test_a_restored_stream_says_that_it_has_no_rows():
+    stream = Stream()
+    stream.observe(exclusive_or())
+    with pytest.raises(InvalidInput, match="a snapshot holds none"):
+        learn_network(Stream.restore(stream.snapshot()))
+
+
 def test_copies_of_a_column_make_a_tree():
     (x,) = noises(1)
     assert len(learn_network({"a": x, "b": x, "c": -x, "d": np.exp(x)}).edges) == 3
+
+
+@pytest.mark.parametrize("rows", [100, 1000])
+@pytest.mark.parametrize("noise", [0, 0.005, 0.02])
+def test_near_copies_make_a_tree(rows, noise):
+    x, a, b = noises(3, rows)
+    columns = {"x": x, "same": x, "twice": 2 * x + noise * a, "rounded": np.round(1.8 * x + 32, 2)}
+    assert len(learn_network(columns | {"loose": x + b}).edges) == 4
 
 
 def test_a_drifting_common_cause_explains_its_effects():
@@ -152,13 +190,14 @@ def test_an_exclusive_or_is_hidden_from_pairs_and_found_given_the_third():
     assert not any(pair.dependent for pair in found.pairs)
     assert len(found.network.edges) == 2
     assert test.dependent
-    assert [test.saving_bits, test.log2_bayes_factor] == pytest.approx([500, 500], rel=0.05)
+    assert test.saving_bits == pytest.approx(500, rel=0.05)
+    assert test.p_value < 1e-30
 
 
 def test_the_joint_measure_of_two_fields_is_the_pairs():
     x, y = shapes.correlated(0.8)(np.random.default_rng(0), 300)
     columns = {"x": x, "y": np.round(3 * y)}
-    config = {"fields": {"x": {"atoms": [x[50]]}, "y": {"type": "integer"}}}
+    config = {"model": "universal", "fields": {"x": {"atoms": [x[50]]}, "y": {"type": "integer"}}}
     (pair,) = Stream(config).observe(columns).independence
     assert joint_bits(columns, config=config) == pytest.approx(pair.bits_xy, rel=1e-12)
     test = conditional_independence(columns, "x", "y", config=config)

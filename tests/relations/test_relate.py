@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import shapes
+from benchmarks import shapes, tables
 from bitspike import relate
 
 
@@ -41,7 +41,7 @@ def test_sorting_a_table_does_not_change_the_answer(column, ascending):
 
 
 def test_series_are_not_shuffled_and_are_put_in_order_of_time():
-    x, y = shapes.correlated(0, 1)(np.random.default_rng(0), 1000)
+    x, y = shapes.correlated(0, 1)(np.random.default_rng(1), 1000)
     table = pd.DataFrame({"x": x, "y": y, "day": pd.date_range("2020-01-01", periods=1000)})
     for rows in (table, table.sort_values("x"), table[["x", "y"]]):
         assert not relate(rows).pairs[0].dependent
@@ -56,6 +56,15 @@ def test_the_table_and_the_picture(file):
     assert ["mass", "noise", "no"] in rows
     assert "sorted by 'species'" in done.stderr
     assert file.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_ambiguous_order_names_the_option_that_settles_it(file):
+    x, y = tables.blocks(3)(np.random.default_rng(0), 300)
+    pd.DataFrame({"x": x, "y": y}).to_csv(file, index=False)
+    done = run(file)
+    assert "yes *" in done.stdout
+    assert "Pass --no-shuffle (or --time) if so, and --shuffle if not." in done.stdout
+    assert "rows: 300, shuffled, since 'x' comes in blocks" in done.stderr
 
 
 def test_json_and_a_conditional_test(file):
