@@ -10,8 +10,10 @@ run: $(UV)
 demo: $(UV)
 	$(RUN) --no-dev bitspike demo $(ARGS)
 
+# Compiled first, or every process would compile the same kernels.
 test: $(UV)
-	$(RUN) pytest $(ARGS)
+	$(RUN) python -c "from bitspike.http.warm_up import warm_up; warm_up()"
+	$(RUN) pytest --numprocesses=3 $(ARGS)
 
 lint: $(UV)
 	$(RUN) ruff check .
