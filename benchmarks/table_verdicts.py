@@ -12,7 +12,7 @@ from benchmarks import tables
 from bitspike import conditional_independence
 
 ALPHA, SIZES = 0.05, (50, 100, 300)
-RUNS, SLOW_RUNS = 300, 60
+RUNS, SLOW_RUNS = 1000, 60
 
 
 def is_dependent(x, y, **options):

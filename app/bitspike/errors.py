@@ -16,7 +16,14 @@ BitspikeError
 
 
 class BitspikeError(Exception):
-    """`row` counts from 0 within the request."""
+    """The base of every error that bitspike raises. `row` counts from 0 within the request.
+
+    >>> try:
+    ...     Stream().entropy("latency")
+    ... except BitspikeError as error:
+    ...     print(type(error).__name__)
+    NotFound
+    """
 
     def __init__(self, detail: str, *, row: int | None = None, field: str | None = None) -> None:
         super().__init__(detail)
@@ -32,7 +39,14 @@ class BitspikeError(Exception):
 
 
 class InvalidInput(BitspikeError, ValueError):
-    pass
+    """A row, file or argument was refused, and nothing was changed.
+
+    >>> try:
+    ...     Stream({"fields": {"size": {"type": "integer"}}}).observe({"size": [1, 2.5]})
+    ... except InvalidInput as error:
+    ...     print(error.row, error.field)
+    1 size
+    """
 
 
 class InvalidConfig(InvalidInput):

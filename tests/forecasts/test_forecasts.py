@@ -1,7 +1,5 @@
 """Forecasts in the library, against series whose future law is known."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bitspike import Stream, library
-from bitspike.analysis import changes
+from bitspike import Stream
 from bitspike.errors import InvalidInput
-from bitspike.model import forecast
 from tests.forecasts.sources import DAY, HOUR, START, carried, clock
 
 DECILES = np.arange(1, 10) / 10
@@ -184,12 +180,6 @@ def test_a_bad_question_is_refused(arguments, cause):
     stream = taught({"side": ["a"] * 20, "late": [None] * 13 + [1] * 7})
     with pytest.raises(InvalidInput, match=cause):
         stream.forecast(**arguments)
-
-
-@pytest.mark.parametrize("module", [library, forecast, changes])
-def test_the_docstrings_examples_run(module):
-    results = doctest.testmod(module)
-    assert results.attempted and not results.failed
 
 
 @pytest.mark.parametrize("rows", [200, 700])

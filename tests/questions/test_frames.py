@@ -1,8 +1,5 @@
 """What a pandas user passes in, and the frames, plots and notebook tables that come back."""
 
-import doctest
-import importlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,8 +107,3 @@ def test_a_result_is_a_frame_a_picture_and_a_notebook_table(results, name, rows,
     assert not rows or (column in frame and column in page)
     assert "<b>" not in page
     assert result.plot()._repr_png_().startswith(b"\x89PNG")
-
-
-@pytest.mark.parametrize("home", sorted(set(bitspike._HOMES.values())))
-def test_the_examples_of_exported_names_run(home):
-    assert doctest.testmod(importlib.import_module(f"bitspike.{home}")).failed == 0

@@ -113,3 +113,13 @@ def test_a_fault_on_hundreds_of_instances_is_one_situation_that_counts_them(serv
     [page] = pages(server, own)
     assert any(is_cause(each, fleet.SLOW_DEPENDENCY) for each in page["suspects"][:3])
     assert f"on 200 instances of {own.prefix}web rose" in page["summary"]
+
+
+def test_a_deploy_whose_new_pods_are_heard_of_last_pages_nobody(server, own):
+    simulated = Fleet(200, deploys=[120], seed=108, start=own.start)
+    series = own(simulated.series)
+    new = [each for each in series if "web-1-" in each.labels["instance"]]
+    send(server.http, [each for each in series if "web-1-" not in each.labels["instance"]], 600)
+    assert "stopped reporting" in pages(server, own)[0]["summary"]
+    send(server.http, new, 600)
+    assert pages(server, own) == []

@@ -159,7 +159,11 @@ class FieldConfig(_Settings):
 
 
 class StreamConfig(_Settings):
-    """A stream. Every setting has a default, and undeclared fields are inferred."""
+    """A stream's settings. Each has a default, and undeclared fields are inferred.
+
+    >>> Stream(StreamConfig(direction="up")).config.model
+    'adaptive'
+    """
 
     model: Literal["adaptive", "universal"] = "adaptive"
     """`universal` is the paper's exact measure; `adaptive` follows drift and seasons."""

@@ -21,7 +21,12 @@ class Cause(Struct, frozen=True):
 
 
 class Incident(Struct, frozen=True, kw_only=True):
-    """What is said of the row comes from the one that opened the incident, or escalated it."""
+    """One problem in one stream. It describes the row that opened it, or that escalated it.
+
+    >>> [event] = Stream().observe([10, 11, 12] * 100 + [500]).events
+    >>> event.incident.severity, event.incident.observed
+    ('critical', 500.0)
+    """
 
     id: int
     """Counts from 1 within the stream."""

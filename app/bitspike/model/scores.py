@@ -45,7 +45,12 @@ class ScoresReply(TypedDict):
 
 @dataclass(slots=True, repr=False, eq=False)
 class Scores(Displayed):
-    """`n`, `total_bits`, `ready` and `warm_up` describe the stream after these rows."""
+    """`n`, `total_bits`, `ready` and `warm_up` describe the stream after these rows.
+
+    >>> scores = Stream().observe([10, 11, 12] * 100 + [500])
+    >>> len(scores.bits), scores.alert[-1]
+    (301, 'critical')
+    """
 
     model: str
     n: int

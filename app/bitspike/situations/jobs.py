@@ -9,7 +9,7 @@ from bitspike.situations.identity import VERSION_LABELS
 from bitspike.situations.thresholds import Threshold
 from bitspike_core.situations.kins import WEEK
 
-_SURGE_SECONDS = 900.0
+SURGE_SECONDS = 900.0
 """A replacement may start this long before the instance that it replaces stops."""
 _MOST_VERSIONS = 64
 
@@ -32,7 +32,7 @@ class JobProfile(Struct):
             del self.versions[next(iter(self.versions))]
 
     def _settle_newcomers(self, time: float) -> None:
-        while self.newcomers and self.newcomers[0] < time - _SURGE_SECONDS:
+        while self.newcomers and self.newcomers[0] < time - SURGE_SECONDS:
             self.grew_at = self.newcomers.pop(0)
 
     def add_newcomer(self, time: float) -> None:

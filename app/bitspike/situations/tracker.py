@@ -11,7 +11,7 @@ from bitspike.shards.head import Head, config_of
 from bitspike.shards.incidents import IncidentNotice
 from bitspike.situations.evidence import Departure, harm_done, lasting, size_of
 from bitspike.situations.identity import Place, is_room, key_of, kin_name, place_of
-from bitspike.situations.jobs import JobProfile
+from bitspike.situations.jobs import SURGE_SECONDS, JobProfile
 from bitspike.situations.links import Links
 from bitspike.situations.ranking import bits_of
 from bitspike.situations.registry import LineRegistry
@@ -134,8 +134,12 @@ class DepartureTracker:
                 return [self.end(silence, silence.began, "withdrawn")]
             return [self.end(silence, time, "recovered")] if silence else []
         if time > self._registry.jobs[name]["first"] + SETTLED_SCRAPES * interval:
-            silences = self._links.kin_of(name, key_of(name, SILENCE), OUTAGE).lasting_at(time)
-            if (silence := next(silences, None)) and silence.ended is None:
+            # The newcomer's rows may be weighed after later ones, which showed the silence.
+            silences = self._links.kin_of(name, key_of(name, SILENCE), OUTAGE)
+            lasting = silences.lasting_at(time + SURGE_SECONDS)
+            if silence := next((each for each in lasting if each.ended is None), None):
+                if time < silence.at:
+                    return [self.end(silence, silence.began, "withdrawn")]
                 return [self.end(silence, time, "replaced")]
             job.add_newcomer(time)
         return []
