@@ -1,12 +1,18 @@
 """Real programs for tests, each on a free loopback port."""
 
+import itertools
+import os
 import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
+
+# Each process of a parallel run has its own, all below those that the system hands out.
+_FIRST_PORT = 12_000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw19")[2:])
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
 
 
 def require(program, package=None):
@@ -18,9 +24,11 @@ def require(program, package=None):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """One that no other test, and no outgoing connection, will take before its program does."""
+    for port in _PORTS:
+        with socket.socket() as listener, suppress(OSError):
+            listener.bind(("127.0.0.1", port))
+            return port
 
 
 def wait_until(condition, seconds=60, what="the condition"):

@@ -35,7 +35,7 @@ def test_a_filling_disk_is_told_of_once_a_day_ahead(is_declared, interval, stead
     assert int(said[1]) == pytest.approx((full - warning.at) / HOUR, abs=8)
 
 
-@pytest.mark.parametrize("name", HARMLESS.keys() - {"wandering", "wandering in proportion"})
+@pytest.mark.parametrize("name", [name for name in HARMLESS if "wandering" not in name])
 def test_harmless_series_are_not_told_of(name):
     rng = np.random.default_rng(0)
     for interval in (120, 300, 900, 3600):
