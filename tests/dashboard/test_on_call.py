@@ -204,7 +204,7 @@ def start_fleet(stack, is_faulty):
             registry = registries[labels["instance"]] = prometheus_client.CollectorRegistry()
             exporter, _ = prometheus_client.start_http_server(0, "127.0.0.1", registry)
             stack.callback(exporter.server_close)
-            stack.callback(exporter.shutdown)
+            stack.callback(stack.enter_context(exporter).shutdown)
             targets.append({"targets": [f"127.0.0.1:{exporter.server_port}"], "labels": labels})
 
         def value(values=itertools.cycle(noise(500, seed + 10)), factor=factor):  # noqa: B008

@@ -100,7 +100,7 @@ def start_prometheus(stack, folder, server, shop):
 def site(tmp_path_factory):
     folder, shop = tmp_path_factory.mktemp("site"), Shop()
     with ExitStack() as stack:
-        stack.callback(shop.server.shutdown)
+        stack.callback(stack.enter_context(shop.server).shutdown)
         pager = stack.enter_context(Receiver(lambda body: 200))
         config = example(
             "bitspike.yaml", {"alertmanager:9093": start_alertmanager(stack, folder, pager)}

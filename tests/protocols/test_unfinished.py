@@ -34,7 +34,7 @@ AFTER = [scrape(6)[::2], scrape(6)[1::2], *map(scrape, range(7, 12))]
 def test_rows_go_on_as_that_version_made_them():
     stored, pipeline = json.loads(STORED.read_text()), Pipeline(rules=RULES)
     pipeline.unfinished = {
-        name: bytes.fromhex(unfinished) for name, unfinished in stored["unfinished"].items()
+        name: bytes.fromhex(unfinished) for name, unfinished in stored["carries"].items()
     }
     for series in AFTER:
         pipeline.write(*series)

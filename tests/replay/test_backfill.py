@@ -60,6 +60,7 @@ def world(tmp_path_factory):
             url = str(source.base_url)
             yield SimpleNamespace(**locals())
     target.shutdown()
+    target.server_close()
 
 
 def backfill(world, *arguments, url=None, key="writer"):

@@ -7,6 +7,7 @@ import httpx
 import numpy as np
 import pytest
 
+from bitspike import Client
 from tests.notify.receivers import NOISE, SPIKE, Receiver, configured, metric, observe, webhook
 from tests.notify.test_prometheus import start_alertmanager
 from tests.programs import wait_until
@@ -221,3 +222,13 @@ def test_deleting_its_series_ends_a_situation_and_takes_their_suspects(server, o
     assert [each["resolution"] for each in situations(server.http, match=own.match)] == ["deleted"]
     send(server.http, series, 600, until=own.start + 60)
     assert server.http.get("/v1/suspects", params=span).json()["suspects"] == []
+
+
+def test_the_client_deals_with_a_page(server, own):
+    send(server.http, gauge(own, "wait_latency", [*NOISE, *[SPIKE] * 20]), 600)
+    with Client(server.url) as client:
+        [page] = client.situations(match=own.match, status="open")
+        [suspect] = client.suspects(own.start + 15 * len(NOISE), own.start + 1e5)
+        assert suspect.stream == page.suspects[0].stream
+        assert client.acknowledge(page.id).acknowledged_at is not None
+        assert client.feedback(page.id, "real").feedback == "real"

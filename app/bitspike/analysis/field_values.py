@@ -12,7 +12,8 @@ from bitspike.model.batch import Batch, as_list
 from bitspike.model.config import StreamConfig
 from bitspike.model.field_set import FieldSet
 from bitspike.model.fields.base import Field
-from bitspike.model.fields.category import CategoryField, label_of
+from bitspike.model.fields.category import CategoryField
+from bitspike.model.fields.text import label_of
 from bitspike_core.arrays import Floats
 
 _BOOLEANS = ({"true", "false"}, {"yes", "no"})

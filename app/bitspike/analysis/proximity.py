@@ -12,9 +12,10 @@ from bitspike.display.results import Report
 from bitspike.errors import InvalidInput, TooLarge
 from bitspike.model.batch import Batch, as_list
 from bitspike.model.fields.base import Field
-from bitspike.model.fields.category import CategoryField, label_of
+from bitspike.model.fields.category import CategoryField
 from bitspike.model.fields.point import PointField
 from bitspike.model.fields.point_forms import read_points, stacked
+from bitspike.model.fields.text import label_of
 from bitspike_core.arrays import Floats
 from bitspike_core.proximity.choice import ratio_estimator
 from bitspike_core.proximity.estimate import KernelEstimate, fit_neighbourhood

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitspike.model.batch import Batch, as_list
-from bitspike.model.fields.category import label_of
+from bitspike.model.fields.text import label_of
 from bitspike_core.arrays import Floats
 from bitspike_core.rates import counter_rates
 

@@ -79,7 +79,7 @@ def command(
     from bitspike.files.points import read_points
     from bitspike.files.reader import naming_lines
     from bitspike.model.batch import as_list
-    from bitspike.model.fields.category import label_of
+    from bitspike.model.fields.text import label_of
 
     table = load_table(file, options)
     require_columns(table.batch, field if label is None else [*field, label])

@@ -178,16 +178,36 @@ class Client:
         return self._call("GET", _path(name, "/related"), options)
 
     def incidents(self, **options: Any) -> Iterator[Record]:
-        """Newest first; by `stream`, `status` or `severity`."""
+        """Newest first; by `stream`, or by the filters of `situations`."""
+        return self._newest_first("incidents", options)
+
+    def situations(self, **options: Any) -> Iterator[Record]:
+        """Newest first; by `status`, `severity`, `since`, `until` or `match`."""
+        return self._newest_first("situations", options)
+
+    def _newest_first(self, kind: str, options: dict[str, Any]) -> Iterator[Record]:
         while True:
-            page = self._call("GET", "/v1/incidents", {**options, "limit": _PAGE})
-            yield from page.incidents
+            page = self._call("GET", f"/v1/{kind}", {**options, "limit": _PAGE})
+            yield from page[kind]
             if page.next is None:
                 return
             options["before"] = page.next
 
+    def suspects(self, since: Any = None, until: Any = None, **options: Any) -> list[Record]:
+        """What changed between two times, the likeliest cause first."""
+        query = {"from": since, "to": until, **options}
+        return list(self._call("GET", "/v1/suspects", query).suspects)
+
+    def acknowledge(self, situation_id: str) -> Record:
+        return self._call("POST", f"/v1/situations/{quote(situation_id, safe='')}/acknowledge")
+
+    def feedback(self, situation_id: str, verdict: str) -> Record:
+        """Say that a situation was a `false_alarm`, or `real`."""
+        path = f"/v1/situations/{quote(situation_id, safe='')}/feedback"
+        return self._call("POST", path, body={"verdict": verdict})
+
     def events(self, *, after: int | None = None, **options: Any) -> Iterator[Record]:
-        """Incidents' events as they happen, across lost connections. Resume from one's `cursor`."""
+        """Events as they happen, across lost connections. Resume from one's `cursor`."""
         while True:
             fields: dict[bytes, bytes] = {}
             for line in self._transport.lines("/v1/events", {**options, "after": after}):

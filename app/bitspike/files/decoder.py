@@ -24,7 +24,7 @@ from bitspike.files.report import ColumnReport, Report
 from bitspike.files.spellings import MISSING_LABELS, tidy
 from bitspike.model.batch import Batch, Column
 from bitspike.model.config import FieldConfig
-from bitspike.model.fields.category import label_of
+from bitspike.model.fields.text import label_of
 from bitspike.model.inputs import to_column
 
 NUMBER_TYPES = ("real", "integer", "counter")

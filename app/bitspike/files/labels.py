@@ -9,7 +9,7 @@ from functools import cached_property
 from bitspike.files.errors import quote
 from bitspike.files.spellings import MISSING_LABELS, tidy
 from bitspike.model.config import Label
-from bitspike.model.fields.category import label_of
+from bitspike.model.fields.text import label_of
 
 _MOST_SPELLINGS = 10_000
 _TWO_CAPITALS = re.compile("[A-Z]{2}|APAC|EMEA|LATAM")

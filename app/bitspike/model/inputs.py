@@ -9,7 +9,7 @@ import numpy as np
 
 from bitspike.errors import InvalidInput
 from bitspike.model.batch import Batch, Column
-from bitspike.model.fields.category import label_of
+from bitspike.model.fields.text import label_of
 from bitspike.model.timestamps import to_seconds
 
 LONE_FIELD = "value"

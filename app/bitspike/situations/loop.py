@@ -27,7 +27,8 @@ from bitspike.store.contract import EMPTY
 
 Answer = TypeVar("Answer")
 
-_PAUSE, _LONGEST_PAUSE = 0.1, 1.0
+_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+"""Meanwhile the journals' new records wait in memory."""
 _DOCUMENT_SECONDS = 1.0
 _SAVED_BYTES_A_SECOND, _SAVED_BYTES_A_ROW = 200_000, 2
 _LEAST_SAVE_SECONDS, _IDLE_SAVE_SECONDS = 0.4, 2.0
@@ -51,12 +52,8 @@ class WeighingLoop:
         try:
             await tenure.load()
             self._tenure = tenure
-            started = time.monotonic()
             while await self.step():
-                # A step's cost is partly that of all open situations, so long ones are spaced out.
-                pause = min(max(2 * (time.monotonic() - started), _PAUSE), _LONGEST_PAUSE)
-                await asyncio.sleep(0 if tenure.is_far_behind else pause)
-                started = time.monotonic()
+                await asyncio.sleep(0 if tenure.is_far_behind else tenure.pause)
         except asyncio.CancelledError:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(5):
@@ -104,6 +101,7 @@ class _Tenure:
         self._claim = self._hold.claims.tobytes()
         self._home.holds.append(self._hold)
         self._cursors: list[JournalCursor] = []
+        self.pause = _PAUSE
         self._is_fed = self._has_passed = False
         self._rows = self._state_bytes = 0
         self._saved_at = self._save_seconds = self._read_at = 0.0
@@ -200,11 +198,14 @@ class _Tenure:
             self._take(changes)
 
     def _take(self, changes: list[Change]) -> None:
+        started = time.thread_time()
         try:
             self.weigher.take(changes, time.time())
         except Exception:
             # Reading the same records again would fail again, and hold up every later page.
             _logger.exception("Some rows could not be weighed")
+        # A step's cost is partly that of all open situations, so long ones are spaced out.
+        self.pause = min(max(time.thread_time() - started, _PAUSE), _LONGEST_PAUSE)
 
     def _is_due(self, is_awaited: bool) -> bool:
         """A large state is saved less often, unless someone is to be told or is waiting."""

@@ -8,7 +8,7 @@ import numpy as np
 from bitspike.model.batch import Column, as_list
 from bitspike.model.config import FieldConfig, StreamConfig
 from bitspike.model.fields.base import Field
-from bitspike.model.fields.text import check_text, quoted
+from bitspike.model.fields.text import check_text, label_of, quoted
 from bitspike_core.arrays import Floats, State
 from bitspike_core.draws import seed_of
 from bitspike_core.labels import LabelModel
@@ -18,15 +18,6 @@ from bitspike_core.universal.cell_tree import CellTree, single_level
 
 _WARM_UP_ROWS = 32
 _LABELS_IN_SUMMARY = 10
-
-
-def label_of(value: str | bool | int | float) -> str:
-    """As JSON writes it, so that 200, 200.0 and "200" are one label."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value)
 
 
 class CategoryField(Field):
