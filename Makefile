@@ -13,7 +13,7 @@ demo: $(UV)
 # Compiled first, or every process would compile the same kernels.
 test: $(UV)
 	$(RUN) python -c "from bitspike.http.warm_up import warm_up; warm_up()"
-	$(RUN) pytest --numprocesses=4 $(ARGS)
+	$(RUN) pytest --numprocesses=3 $(ARGS)
 
 lint: $(UV)
 	$(RUN) ruff check .
