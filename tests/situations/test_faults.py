@@ -123,3 +123,16 @@ def test_a_deploy_whose_new_pods_are_heard_of_last_pages_nobody(server, own):
     assert "stopped reporting" in pages(server, own)[0]["summary"]
     send(server.http, new, 600)
     assert pages(server, own) == []
+
+
+def test_a_fault_is_one_situation_though_its_histograms_come_long_after_the_rest(server, own):
+    faults = [Fault(fleet.SLOW_DEPENDENCY, 300, 400)]
+    simulated = Fleet(500, faults, seed=109, start=own.start, replicas=8)
+    series = own(simulated.series)
+    for start in range(0, 500, 50):
+        for is_late in (False, True):
+            part = [each for each in series if ("duration" in each.metric) == is_late]
+            send(server.http, part, 1e9, simulated.time(start), simulated.time(start + 50))
+            found = pages(server, own)
+    assert [each["resolution"] for each in found] == ["recovered"]
+    assert found[0]["resolved_at"] > simulated.time(400)

@@ -103,7 +103,11 @@ class Judge:
 
     def _reopen(self, case: Case, member: Departure, time: float) -> None:
         case.is_changed = True
-        if case.resolved_at is not None and member.ended is None and self._is_needed(case, time):
+        if case.resolved_at is None:
+            return
+        has_word_of_end = member.ended is not None and member.resolution != "stale"
+        is_corrected = case.resolution == "stale" and has_word_of_end
+        if is_corrected or (member.ended is None and self._is_needed(case, time)):
             case.resolved_at = case.resolution = case.calm_since = None
             case.timeline = [each for each in case.timeline if each.kind != "resolved"]
             self.open[case] = self.touched[case] = None
@@ -121,7 +125,8 @@ class Judge:
         known = [self.cases[id] for id in ids if id in self.cases]
         known = [case for case in known if case.covers(time)]
         free = [each for each in group if each.case not in self.cases]
-        paging = next((case for case in known if case.severity == "critical"), None)
+        critical = [case for case in known if case.severity == "critical"]
+        paging = min(critical, key=lambda case: (not case.told, case.escalated_at), default=None)
         weight = self._weigh_at(group, time)
         paging = paging or self._already_paging(group, seed, weight, time)
         if paging is None:
@@ -131,7 +136,9 @@ class Judge:
         case = paging or min(known, key=lambda case: case.opened_at, default=None)
         case = case or self._open(seed, time)
         for other in known:
-            if other is not case and other.severity == "warning":
+            # Late rows may show that two were one fault before the second of them paged.
+            is_early = time < max(other.escalated_at or 0.0, case.escalated_at or 0.0)
+            if other is not case and (other.severity == "warning" or is_early):
                 free += other.members
                 self._resolve(other, time, "merged")
         if free:

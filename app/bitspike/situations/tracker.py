@@ -47,6 +47,8 @@ class DepartureTracker:
         self.lasting: dict[tuple[int, int], Departure] = {}
         self.ended: list[Departure] = []
         """Since the caller last emptied this."""
+        self._ended_lately: set[Departure] = set()
+        self._stale: dict[tuple[int, int], Departure] = {}
         self.spokesmen: dict[tuple[str, str], Head] = {}
         """A series of each instance, by job and instance."""
         self._registry, self._links, self._jobs, self._head_of = (
@@ -66,11 +68,32 @@ class DepartureTracker:
             departure.ended, departure.resolution = max(time, departure.began), resolution
         del self.lasting[departure.id, departure.index]
         self.ended.append(departure)
+        self._ended_lately.add(departure)
+        if resolution == "stale":
+            self._stale[departure.id, departure.index] = departure
+        return departure
+
+    def forget(self, departure: Departure) -> None:
+        """Some time after its end."""
+        if departure in self._ended_lately:
+            self._ended_lately.remove(departure)
+            self._links.remove(departure)
+            if self._stale.get(key := (departure.id, departure.index)) is departure:
+                del self._stale[key]
+
+    def _revive(self, key: tuple[int, int], began: float) -> Departure | None:
+        """Its series had not stopped: its rows were only late."""
+        if (departure := self._stale.pop(key, None)) is None or departure.began != began:
+            return None
+        with self._links.changing(departure):
+            departure.ended = None
+        self._ended_lately.remove(departure)
+        self.lasting[key] = departure
         return departure
 
     def of_line(self, line: np.void) -> list[Departure]:
         key, time = (int(line["stream"]), int(line["field"])), float(line["last"])
-        departure = self.lasting.get(key)
+        departure = self.lasting.get(key) or self._revive(key, float(line["began"]))
         if line["ending"] != LASTS:
             return [self.end(departure, time, _RESOLUTIONS[line["ending"]])] if departure else []
         usual, side = float(line["usual"]), int(line["side"])

@@ -207,7 +207,7 @@ class Weigher:
         while ended and (len(ended) > _MOST_ENDED or ended[0][0] < now - _LATE_SECONDS):
             _, each = ended.popleft()
             if isinstance(each, Departure):
-                self._links.remove(each)
+                self._tracker.forget(each)
             elif each.resolved_at is not None:
                 cases.pop(each.id, None)
 
