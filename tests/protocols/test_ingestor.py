@@ -9,6 +9,7 @@ from bitspike.protocols.ingestion import Ingestor
 from bitspike.protocols.rules import IngestSettings
 from bitspike.protocols.tally import Tally
 from bitspike.service.arrivals import Ingested
+from bitspike.service.deliveries import Deliveries
 from tests.protocols import wire
 
 
@@ -16,6 +17,7 @@ class Worker:
     def __init__(self, shared):
         self.store, self.settings = self, SimpleNamespace(stream_defaults={})
         self.shared, self.reads, self.arrivals = shared, 0, []
+        self.deliveries = Deliveries([])
         self.ingestor = Ingestor(self, IngestSettings(), Tally(self))
 
     async def documents(self, _kind):

@@ -136,3 +136,9 @@ def test_a_fault_is_one_situation_though_its_histograms_come_long_after_the_rest
             found = pages(server, own)
     assert [each["resolution"] for each in found] == ["recovered"]
     assert found[0]["resolved_at"] > simulated.time(400)
+
+
+def test_a_deploy_within_one_large_request_pages_nobody(server, own):
+    simulated = Fleet(400, deploys=[180], seed=110, start=own.start, replicas=70)
+    send(server.http, own(simulated.series), 1800)
+    assert pages(server, own) == []

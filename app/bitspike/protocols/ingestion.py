@@ -74,7 +74,8 @@ class Ingestor:
                 plan = await self._plan(samples, len(body) < _QUICK_PARSE_BYTES)
                 samples.release()
             await self._share_types()
-            await self._deliver(samples, plan, outcome)
+            with self._service.deliveries.under_way():
+                await self._deliver(samples, plan, outcome)
         except Unavailable:
             self._up_since = time.time()
             raise

@@ -16,6 +16,7 @@ from bitspike.model.stream import Stream
 from bitspike.service import commands, listing
 from bitspike.service.arrivals import Arrivals, Ingested
 from bitspike.service.commands import Command
+from bitspike.service.deliveries import Deliveries
 from bitspike.service.feed import Feed
 from bitspike.service.history import History, RetainedRows
 from bitspike.service.incident_search import Filters, find_incidents
@@ -64,6 +65,7 @@ class Service:
         self.follow_seconds = 0.1 + store.shards / 50
         """How often each packer is to tend its shard."""
         self.journals = [Journal(store, shard) for shard in range(store.shards)]
+        self.deliveries = Deliveries(self.journals)
         self._resources = resources = Resources(settings, self.journals, self.mutes)
         self.default_config = resources.default_config
         self._schedulers = [Scheduler(resources, journal, published) for journal in self.journals]

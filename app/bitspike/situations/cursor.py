@@ -29,14 +29,15 @@ class JournalCursor:
             self._tapped and self._tapped[0][0].position <= self.version[0] + 1
         )
 
-    async def read(self) -> list[tuple[Record, Change]]:
+    async def read(self, through: float) -> list[tuple[Record, Change]]:
+        """Of the records that this worker has seen come, none after that position."""
         found, tapped = [], self._tapped
-        while tapped and tapped[0][0].position <= self.version[0] + 1:
+        while tapped and tapped[0][0].position <= min(self.version[0] + 1, through):
             record, change = tapped.popleft()
             if (record.position - 1, record.follows) == self.version:
                 found.append((record, change))
                 self.version = record.position, record.token
-        if found or not self.is_behind:
+        if found or not self.is_far_behind:
             return found
         store, shard = self.journal.store, self.journal.shard
         # After an upgrade or a failover, nothing continues from the version.

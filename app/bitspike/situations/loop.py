@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -158,12 +159,12 @@ class _Tenure:
         if is_awaited or time.monotonic() > self._read_at + _DOCUMENT_SECONDS:
             await self._read_documents()
         targets = [cursor.journal.version[0] for cursor in self._cursors]
-        await self._weigh()
+        await self._weigh(is_awaited)
         while is_awaited and any(
             cursor.version[0] < target and cursor.is_behind
             for cursor, target in zip(self._cursors, targets, strict=True)
         ):
-            await self._weigh()
+            await self._weigh(is_awaited)
         return not self._hold.spoiled and (not self._is_due(is_awaited) or await self._save())
 
     async def _read_documents(self) -> None:
@@ -186,8 +187,11 @@ class _Tenure:
             if await self._save():
                 await store.delete_document(LESSONS, key)
 
-    async def _weigh(self) -> None:
-        read = [pair for cursor in self._cursors for pair in await cursor.read()]
+    async def _weigh(self, is_awaited: bool) -> None:
+        read = []
+        for shard, cursor in enumerate(self._cursors):
+            whole_through = self._service.deliveries.whole_through(shard)
+            read += await cursor.read(math.inf if is_awaited else whole_through)
         changes = [change for _, change in read]
         self._has_passed |= any(record.claims != self._claim for record, _ in read)
         if any(change.has_evidence for change in changes):
