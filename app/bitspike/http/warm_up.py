@@ -5,9 +5,12 @@ in the opposite order, so the two meet wherever their speeds decide.
 """
 
 import gc
+import os
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numba.core import event
@@ -150,7 +153,7 @@ class _Helper(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _event: object) -> None:
         command = [sys.executable, "-m", __name__]
-        self.process = self.process or subprocess.Popen(command, stdin=subprocess.PIPE)
+        self.process = self.process or subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE)
 
     def on_end(self, _event: object) -> None:
         pass
@@ -163,13 +166,25 @@ def warm_up(on_usable: Callable[[], None] = lambda: None) -> None:
             step()
     if helper.process:
         on_usable()
-        helper.process.communicate()
+        with helper.process as process, suppress(BrokenPipeError):
+            assert process.stdin is not None
+            process.stdin.write(b"\n")
+            process.wait()
     _warm_up_analyses()
+
+
+def _follow_first_process(has_model: threading.Event) -> None:
+    """It sends a byte once it has compiled the adaptive model. The pipe closes if it is stopped."""
+    while os.read(sys.stdin.fileno(), 1):
+        has_model.set()
+    os._exit(0)
 
 
 if __name__ == "__main__":
     gc.disable()
+    has_model = threading.Event()
+    threading.Thread(target=_follow_first_process, args=[has_model], daemon=True).start()
     for step in (*reversed(_SHARED), _warm_up_outlooks):
         step()
-    sys.stdin.read()  # Until the first process has compiled the adaptive model, which these use.
+    has_model.wait()
     _warm_up_analyses()
