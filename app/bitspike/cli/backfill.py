@@ -84,7 +84,8 @@ def command(
 
 
 def _lines(summary: "Summary", timezone: str) -> list[str]:
-    from bitspike.replay.wording import counted, span
+    from bitspike.replay.wording import span
+    from bitspike.situations.wording import counted
 
     effects = summary.effects
     parts = [f"{effects[each]:,} {words}" for each, words in _EFFECTS.items() if effects[each]]

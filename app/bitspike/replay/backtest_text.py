@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bitspike.replay.backtest import Backtest, SentPage
-from bitspike.replay.wording import counted, duration, moment, span
+from bitspike.replay.wording import duration, moment, span
+from bitspike.situations.wording import counted
 
 
 def lines_of(result: Backtest, timezone: str) -> Iterator[str]:

@@ -23,7 +23,3 @@ def duration(seconds: float) -> str:
 def span(first: float, last: float, timezone: str) -> str:
     start, end = moment(first, timezone), moment(last, timezone)
     return f"from {start} to {end} {timezone} ({duration(last - first)})"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
