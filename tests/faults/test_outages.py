@@ -66,6 +66,8 @@ def test_by_default_a_reply_waits_for_a_replica_until_that_is_gone(tmp_path):
         wait_until(lambda: primary.client.wait(1, 100), what="the replica")
         with serving(tmp_path, "--redis-url", primary.url) as server:
             assert post(server).is_success
+            # This waits for the rows to be weighed, lest that write be the one under way.
+            assert server.http.get("/v1/situations").is_success
             replica.process.send_signal(signal.SIGSTOP)
             assert post(server, headers={"Idempotency-Key": "key"}).status_code == 503
             wait_until(lambda: post(server, headers={"Idempotency-Key": "key"}).is_success)
