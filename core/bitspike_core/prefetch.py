@@ -7,7 +7,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from bitspike_core.arrays import Bytes
 from bitspike_core.compiled import inlined
 
 CACHE_LINE = 64
@@ -28,8 +27,7 @@ def _prefetch_line(_typing: Any, address: Any) -> Any:
 
 
 @inlined
-def prefetch(memory: Bytes, start: int, stop: int) -> None:
+def prefetch(address: int, size: int) -> None:
     """A hint, which changes no result and cannot fault."""
-    address = int(memory.ctypes.data)
-    for line in range((address + start) & -CACHE_LINE, address + stop, CACHE_LINE):
+    for line in range(address & -CACHE_LINE, address + size, CACHE_LINE):
         _prefetch_line(line)

@@ -17,6 +17,7 @@ from bitspike.errors import InvalidConfig
 from bitspike.http.app import Companion, create_app
 from bitspike.http.config_file import load_config_file
 from bitspike.service.lifetime import open_store
+from bitspike.service.memory import tune_allocator
 from bitspike.service.settings import Settings
 
 _DRAIN_SECONDS = 25
@@ -39,6 +40,7 @@ def serve(settings: Settings, companion: Companion | None = None) -> None:
     settings = settings.model_copy(update={"port": _usable_port(settings.host, settings.port)})
     load_config_file(settings.config)
     logging.config.dictConfig(_LOGGING)
+    tune_allocator()  # Before the first threads, which would each keep an arena.
     asyncio.run(_prepare_store(settings))
     alone = settings.workers == 1
     if not alone:

@@ -30,8 +30,9 @@ from bitspike.shards.changes import Change, Scored, unseal_change
 from bitspike.shards.head import Head
 from bitspike.shards.records import seal
 from bitspike.situations.weigher import Weigher
-from bitspike_core.table.figures import FIGURES, note_rows
+from bitspike_core.table.figures import FIGURES, due_for_snapshot, note_rows
 from bitspike_core.table.moves import is_counter, note_moves
+from bitspike_core.table.overlap import overlap
 from bitspike_core.table.places import release_places
 from bitspike_core.table.rows import fill_field, fill_whole, row_size
 from bitspike_core.table.samples import (
@@ -120,6 +121,8 @@ def _warm_up_table() -> None:
 def _warm_up_rows() -> None:
     one, numbers, figures = np.ones(1, np.int64), np.ones(1), np.zeros((1, FIGURES))
     note_rows(figures[0], numbers, numbers, 0.0)
+    due_for_snapshot(one, figures)
+    overlap(one, one)
     note_moves(figures[0], numbers)
     are_in_turn(figures[0], numbers, numbers, 0.0)
     is_counter(figures[0], 0.0, True, 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bitspike.service.resources import Resources
 from bitspike.service.scheduler import Job, Round, Scheduler
+from bitspike.service.tasks import all_finished
 from bitspike.shards.changes import ChangeWrite
 from bitspike.shards.claims import Claims
 from bitspike.shards.journal import STORAGE
@@ -23,7 +24,7 @@ _ROWS_PER_STREAM = 32
 """More would make larger entries, which pack better, but hold more rows in memory."""
 _LEAST_ROWS = 4096
 _LONGEST_WAIT = 3600
-_STREAMS_AT_ONCE = 512
+_STREAMS_TO_A_ROUND, _ROUNDS_AT_ONCE = 512, 3
 _LEASE_SECONDS = 10
 _ROWS_FOR_LAGGING_MODELS = 16
 
@@ -45,8 +46,8 @@ class PackRound(Round[Ints]):
     async def score(self) -> list[ChangeWrite]:
         if self._packing is None:
             return []
-        loop = asyncio.get_running_loop()
-        return [await loop.run_in_executor(self.resources.threads, self._packing.write)]
+        # Behind the models' work it would fall ever further back while a sender catches up.
+        return [await asyncio.to_thread(self._packing.write)]
 
     def reply(self, applied: list[bool], outdated: set[int]) -> None:
         if all(applied):
@@ -102,9 +103,14 @@ class Packer:
         )
         # In the order of the store's indexes.
         ids = np.sort(facts["id"][facts["changed_at"] > 0])
-        for start in range(0, len(ids), _STREAMS_AT_ONCE):
-            some = ids[start : start + _STREAMS_AT_ONCE]
-            await self._scheduler.submit(Job(PackRound, some, Claims.of(some + STORAGE), True))
+        starts = iter(range(0, len(ids), _STREAMS_TO_A_ROUND))
+
+        async def pack_in_turn() -> None:
+            for start in starts:
+                some = ids[start : start + _STREAMS_TO_A_ROUND]
+                await self._scheduler.submit(Job(PackRound, some, Claims.of(some + STORAGE), True))
+
+        await all_finished(pack_in_turn() for _ in range(_ROUNDS_AT_ONCE))
         self._swept_at, self._swept_through = started, position
         if journal.generation == generation:
             self._trims.append((started, position, journal.version))
@@ -122,7 +128,7 @@ class Packer:
         catalogue, table = self._journal.catalogue, self._resources.table
         n, held = catalogue.figures[:, ROWS], catalogue.cursors[:, HELD]
         unpacked = n - catalogue.figures[:, PACKED]
-        if held.sum() < max(4 * unpacked.sum() + 2 * np.count_nonzero(held), _LEAST_ROWS):
+        if held.sum() < max(3 * unpacked.sum() / 2 + 2 * np.count_nonzero(held), _LEAST_ROWS):
             return
         tenants = table.tenants[catalogue.facts["places"][:, 0]]
         is_resident = tenants["owner"] == catalogue.facts["epoch"] ^ self._journal.generation

@@ -24,12 +24,11 @@ from bitspike.shards.incidents import report
 from bitspike.store.contract import Kept, Wanted
 from bitspike_core.arrays import Floats, Ints
 from bitspike_core.table.facts import TABLE_FIELDS
-from bitspike_core.table.figures import ROWS, SAVED, WATCH
+from bitspike_core.table.figures import ROWS, SAVED, WATCH, due_for_snapshot
 from bitspike_core.table.places import UNSURE, release_places
 from bitspike_core.table.rows import CHANGE_UNIT, MARKS, MUTED, ROW_BITS, TIME
 from bitspike_core.table.tails import HELD
 
-_ROWS_BETWEEN_SNAPSHOTS = 1024
 _INLINE_ROWS = 200
 
 
@@ -170,12 +169,7 @@ class SeriesRound(Round[Arrivals]):
             lacked = loaded.behind, loaded.missed
             traces = table.score(places, figures, *lacked, group.counts, group.rows)
             self._report(loaded, traces, write)
-            # Streams that began together differ in their ids, so they are not all saved at once.
-            phase = (group.ids >> 8) % _ROWS_BETWEEN_SNAPSHOTS
-            laps = (
-                figures[:, [SAVED, ROWS]].astype(np.int64) + phase[:, None]
-            ) // _ROWS_BETWEEN_SNAPSHOTS
-            for member in np.flatnonzero(laps[:, 1] > laps[:, 0]).tolist():
+            for member in due_for_snapshot(group.ids, figures).tolist():
                 n = figures[member, SAVED] = int(figures[member, ROWS])
                 content = table.snapshot(places[member].tolist(), shapes[group.shapes[member]], n)
                 write.snapshots.append((group.ids.item(member), content))
@@ -183,8 +177,11 @@ class SeriesRound(Round[Arrivals]):
         write.close()
 
     def _report(self, loaded: _Loaded, traces: Floats, write: ChangeWrite) -> None:
-        group, stops = loaded.group, loaded.group.counts.cumsum()
-        changes, severities = np.divmod(group.rows[:, MARKS].astype(np.uint8) % MUTED, CHANGE_UNIT)
+        group = loaded.group
+        marks = group.rows[:, MARKS].astype(np.uint8) & (MUTED - 1)
+        if marks.max(initial=0) < CHANGE_UNIT:
+            return
+        (changes, severities), stops = np.divmod(marks, CHANGE_UNIT), group.counts.cumsum()
         for member in np.unique(np.searchsorted(stops, np.flatnonzero(changes), "right")).tolist():
             head, own = (
                 self._head(group, member),

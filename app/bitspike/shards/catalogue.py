@@ -204,5 +204,6 @@ def _severity(head: Head) -> int:
 
 def _share_texts(head: Head) -> None:
     """A fleet's series repeat a few configs and label values."""
-    head.labels = {sys.intern(label): sys.intern(text) for label, text in head.labels.items()}
+    # In place, since a new series' route has the same dict.
+    head.labels.update([(label, sys.intern(text)) for label, text in head.labels.items()])
     head.config, head.source = sys.intern(head.config), head.source and sys.intern(head.source)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bitspike_core.arrays import Ints
+from bitspike_core.table.overlap import overlap
 
 _NONE = np.empty(0, np.int64)
 
@@ -36,9 +37,10 @@ class Claims:
     def meets(self, other: "Claims") -> bool:
         if not self._singles.isdisjoint(other._singles):
             return True
-        if self._arrays and other._singles and len(self.among(other._few())):
-            return True
-        return any(len(self.among(ids)) for ids in other._arrays)
+        for many, few in ((self, other), (other, self)):
+            if many._arrays and few._singles and len(many.among(few._few())):
+                return True
+        return any(overlap(own, ids) for own in self._arrays for ids in other._arrays)
 
     def among(self, ids: Ints) -> Ints:
         """Those of the ids that are claimed here."""

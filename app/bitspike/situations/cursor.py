@@ -7,7 +7,8 @@ from bitspike.shards.changes import Change, unseal_change
 from bitspike.shards.journal import Journal
 from bitspike.store.contract import Record, Version
 
-_MOST_TAPPED = 4096
+_MOST_TAPPED_BYTES, _RECORD_BYTES = 8 << 20, 1024
+"""As stored. Unpacked, they take up to eight times as much."""
 
 
 class JournalCursor:
@@ -15,8 +16,20 @@ class JournalCursor:
 
     def __init__(self, journal: Journal, version: Version) -> None:
         self.journal, self.version = journal, version
-        self._tapped: deque[tuple[Record, Change]] = deque(maxlen=_MOST_TAPPED)
-        journal.tap = lambda record, change: self._tapped.append((record, change))
+        self._tapped: deque[tuple[Record, Change]] = deque()
+        self._tapped_bytes = 0
+        journal.tap = self._tap
+
+    def _tap(self, record: Record, change: Change) -> None:
+        while self._tapped_bytes > _MOST_TAPPED_BYTES:
+            self._oldest()
+        self._tapped.append((record, change))
+        self._tapped_bytes += _RECORD_BYTES + len(record.content)
+
+    def _oldest(self) -> tuple[Record, Change]:
+        record, change = self._tapped.popleft()
+        self._tapped_bytes -= _RECORD_BYTES + len(record.content)
+        return record, change
 
     @property
     def is_behind(self) -> bool:
@@ -33,7 +46,7 @@ class JournalCursor:
         """Of the records that this worker has seen come, none after that position."""
         found, tapped = [], self._tapped
         while tapped and tapped[0][0].position <= min(self.version[0] + 1, through):
-            record, change = tapped.popleft()
+            record, change = self._oldest()
             if (record.position - 1, record.follows) == self.version:
                 found.append((record, change))
                 self.version = record.position, record.token

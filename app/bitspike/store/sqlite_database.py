@@ -30,7 +30,7 @@ _SETTINGS = """
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = FAST;
     PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -4096;
+    PRAGMA cache_size = -2048;
     PRAGMA wal_autocheckpoint = 256;
     PRAGMA journal_size_limit = 4718592;
 """

@@ -85,7 +85,8 @@ SERIES = padded(
     CACHE_LINE,
 )
 _BUSY_START = offset_of(SERIES, "forecast", "calendar", "this_hour")
-_BUSY_STOP = offset_of(SERIES, "detector", "excursion")
+_BUSY_STOP = offset_of(SERIES, "detector", "records")
+_BUSY_FIFTH = (_BUSY_STOP - _BUSY_START) // 5 + 1
 _NEWEST_START = offset_of(SERIES, "forecast", "recent", "newest")
 _BAND_MISSES = 0.008
 _STRETCH_PER_MISS = 0.15
@@ -170,6 +171,15 @@ def _pay_constant(series: Record, probability: float) -> None:
 
 
 @inlined
+def _prefetch_fifth(upcoming: int, fifth: int) -> None:
+    """Of what every row touches. Asked for all at once, the processor would drop most of it."""
+    if upcoming:
+        prefetch(upcoming + _BUSY_START + fifth * _BUSY_FIFTH, _BUSY_FIFTH)
+        if not fifth:
+            prefetch(upcoming + _NEWEST_START, 4 * NEWEST_ROWS)
+
+
+@inlined
 def _observe_rows(
     memory: Bytes,
     values: Floats,
@@ -178,6 +188,7 @@ def _observe_rows(
     first_row: int,
     trace: Floats,
     start: int,
+    upcoming: int,
 ) -> int:
     """Stops early after the row that fills the opening. Returns the next row, or 0 at the end."""
     series = memory.view(SERIES)[0]
@@ -189,6 +200,7 @@ def _observe_rows(
             for line in range(trace.shape[0]):
                 trace[line, row] = 0.0 if line <= SCORE else math.nan
             continue
+        _prefetch_fifth(upcoming, 0)
         value = clip(values[row], LARGEST_VALUE)
         time = times[row] if len(times) else math.nan
         wall, is_holiday = wall_time(zone, time if ordered else math.nan)
@@ -215,7 +227,9 @@ def _observe_rows(
             rank = (
                 mixture_cdf(mixture, forecast, cell - 0.5 * width, width, 0.01) if ranked else 0.0
             )
+            _prefetch_fifth(upcoming, 1)
             probability = mix(mixture, forecast, cell, width)
+            _prefetch_fifth(upcoming, 2)
             rank += draw * probability
             paid *= value == values[row]
             bits = code_length(paid * probability)
@@ -230,6 +244,7 @@ def _observe_rows(
             trace[RANK, row] = min(max(rank, 1e-12), 1.0 - 1e-12)
         is_settled = forecast.count >= forecast.unsettled_until
         score, view, usual = _judge(series, Row(value / gain, time, grid.step, coded, is_settled))
+        _prefetch_fifth(upcoming, 3)
         trace[SCORE, row], trace[VIEW, row] = score, view
         trace[USUAL, row] = gain * usual if abs(usual) > 0.5 * grid.step else 0.0
         standing = follow_prospect(
@@ -239,6 +254,7 @@ def _observe_rows(
         if standing >= NEARING:
             trace[USUAL, row] = time_left(series.prospect)
         learn(forecast, value / gain, grid.step, ordered, detector.opening)
+        _prefetch_fifth(upcoming, 4)
         count = int(forecast.count)
         if count < 16 or count % (8 if count < 256 else 64) == 0:
             maintain(mixture)
@@ -258,14 +274,15 @@ def _model(
     first_row: int,
     trace: Floats,
     start: int,
+    upcoming: int,
 ) -> int:
     """A callee is optimised a second time, which makes this one 3% faster."""
-    return _observe_rows(memory, values, times, zone, first_row, trace, start)
+    return _observe_rows(memory, values, times, zone, first_row, trace, start, upcoming)
 
 
 _LINE, _MATRIX, _INT = types.float64[::1], types.float64[:, ::1], types.int64
 model_address, _run_model = by_address(
-    _model, _INT(types.uint8[::1], _LINE, _LINE, _MATRIX, _INT, _MATRIX, _INT)
+    _model, _INT(types.uint8[::1], _LINE, _LINE, _MATRIX, _INT, _MATRIX, _INT, _INT)
 )
 
 
@@ -288,14 +305,16 @@ def observe_series(
     zone: Floats,
     first_row: int,
     trace: Floats,
+    upcoming: int,
 ) -> None:
     """Score, then learn. `memory` holds one SERIES, and `times` may be empty.
 
-    `model` is what `model_address` gives.
+    `model` is what `model_address` gives. `upcoming` is the address of the series that will be
+    scored next, which is loaded meanwhile, or 0.
     """
     row = 0
     while row < len(values):
-        row = _run_model(model, (memory, values, times, zone, first_row, trace, row))
+        row = _run_model(model, (memory, values, times, zone, first_row, trace, row, upcoming))
         if not row:
             break
         series = memory.view(SERIES)[0]
@@ -304,7 +323,7 @@ def observe_series(
             # Start again without the wild values.
             fresh = _blank_for(series)
             unused = np.empty((LONE_LINES, len(tame)))
-            _run_model(model, (fresh, tame, tame_times, zone, 0, unused, 0))
+            _run_model(model, (fresh, tame, tame_times, zone, 0, unused, 0, 0))
             again = fresh.view(SERIES)[0]
             again.constant_bits = series.constant_bits
             again.constant_probability = series.constant_probability
@@ -319,14 +338,7 @@ def score_series(
     twin = np.empty_like(memory)
     for row in range(len(values)):
         copy_bytes(memory, twin)
-        _run_model(model, (twin, values[: row + 1], times, zone, row, trace, row))
-
-
-@inlined
-def prefetch_series(memory: Bytes) -> None:
-    """Start loading what every row touches, so that it arrives while another series is scored."""
-    prefetch(memory, _NEWEST_START, _NEWEST_START + 4 * NEWEST_ROWS)
-    prefetch(memory, _BUSY_START, _BUSY_STOP)
+        _run_model(model, (twin, values[: row + 1], times, zone, row, trace, row, 0))
 
 
 @kernel
@@ -366,7 +378,7 @@ class AdaptiveSeries:
 
     def observe(self, values: Floats, times: Floats, first_row: int, trace: Floats) -> None:
         """Fill the trace's lines, up to RANK if it has that many. `times` may be empty."""
-        observe_series(model_address(), self.memory, values, times, self.zone, first_row, trace)
+        observe_series(model_address(), self.memory, values, times, self.zone, first_row, trace, 0)
 
     def score(self, values: Floats, times: Floats, trace: Floats) -> None:
         score_series(model_address(), self.memory, values, times, self.zone, trace)

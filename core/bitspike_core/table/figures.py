@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bitspike_core.alerts.incidents import WATCH_NAMES
-from bitspike_core.arrays import Floats
+from bitspike_core.arrays import Floats, Ints
 from bitspike_core.compiled import kernel
 
 FIGURE_NAMES = (
@@ -31,6 +31,7 @@ TIMESTAMP, INTERVAL, PEAK, EARLIER_PEAK, WATCH = range(10, 15)
 FIGURES = len(FIGURE_NAMES)
 
 _PEAK_SECONDS = 300.0
+_ROWS_BETWEEN_SNAPSHOTS = 1024
 
 
 def first_figures(watch: Floats) -> Floats:
@@ -52,6 +53,18 @@ def note_rows(figures: Floats, times: Floats, scores: Floats, now: float) -> Non
     for time in times:
         if time > figures[TIMESTAMP] or math.isnan(figures[TIMESTAMP]):
             figures[TIMESTAMP], figures[INTERVAL] = time, time - figures[TIMESTAMP]
+
+
+@kernel
+def due_for_snapshot(ids: Ints, figures: Floats) -> Ints:
+    """Streams that began together differ in their ids, so they are not all due at once."""
+    due, count = np.empty(len(ids), np.int64), 0
+    for member, id in enumerate(ids):
+        rows = int(figures[member, ROWS])
+        overdue = (rows + (id >> 8)) % _ROWS_BETWEEN_SNAPSHOTS
+        due[count] = member
+        count += rows - overdue > figures[member, SAVED]
+    return due[:count]
 
 
 def surprises(figures: Floats, now: float) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitspike_core.adaptive.series import SERIES, observe_series, prefetch_series, score_series
+from bitspike_core.adaptive.series import SERIES, observe_series, score_series
 from bitspike_core.alerts.incidents import CHANGE, SEVERITY, watch_rows
 from bitspike_core.alerts.rows import combine_fields
 from bitspike_core.alerts.state import WARM_UP_ROWS
@@ -80,12 +80,12 @@ def score_streams(
     series, counters = borrowed(models.series), borrowed(models.counters)
     zones, spans, figures = borrowed(models.zones), models.zone_spans, borrowed(figures)
     traces, totals = borrowed(scratch.traces), borrowed(scratch.totals)
-    marks, numbers = borrowed(scratch.marks), borrowed(scratch.numbers)
+    places, missed, rows = borrowed(places), borrowed(missed), borrowed(rows)
+    alarms, marks, numbers = borrowed(alarms), borrowed(scratch.marks), borrowed(scratch.numbers)
     time, value, rate, unrelated = numbers[0], numbers[1], numbers[2], numbers[3]
     first, missed_stop, width, model = 0, 0, places.shape[1], models.address
     for stream in range(len(places)):
-        for field in range(width):
-            prefetch_series(series[places[min(stream + 1, len(places) - 1), field]])
+        next_places = places[min(stream + 1, len(places) - 1)]
         own, missed_stop = figures[stream], missed_stop + behind[stream]
         for step in range(-behind[stream], counts[stream]):
             row = missed[missed_stop + step] if step < 0 else rows[first + step]
@@ -99,7 +99,10 @@ def score_streams(
                 if muted:
                     score_series(model, series[place], rate, time, zone, traces[field])
                 else:
-                    observe_series(model, series[place], rate, time, zone, number, traces[field])
+                    upcoming = np.int64(series[next_places[field]].ctypes.data)
+                    upcoming *= step == -behind[stream]
+                    trace = traces[field]
+                    observe_series(model, series[place], rate, time, zone, number, trace, upcoming)
             if step < 0:
                 continue
             if width > 1:
