@@ -1,5 +1,7 @@
 """Sets of claims, whether of one stream or of thousands."""
 
+from itertools import product, starmap
+
 import numpy as np
 
 from bitspike_core.arrays import Ints
@@ -37,21 +39,22 @@ class Claims:
     def meets(self, other: "Claims") -> bool:
         if not self._singles.isdisjoint(other._singles):
             return True
-        for many, few in ((self, other), (other, self)):
-            if many._arrays and few._singles and len(many.among(few._few())):
-                return True
-        return any(overlap(own, ids) for own in self._arrays for ids in other._arrays)
+        if not (self._arrays or other._arrays):
+            return False
+        return any(starmap(overlap, product(self._sorted(), other._sorted())))
 
     def among(self, ids: Ints) -> Ints:
         """Those of the ids that are claimed here."""
-        arrays = [*self._arrays, np.sort(self._few())] if self._singles else self._arrays
-        found = [ids[own.take(own.searchsorted(ids), mode="clip") == ids] for own in arrays]
+        found = [ids[own.take(own.searchsorted(ids), mode="clip") == ids] for own in self._sorted()]
         return found[0] if len(found) == 1 else np.concatenate([_NONE, *found])
 
     def tobytes(self) -> bytes:
         """Each once, and in order."""
         ids = np.sort(np.concatenate([self._few(), *self._arrays]))
         return bytes(ids[np.diff(ids, prepend=-1) != 0].tobytes())
+
+    def _sorted(self) -> list[Ints]:
+        return [*self._arrays, np.sort(self._few())] if self._singles else self._arrays
 
     def _few(self) -> Ints:
         return np.fromiter(self._singles, np.int64, len(self._singles))

@@ -74,13 +74,24 @@ def _get_number(words: _Words, at: int) -> tuple[int, int]:
 
 
 @inlined
+def _is_repeat(bits: Ints, column: int) -> bool:
+    row = 0
+    while column and row < len(bits) and bits[row, column] == bits[row, column - 1]:
+        row += 1
+    return row == len(bits)
+
+
+@inlined
+def _is_constant(bits: Ints, column: int) -> bool:
+    row = 1
+    while row < len(bits) and bits[row, column] == bits[0, column]:
+        row += 1
+    return row == len(bits)
+
+
+@inlined
 def _to_integers(block: Floats, bits: Ints, column: int, integers: Ints) -> int:
     """Returns the mode."""
-    row = 0
-    while column and row < len(block) and bits[row, column] == bits[row, column - 1]:
-        row += 1
-    if row == len(block):
-        return _REPEAT
     for decimals in range(len(_POWERS)):
         power = _POWERS[decimals]
         for row in range(len(block)):
@@ -128,10 +139,13 @@ def _pack(matrix: Floats, stops: Ints) -> tuple[Bytes, Ints]:
     for number, stop in enumerate(stops):
         at = _put_number(words, at, stop - start)
         for column in range(matrix.shape[1]):
-            mode = _to_integers(matrix[start:stop], bits[start:stop], column, integers)
-            at = _put(words, at, mode, _MODE_BITS)
-            if mode != _REPEAT:
-                at = _put_integers(words, at, integers, stop - start)
+            if _is_repeat(bits[start:stop], column):
+                at = _put(words, at, _REPEAT, _MODE_BITS)
+                continue
+            # A constant column's first two rows give the same bits as all of them would.
+            end = min(start + 2, stop) if _is_constant(bits[start:stop], column) else stop
+            mode = _to_integers(matrix[start:end], bits[start:end], column, integers)
+            at = _put_integers(words, _put(words, at, mode, _MODE_BITS), integers, end - start)
         start, at = stop, (at + 63) & ~63
         ends[number] = at >> 3
     return words.view(np.uint8)[: at >> 3], ends

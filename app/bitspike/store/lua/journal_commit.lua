@@ -49,8 +49,14 @@ local function store(commands, new_heads, snapshots, entries, trims)
     end
     redis.call(unpack(command))
   end
-  for _, head in ipairs(new_heads) do
-    redis.call('HSET', heads, head[1], take(head[2]))
+  -- In runs, since `unpack` is limited by Lua's stack.
+  for first = 1, #new_heads, 1000 do
+    local words = {}
+    for at = first, math.min(first + 999, #new_heads) do
+      words[#words + 1] = new_heads[at][1]
+      words[#words + 1] = take(new_heads[at][2])
+    end
+    redis.call('HSET', heads, unpack(words))
   end
   for _, snapshot in ipairs(snapshots) do
     redis.call('SET', KEYS[snapshot[1]], take(snapshot[2]))
