@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
-from bitspike.situations.identity import Place, subsystem_of
+from bitspike.situations.identity import Place, is_room, subsystem_of
 from bitspike_core.situations.departures import AVAILABILITY, ERRORS, FIRST_ROWS, NO_HARM, OUTAGE
 
 _LEAST_SHARE, _FULL_SHARE = 0.1, 0.5
@@ -108,25 +108,28 @@ def lasting(rows: int, seconds: float) -> float:
     return max(by_rows, ramp(seconds, _LASTING_SECONDS / 2, 0.95 * _LASTING_SECONDS))
 
 
-def size_of(line: np.void, level: float, harm: int, is_room: bool) -> float:
-    """From how large it is and how rare. Harm counts for more than other change.
-
-    `is_room` is for free space, whose rise is good news, and whose fall is judged by its limit.
-    """
+def size_of(line: np.void, level: float, harm: int, departure: Departure) -> float:
+    """From how large it is and how rare. Harm counts for more than other change."""
     usual, critical = float(line["usual"]), float(line["critical_at"])
+    novelty, counts_errors = _novelty(line, level), harm == ERRORS and line["is_rate"]
+    if counts_errors:
+        usual = max(usual, float(line["kin_trickle"]))
+        level = max(min(level, float(line["sum"] / line["span"])), usual)
     share = share_of(usual, level, harm)
     doublings = -math.log2(max(1 - share, _VASTEST))
     size = ramp(share, _LEAST_SHARE, _FULL_SHARE) + _PER_DOUBLING * max(doublings - 1, 0)
-    novelty = _novelty(line, level)
     if not harm:
-        novelty = max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
+        if not line["stood_still"]:
+            novelty = max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
         # Any first step of a flat series scores very high, so that earns no more here.
         size *= min(float(line["peak"]) / critical, 1.0) * novelty
-        return size * _BENIGN if is_room or _is_benign(line, level) else size
-    size *= max(novelty, _FAMILIAR_HARM)
+        # More free space is good news, and less is judged by its limit.
+        return size * _BENIGN if is_room(departure.stream) or _is_benign(line, level) else size
+    # A histogram's p99 leaps from bucket to bucket.
+    size *= max(novelty, _FAMILIAR if departure.field == "p99" else _FAMILIAR_HARM)
     size *= min(max(float(line["peak"]), float(line["bits"]) / _TELLING_ROWS) / critical, _RAREST)
-    if harm == ERRORS and line["is_rate"] and line["interval"] > 0:
-        errors = (level - usual) * float(line["interval"]) * max(int(line["rows"]), FIRST_ROWS)
+    if counts_errors and line["interval"] > 0:
+        errors = (level - usual) * float(line["interval"]) * max(int(line["span"]), FIRST_ROWS)
         size *= min(errors / _MANY_ERRORS, 1.0)
     return min(size, 1.0) if harm == OUTAGE else size
 

@@ -43,7 +43,8 @@ _LATENCY_WORDS = frozenset({"latency", "duration", "delay", "lag", "rtt"})
 _TIME_WORDS = frozenset({"seconds", "milliseconds", "millis", "ms", "time"})
 _WORK_WORDS = frozenset(
     {"request", "response", "query", "call", "rpc", "wait", "read", "write", "processing"}
-    | {"p50", "p90", "p95", "p99"}
+    | {"exec", "execution", "statement", "command", "operation", "connect", "fetch", "commit"}
+    | {"avg", "average", "mean", "median", "p50", "p90", "p95", "p99"}
 )
 _ROOM_NAME = re.compile(r"(?:(?<![a-z])(?:free|avail|available)|Free|Available)(?![a-z])")
 _AVAILABILITY_WORDS = frozenset({"availability", "healthy"})

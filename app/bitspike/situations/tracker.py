@@ -10,7 +10,7 @@ from bitspike.service.names import id_of
 from bitspike.shards.head import Head, config_of
 from bitspike.shards.incidents import IncidentNotice
 from bitspike.situations.evidence import Departure, harm_done, lasting, size_of
-from bitspike.situations.identity import Place, is_room, key_of, kin_name, place_of
+from bitspike.situations.identity import Place, key_of, kin_name, place_of
 from bitspike.situations.jobs import SURGE_SECONDS, JobProfile
 from bitspike.situations.links import Links
 from bitspike.situations.ranking import bits_of
@@ -98,14 +98,20 @@ class DepartureTracker:
             return [self.end(departure, time, _RESOLUTIONS[line["ending"]])] if departure else []
         usual, side = float(line["usual"]), int(line["side"])
         level, harm = usual + side * float(line["distance"]), harm_done(int(line["harm"]), side)
-        head = self._head_of(key[0])
-        if 2 * line["repeats"] >= line["rows"] and head is not None and "quantile" in head.labels:
-            harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
-        size = size_of(line, level, harm, head is not None and is_room(head.name))
+        is_new = departure is None
         if departure is None:
-            if not size or head is None or key[1] >= len(head.fields):
+            head = self._head_of(key[0])
+            if head is None or key[1] >= len(head.fields):
                 return []
-            departure = self.begin(self._of_head(head, line, harm))
+            departure = self._of_head(head, line)
+        if 2 * line["repeats"] >= line["rows"] and "quantile" in departure.labels:
+            harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
+        size = size_of(line, level, harm, departure)
+        if is_new:
+            if not size:
+                return []
+            departure.harm, departure.is_sure = harm, harm == OUTAGE
+            self.begin(departure)
         elif line["rows"] > _GROWING_ROWS and not harm:
             size = min(size, departure.size)  # By now the day's load has moved on from the band.
         if line["rows"] <= FIRST_ROWS or not (departure.level - level) * side > 0:
@@ -120,7 +126,7 @@ class DepartureTracker:
         departure.reweigh(time, size * lasting(int(line["rows"]), time - departure.began))
         return [departure]
 
-    def _of_head(self, head: Head, line: np.void, harm: int) -> Departure:
+    def _of_head(self, head: Head, line: np.void) -> Departure:
         index = int(line["field"])
         return Departure(
             id=head.id,
@@ -131,10 +137,8 @@ class DepartureTracker:
             place=place_of(head.labels),
             kin=self._registry.kins.keys[line["kin"]],
             began=float(line["began"]),
-            harm=harm,
             is_rate=bool(line["is_rate"]),
             is_born=bool(line["is_born"]),
-            is_sure=harm == OUTAGE,
             interval=float(line["interval"]),
             usual=float(line["usual"]),
         )

@@ -16,7 +16,7 @@ from bitspike_core.arrays import Floats, Ints, Record
 from bitspike_core.compiled import inlined, kernel
 from bitspike_core.records import Records, clip, layout
 from bitspike_core.situations.attendance import MISSED_SCRAPES, SETTLED_SCRAPES
-from bitspike_core.situations.kins import learn_ordinary, usual_range
+from bitspike_core.situations.kins import learn_ordinary, learn_trickle, usual_range
 from bitspike_core.situations.ripples import add_ripple
 from bitspike_core.situations.signs import NOTABLE_SCORE
 from bitspike_core.table.figures import INTERVAL, ROWS, WATCH
@@ -51,11 +51,13 @@ LINE = layout(
     is_rate="?",
     is_born="?",  # it departed from its kin, before it had a band
     is_borne_out="?",
+    stood_still="?",  # it was the forecast that moved, as when a restart shifts a cycle
     ending="u1",
     side="i1",
     rows_back="i2",
     wary_rows="i4",  # for so many more, the way back from its last departure is no new one
     rows="i4",  # away; 0 with no departure
+    span="i4",  # the rows since it began, away or not
     repeats="i4",  # of those, how many had the value of the one before
     age="f4",  # in seconds since its start or a gap, when it departed
     interval="f4",
@@ -66,12 +68,15 @@ LINE = layout(
     resumed="f8",  # the time after its last gap
     began="f8",
     last="f8",  # the latest time away, or in a report of its ending, that time
+    previous="f8",  # its latest value
     value="f8",  # the latest away
+    sum="f8",  # of the span's values
     usual="f8",
     reach="f8",  # from there to the edge of the band
     distance="f8",  # from there to the latest values
     kin_low="f8",
     kin_high="f8",
+    kin_trickle="f8",
 )
 
 
@@ -110,9 +115,10 @@ def _end(line: Record, time: float, ending: int, found: Found) -> None:
 def _begin(line: Record, kin: Record, time: float, usual: float, edge: float, side: int) -> None:
     line.began, line.usual, line.reach, line.side = time, usual, abs(edge - usual), side
     line.kin_low, line.kin_high = usual_range(kin)
-    line.rows = line.rows_back = 0
-    line.peak = line.bits = line.distance = 0.0
-    line.is_borne_out = line.is_born = False
+    line.kin_trickle = kin.trickle
+    line.rows = line.rows_back = line.span = 0
+    line.peak = line.bits = line.distance = line.sum = 0.0
+    line.is_borne_out = line.is_born = line.stood_still = False
 
 
 @inlined
@@ -204,6 +210,7 @@ def follow_rows(
                 line.seen, line.ending = time, LASTS
                 kin, side = tables.kins[line.kin], 1 if value > expected else -1
                 is_over = marks % MUTED // CHANGE_UNIT == RESOLVED
+                previous, line.previous, was_home = line.previous, value, not line.rows
                 is_away = line.rows > 0 and _is_still_away(line, time, value, is_over, found)
                 line.wary_rows = max(line.wary_rows - 1, 0)
                 if marks < MUTED and learned < WARM_UP_ROWS and not line.rows:
@@ -218,7 +225,12 @@ def follow_rows(
                         if line.rows:
                             _end(line, time, ACCEPTED, found)
                         _begin(line, kin, time, expected, high if side > 0 else low, side)
+                        line.stood_still = abs(value - previous) < abs(expected - previous)
                         is_away = True
+                line.span, line.sum = line.span + 1, line.sum + value
+                is_judged = marks < MUTED and learned >= WARM_UP_ROWS
+                if line.harm == ERRORS and line.is_rate and was_home and is_judged:
+                    learn_trickle(kin, value, instance.interval)
                 if is_away:
                     if not line.rows:
                         line.age = min(learned * instance.interval, time - line.resumed)

@@ -7,7 +7,8 @@ from bitspike_core.compiled import inlined
 from bitspike_core.records import layout
 
 WEEK = 7 * 86_400.0
-_TYPICAL_RATE = 1 / 64
+_TYPICAL_RATE, _TRICKLE_RATE = 1 / 64, 1 / 256
+_FEW_EVENTS = 3.0
 
 KIN = layout(
     key="i8",
@@ -19,11 +20,12 @@ KIN = layout(
     lows=("f8", 2),  # in that week, and in the one with rows before
     highs=("f8", 2),
     typical="f8",
+    trickle="f8",  # for errors: their mean rate, counting only a few to a row
 )
 
 
 def new_kin(key: int, job: int, job_first: float) -> tuple[object, ...]:
-    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, 0.0
+    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, 0.0, 0.0
 
 
 @inlined
@@ -43,3 +45,9 @@ def learn_ordinary(kin: Record, time: float, observed: float, expected: float) -
     kin.highs[0] = max(kin.highs[0], min(observed, expected))
     share = max(1.0 / kin.rows, _TYPICAL_RATE)
     kin.typical += share * (expected - kin.typical)
+
+
+@inlined
+def learn_trickle(kin: Record, rate: float, interval: float) -> None:
+    """A series that counts rare events is forecast to have none, which understates their rate."""
+    kin.trickle += _TRICKLE_RATE * (min(rate, _FEW_EVENTS / interval) - kin.trickle)
