@@ -22,7 +22,7 @@ _FAMILIAR, _FAMILIAR_HARM = 0.5, 0.75
 """What a departure keeps of its weight within its kin's range. The first takes a day to earn."""
 _PER_DOUBLING, _VASTEST = 0.25, 1 / 32
 _RAREST, _TELLING_ROWS = 1.5, 5
-_BENIGN = 0.4
+_BENIGN, _COARSE = 0.4, 0.6
 _MANY_ERRORS = 20
 
 
@@ -108,7 +108,7 @@ def lasting(rows: int, seconds: float) -> float:
     return max(by_rows, ramp(seconds, _LASTING_SECONDS / 2, 0.95 * _LASTING_SECONDS))
 
 
-def size_of(line: np.void, level: float, harm: int, departure: Departure) -> float:
+def size_of(line: np.void, level: float, harm: int, stream: str) -> float:
     """From how large it is and how rare. Harm counts for more than other change."""
     usual, critical = float(line["usual"]), float(line["critical_at"])
     novelty, counts_errors = _novelty(line, level), harm == ERRORS and line["is_rate"]
@@ -124,9 +124,8 @@ def size_of(line: np.void, level: float, harm: int, departure: Departure) -> flo
         # Any first step of a flat series scores very high, so that earns no more here.
         size *= min(float(line["peak"]) / critical, 1.0) * novelty
         # More free space is good news, and less is judged by its limit.
-        return size * _BENIGN if is_room(departure.stream) or _is_benign(line, level) else size
-    # A histogram's p99 leaps from bucket to bucket.
-    size *= max(novelty, _FAMILIAR if departure.field == "p99" else _FAMILIAR_HARM)
+        return size * _BENIGN if is_room(stream) or _is_benign(line, level) else size
+    size *= max(novelty, _FAMILIAR_HARM) * (_COARSE if line["is_coarse"] else 1.0)
     size *= min(max(float(line["peak"]), float(line["bits"]) / _TELLING_ROWS) / critical, _RAREST)
     if counts_errors and line["interval"] > 0:
         errors = (level - usual) * float(line["interval"]) * max(int(line["span"]), FIRST_ROWS)

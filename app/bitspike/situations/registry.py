@@ -22,7 +22,10 @@ Key = TypeVar("Key", bound=Hashable)
 LAYOUTS = (JOB, INSTANCE, KIN, RIPPLES, LINE)
 
 _ENROLMENT = LINE[
-    ["stream", "epoch", "kin", "ripples", "instance", "width", "field", "harm", "is_rate"]
+    [
+        *("stream", "epoch", "kin", "ripples", "instance", "width", "field"),
+        *("harm", "is_rate", "is_coarse"),
+    ]
 ]
 _MOST_RIPPLES = 2048
 _KIN_FORGOTTEN_AFTER = 3 * WEEK
@@ -125,7 +128,7 @@ class LineRegistry:
             is_rate = kind == "counter" or name == "rate" or metric.endswith("rate")
             ripples = self._ripples_number(place.job, metric, name)
             where = head.id, head.epoch, number, ripples, instance, width, field
-            lines.view(_ENROLMENT)[first + field] = *where, harm, is_rate
+            lines.view(_ENROLMENT)[first + field] = *where, harm, is_rate, name == "p99"
         return place
 
     def _ripples_number(self, *name: str) -> int:

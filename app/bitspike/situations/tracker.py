@@ -106,7 +106,7 @@ class DepartureTracker:
             departure = self._of_head(head, line)
         if 2 * line["repeats"] >= line["rows"] and "quantile" in departure.labels:
             harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
-        size = size_of(line, level, harm, departure)
+        size = size_of(line, level, harm, departure.stream)
         if is_new:
             if not size:
                 return []

@@ -33,6 +33,7 @@ _UNBORNE_ROWS = 12
 _RETURN_ROWS, _RETURN_SECONDS = 6, 300.0
 _BLIND_ROWS = 4
 """A forecast means nothing before these."""
+_HOME_RATE, _SLOWER = 1 / 32, 1.5
 _BORN_FACTOR, _BORN_MARGIN, _BORN_SECONDS = 3.0, 1.5, 86_400.0
 
 NO_HARM, LATENCY, ERRORS, AVAILABILITY, OUTAGE = range(5)
@@ -49,6 +50,7 @@ LINE = layout(
     field="u1",
     harm="u1",
     is_rate="?",
+    is_coarse="?",  # a histogram's p99, which leaps from bucket to bucket
     is_born="?",  # it departed from its kin, before it had a band
     is_borne_out="?",
     stood_still="?",  # it was the forecast that moved, as when a restart shifts a cycle
@@ -68,6 +70,7 @@ LINE = layout(
     resumed="f8",  # the time after its last gap
     began="f8",
     last="f8",  # the latest time away, or in a report of its ending, that time
+    home="f8",  # a slow mean of its ordinary forecasts, or 0
     previous="f8",  # its latest value
     value="f8",  # the latest away
     sum="f8",  # of the span's values
@@ -142,6 +145,40 @@ def _is_born_astray(line: Record, kin: Record, time: float, value: float, interv
 
 
 @inlined
+def _departs(
+    line: Record,
+    kin: Record,
+    time: float,
+    value: float,
+    previous: float,
+    band: tuple[float, float, float],
+    is_alarmed: bool,
+    found: Found,
+) -> bool:
+    """For a rare value. Begins a departure if so."""
+    low, usual, high = band
+    is_latency = line.harm == LATENCY and not line.is_coarse
+    if is_latency and is_alarmed and value > _SLOWER * line.home > 0.0:
+        # A band soon widens to hold a noisy or gradual slowdown.
+        usual = min(usual, line.home)
+        high = min(high, 0.5 * (usual + value))
+    if low <= value <= high:
+        return False
+    side, distance = 1 if value > usual else -1, abs(value - line.usual)
+    # A small departure that lingers must not hide a large one.
+    is_apart = line.rows > 2 and distance > 3.0 * line.distance
+    is_apart &= not (line.harm and line.distance > 0.3 * abs(line.usual))
+    is_return = side != line.side and distance < abs(value - usual)
+    if not is_apart and (line.rows or (line.wary_rows and is_return)):
+        return False
+    if line.rows:
+        _end(line, time, ACCEPTED, found)
+    _begin(line, kin, time, usual, high if side > 0 else low, side)
+    line.stood_still = abs(value - previous) < abs(usual - previous)
+    return True
+
+
+@inlined
 def _stay(line: Record, time: float, value: float, score: float, found: Found) -> None:
     distance = (value - line.usual) * line.side
     line.repeats, line.value = (line.repeats + (value == line.value)) * (line.rows > 0), value
@@ -208,27 +245,18 @@ def follow_rows(
                 if line.rows > 0 and time > stale_at:
                     _end(line, stale_at, STALE, found)
                 line.seen, line.ending = time, LASTS
-                kin, side = tables.kins[line.kin], 1 if value > expected else -1
+                kin = tables.kins[line.kin]
                 is_over = marks % MUTED // CHANGE_UNIT == RESOLVED
                 previous, line.previous, was_home = line.previous, value, not line.rows
                 is_away = line.rows > 0 and _is_still_away(line, time, value, is_over, found)
                 line.wary_rows = max(line.wary_rows - 1, 0)
                 if marks < MUTED and learned < WARM_UP_ROWS and not line.rows:
                     is_away = _is_born_astray(line, kin, time, value, instance.interval)
-                elif marks < MUTED and score >= rare and not low <= value <= high:
-                    # A small departure that lingers must not hide a large one.
-                    distance = abs(value - line.usual)
-                    is_apart = line.rows > 2 and distance > 3.0 * line.distance
-                    is_apart &= not (line.harm and line.distance > 0.3 * abs(line.usual))
-                    is_return = side != line.side and distance < abs(value - expected)
-                    if is_apart or not (line.rows or (line.wary_rows and is_return)):
-                        if line.rows:
-                            _end(line, time, ACCEPTED, found)
-                        _begin(line, kin, time, expected, high if side > 0 else low, side)
-                        line.stood_still = abs(value - previous) < abs(expected - previous)
-                        is_away = True
+                elif marks < MUTED and score >= rare:
+                    band, is_alarmed = (low, expected, high), score >= rare + _BELOW_WARNING
+                    is_away |= _departs(line, kin, time, value, previous, band, is_alarmed, found)
                 line.span, line.sum = line.span + 1, line.sum + value
-                is_judged = marks < MUTED and learned >= WARM_UP_ROWS
+                is_judged = marks < MUTED and learned >= _BLIND_ROWS
                 if line.harm == ERRORS and line.is_rate and was_home and is_judged:
                     learn_trickle(kin, value, instance.interval)
                 if is_away:
@@ -239,7 +267,8 @@ def follow_rows(
                     line.is_borne_out |= marks % CHANGE_UNIT > 0
                     score = CRITICAL if line.is_born and line.rows < FIRST_ROWS else score
                     _stay(line, time, value, score, found)
-                elif not line.rows and score < rare and marks < MUTED and learned >= _BLIND_ROWS:
+                elif not line.rows and score < rare and is_judged:
+                    line.home += (_HOME_RATE if line.home else 1.0) * (expected - line.home)
                     # Harm that is fading, or a cold start, is no baseline for a replacement.
                     is_unsettled = line.wary_rows or (learned < WARM_UP_ROWS < kin.rows)
                     if not (line.harm and is_unsettled):
