@@ -52,6 +52,12 @@ def test_a_clock_joins_its_date_in_other_languages_and_forms(data):
     assert read(data) == {"@": [86_490], "a": [1]}
 
 
+def test_a_clock_is_not_added_to_a_date_that_has_one():
+    assert refusal(f"at,clock\n{DAY},00:01\n{DAY} 08:00,00:02\n", time="at,clock").startswith(
+        "line 3, column 'at': this has a time of day, and so has 'clock'"
+    )
+
+
 def test_a_clock_that_may_be_a_duration_is_asked_about_if_days_repeat():
     data = f"Päivä,Klo\n{DAY},00:01\n{DAY},00:02\n"
     assert refusal(data).endswith("(try --time 'Päivä,Klo' or --category Klo)")

@@ -1,7 +1,9 @@
 """What one upload settles holds for the next, on a real server."""
 
 import json
+import sys
 
+import pyarrow as pa
 import pytest
 
 from bitspike.files.formats import PARQUET, XLSX
@@ -101,3 +103,12 @@ def test_workbooks_and_parquet_under_any_media_type(server, path, content, media
     upload(server, path, content, media_type).raise_for_status()
     upload(server, path, content, "text/csv").raise_for_status()
     assert columns(server, path) == {"a": [1, 2.5, 1, 2.5]}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is capped only on Linux")
+def test_a_small_parquet_file_that_unpacks_to_gigabytes_is_refused(server, path):
+    """Its one text is stored once, so every size that it declares is small."""
+    texts = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 100_000])
+    reply = upload(server, path, parquet({"a": texts}, compression="zstd"), PARQUET)
+    assert reply.status_code == 413
+    assert "1,024 MiB of memory" in reply.json()["detail"]

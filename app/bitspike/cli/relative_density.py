@@ -76,7 +76,7 @@ def command(
 
     from bitspike.analysis.field_values import require_columns
     from bitspike.analysis.proximity import RelativeDensity, likeliest_labels
-    from bitspike.files.points import read_points
+    from bitspike.files.numbers import read_points
     from bitspike.files.reader import naming_lines
     from bitspike.model.batch import as_list
     from bitspike.model.fields.text import label_of

@@ -1,31 +1,30 @@
-"""Cells to Unix seconds. dateutil reads almost anything, so the patterns say what is a date."""
+"""Cells to Unix seconds. The patterns say what is a date, and in which order its parts are."""
 
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
-from itertools import chain, repeat
-from operator import sub
+from datetime import UTC, datetime
+from itertools import chain
 
 import numpy as np
-from dateutil.parser import parse
 
+from bitspike.files.cells import read_each, tidy
 from bitspike.files.errors import InvalidFile, quote
-from bitspike.files.numbers import Numbers, read_each
-from bitspike.files.spellings import tidy
-from bitspike.model.timestamps import to_seconds
+from bitspike.files.numbers import Numbers
+from bitspike.model.timestamps import datetime_seconds, to_seconds
 from bitspike_core.arrays import Floats
+
+SECONDS_PER_DAY = 86_400
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"\d\d(?:\d\d)?"
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
-    r"(?P<date>[12]\d{3}(?P<gap>[-/.])\d\d?(?P=gap)\d\d?|[12]\d{3}-(?:0\d|1[012])"
-    rf"|(?P<unordered>\d\d?/\d\d?/{_YEAR}|\d\d?-\d\d?-\d{{4}})|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d"
-    rf"|{_DAY}[-/ ]?{_MONTH}[-/ ,]{{0,2}}{_YEAR}|{_MONTH} {_DAY},? \d{{4}}|{_MONTH} \d{{4}}"
-    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?)",
+    r"(?:(?P<ymd>[12]\d{3}(?P<gap>[-/.])\d\d?(?P=gap)\d\d?|[12]\d{3}-(?:0\d|1[012])"
+    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?)|(?P<mdy>{_MONTH} {_DAY},? \d{{4}})|(?P<my>{_MONTH} \d{{4}})"
+    rf"|(?P<dmy>\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d|{_DAY}[-/ ]?{_MONTH}[-/ ,]{{0,2}}{_YEAR})"
+    rf"|(?P<unordered>\d\d?/\d\d?/{_YEAR}|\d\d?-\d\d?-\d{{4}}))",
     re.IGNORECASE | re.ASCII,
 )
 _CLOCK = re.compile(
@@ -34,14 +33,15 @@ _CLOCK = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _BEFORE_CLOCK = re.compile(r"[Tt_: ](?<!^.)(?=\d\d?:\d\d(?!:\d\d:))")
+_ZONE = re.compile(r":\d\d(?:\.\d+)?(Z| UTC| ?[-+][\d:]+)$")
+_ISO_SHAPE = re.compile(r"0000-00-00([T ]00:00(:00(\.0{1,9})?)?)?")
+_AS_ZEROS = str.maketrans("123456789", "000000000")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(.*)")
 _YEAR_LAST = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \w+)?) (\d{4})")
 _SHORT_DATE = re.compile(r"\s*(\d\d)[/.](\d\d)[/.](\d\d)(?!\d)")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first", None: ""}
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = 25_569
-_SECONDS_PER_DAY = 86_400
 
 
 def _day_and_clock(cell: str) -> tuple[str, str]:
@@ -66,14 +66,6 @@ def has_clock(cell: str) -> bool:
 
 def is_clock(cell: str) -> bool:
     return _CLOCK.fullmatch(cell.strip()) is not None
-
-
-@lru_cache(maxsize=4096)
-def as_date(cell: str) -> str:
-    """20240131 and a spreadsheet's 45322 as dates that a clock can follow; others unchanged."""
-    if re.fullmatch(r"[2-6][0-9]{4}", cell := cell.strip()):
-        return str(date(1970, 1, 1) + timedelta(int(cell) - _SPREADSHEET_EPOCH))
-    return re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", cell)
 
 
 def shown_order(cells: Iterable[str]) -> str | None:
@@ -106,14 +98,15 @@ class Dates:
         return _ORDERS[self._order]
 
     def __call__(self, cells: list[str]) -> Floats:
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError):
             return _read_iso(cells)
         if self._order is None and _SHORT_DATE.match(cells[0]) and _may_be_year_first(cells):
             reason = f"{quote(cells[0])} may be year first or day first"
             raise InvalidFile(reason, row=0, fixes=(("dates", "ymd"), ("dates", "dmy")))
-        # dateutil is slow, but days and clocks repeat where whole cells do not.
+        # Days and clocks repeat where whole cells do not.
         halves = list(chain.from_iterable(map(_day_and_clock, cells)))
-        return (read_each(halves[::2], self._read_day) + read_each(halves[1::2], _read_clock)) / 1e6
+        days: Floats = np.array(read_each(halves[::2], self._read_day), float)
+        return days + read_clocks(halves[1::2])
 
     def _read_day(self, text: str) -> float:
         if not (match := _DATE.fullmatch(text)):
@@ -123,38 +116,45 @@ class Dates:
             if self._order is None:
                 fixes = (("dates", "dmy"), ("dates", "mdy"))
                 raise InvalidFile(f"{quote(text)} may be day first or month first", fixes=fixes)
-        parts = re.findall(r"\d+|(?<![a-z])[a-z]{3}", match["date"].lower())
-        if max(map(len, parts)) < 4:
-            year = 0 if self._order == "ymd" and _SHORT_DATE.fullmatch(match["date"]) else -1
-            parts[year] = ("20" if parts[year] < "69" else "19") + parts[year]
-        month_first = bool(match["unordered"]) and self._order == "mdy"
-        with suppress(ValueError):
-            day = _parse("/".join(parts), len(parts[0]) < 3 and not month_first)
-            # dateutil swaps the day and the month where only that gives a date.
-            if not "".join(parts).isdigit() or day.month == int(parts[0 if month_first else 1]):
-                return day.timestamp() * 1e6
-        reading = f", read {self.detail}" if match["unordered"] else ""
-        raise InvalidFile(f"{quote(text)} is not on the calendar{reading}")
-
-
-@lru_cache(maxsize=8192)
-def _parse(text: str, day_first: bool = False) -> datetime:
-    moment: datetime = parse(text, default=_EPOCH, dayfirst=day_first)
-    return moment
+        order = form = str(match.lastgroup)
+        if self._order == "ymd" and _SHORT_DATE.fullmatch(match[form]):
+            order = "ymd"
+        elif form == "unordered":
+            order = "mdy" if self._order == "mdy" else "dmy"
+        parts = re.findall(r"\d+|(?<![a-z])[a-z]{3}", match[form].lower())
+        codes = (
+            "%b" if part.isalpha() else "%Y" if len(part) == 4 and code == "y" else f"%{code}"
+            for code, part in zip(order, parts, strict=False)
+        )
+        try:
+            day = datetime.strptime(" ".join(parts), " ".join(codes))
+        except ValueError:
+            reading = f", read {_ORDERS[order]}" if order != form else ""
+            raise InvalidFile(f"{quote(text)} is not on the calendar{reading}") from None
+        return day.replace(tzinfo=UTC).timestamp()
 
 
 def _read_iso(cells: list[str]) -> Floats:
-    """Raises unless every cell is ISO 8601, and all or none have an offset."""
-    one_of_each_length = dict(zip(map(len, cells), cells, strict=True)).values()
-    if not all(map(is_date, one_of_each_length)) or not "1" <= min(cells) <= max(cells) < "3":
-        raise ValueError("ISO 8601 allows more forms and years than are surely times")
-    moments = list(map(datetime.fromisoformat, cells))
-    spans = map(sub, moments, repeat(_EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)))
-    return np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(cells))
+    """Raises ValueError unless the cells are ISO 8601, all with one offset."""
+    zone = found[1] if (found := _ZONE.search(cells[0])) else ""
+    bare = "\n".join([*cells, ""]).split(f"{zone}\n")[:-1] if zone else cells
+    shapes = "\n".join(bare).translate(_AS_ZEROS)
+    first = shapes.partition("\n")[0]
+    forms = [first] if f"{shapes}\n" == f"{first}\n" * len(cells) else set(shapes.split("\n"))
+    if len(bare) != len(cells) or not all(map(_ISO_SHAPE.fullmatch, forms)):
+        raise ValueError("the forms or the offsets differ")
+    moments = np.array(bare, "M8[us]")
+    if not (is_date(cells[moments.argmin()]) and is_date(cells[moments.argmax()])):
+        raise ValueError("numpy takes more years than are surely times")
+    return datetime_seconds(moments) + _read_clock(f"00:00{zone}")
+
+
+def read_clocks(cells: list[str]) -> Floats:
+    """Seconds from midnight in UTC, so perhaps negative or past a day. Nothing is midnight."""
+    return np.array(read_each([cell.strip() or "00:00" for cell in cells], _read_clock), float)
 
 
 def _read_clock(text: str) -> float:
-    """Microseconds from midnight in UTC, so perhaps negative or past a day."""
     if not (match := _CLOCK.fullmatch(text)):
         raise InvalidFile(f"{quote(text)} is not a time of day such as 12:00:00")
     hour, minute, second, fraction, half, offset, zone = match.groups("")
@@ -163,19 +163,20 @@ def _read_clock(text: str) -> float:
     hours, seconds = int(hour), int(second or 0)
     if (hours, int(minute), seconds) > (24, 0, 0) or int(minute) > 59 or seconds > 60:
         raise InvalidFile(f"{quote(text)} is not on the calendar")
-    half = f"{half}m" if half and hours <= 12 else ""
-    start = _parse(f"{hours % 24}:{minute} {half} {offset}").timestamp()
-    return (start + hours // 24 * _SECONDS_PER_DAY + seconds) * 1e6 + int(f"{fraction:0<6.6}")
+    if half and hours <= 12:
+        hours = hours % 12 + 12 * (half in "pP")
+    midnight = datetime.fromisoformat(f"1970-01-01T00:00{offset or 'Z'}").timestamp()
+    return midnight + 3600 * hours + 60 * int(minute) + seconds + float(f"0.{fraction:.6}")
 
 
 class CountedTimes:
-    """Reads a time column of numbers. Its name and its usual size tell what they count."""
+    """Reads a time column of numbers. Their usual size tells what they count."""
 
-    def __init__(self, name: str, read_numbers: Numbers, sample: Floats) -> None:
+    def __init__(self, are_dates: bool, read_numbers: Numbers, sample: Floats) -> None:
         self._read_numbers = read_numbers
         size, has_fractions = float(np.median(np.abs(sample))), bool(np.any(sample % 1))
         self.detail = f"Unix {list(_PER_SECOND)[np.searchsorted([1e11, 1e14, 1e17], size)]}"
-        is_days = "date" in name.lower() or (has_fractions and size > _SPREADSHEET_EPOCH)
+        is_days = are_dates or (has_fractions and size > _SPREADSHEET_EPOCH)
         if 10_000 <= size <= 80_000 and is_days:
             self.detail = "spreadsheet days"
         for layout in ("YYYYMMDD", "YYYYMMDDhhmm", "YYYYMMDDhhmmss"):
@@ -189,7 +190,7 @@ class CountedTimes:
             return Dates(None, lambda: None)([at and f"{at[:8]}T{at[8:]:0<6}" for at in digits])
         if self.detail == "spreadsheet days":
             # A spreadsheet saves too few digits to tell fractions of a second.
-            seconds = np.round((numbers - _SPREADSHEET_EPOCH) * _SECONDS_PER_DAY)
+            seconds = np.round((numbers - _SPREADSHEET_EPOCH) * SECONDS_PER_DAY)
         else:
             seconds = numbers / _PER_SECOND[self.detail.removeprefix("Unix ")]
         return to_seconds(seconds, len(cells))

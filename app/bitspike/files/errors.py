@@ -54,7 +54,7 @@ def reading_as(format: str) -> Iterator[None]:
     """Around a library that has no error of its own for a damaged file."""
     try:
         yield
-    except BitspikeError:
+    except (BitspikeError, MemoryError):
         raise
     except Exception as error:
         raise NoTable(f"the file cannot be read as {format}: {error!s:.200}") from error

@@ -1,10 +1,8 @@
 """A file of any format as records. The format is told from the content."""
 
-import gzip
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from bitspike.files.errors import NoTable
@@ -12,7 +10,7 @@ from bitspike.files.layout import Layout, find_layout
 from bitspike.files.options import ReadOptions
 from bitspike.files.records import Records, csv_records, json_records
 from bitspike.files.report import Report
-from bitspike.files.text import decode, in_blocks, media_type
+from bitspike.files.text import decode, in_blocks, media_type_of
 
 PARQUET = "application/vnd.apache.parquet"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -23,9 +21,7 @@ _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*\{)')
 def open_records(
     source: Any, options: ReadOptions, is_json: bool, max_size: int | None
 ) -> tuple[Report, Layout, Iterator[Records]]:
-    if not hasattr(source, "peek"):
-        source = io.BufferedReader(source)
-    kind = media_type(source.peek())
+    kind = media_type_of(source)
     is_workbook = kind in (XLSX, "application/zip")
     if (is_workbook or kind == PARQUET) and not source.seekable():
         source = io.BytesIO(source.read())  # Their index is at the end.
@@ -40,8 +36,7 @@ def open_records(
 
         report, pieces = Report("xlsx"), sheet_lines(source, options.sheet, max_size)
     else:
-        unzipped = gzip.GzipFile(fileobj=source) if kind == "application/gzip" else source
-        encoding, pieces = decode(unzipped, options.encoding)
+        encoding, pieces = decode(source, options.encoding)
         report = Report("csv", encoding)
     blocks = in_blocks(pieces, max_size)
     if not (head := next(blocks, "")).strip():
@@ -50,4 +45,4 @@ def open_records(
         return Report("ndjson", report.encoding), Layout(is_typed=True), json_records(head, blocks)
     layout = find_layout(head, options.header, "," if is_workbook else options.delimiter)
     report.separator, report.notes = None if is_workbook else layout.separator, layout.notes
-    return report, layout, csv_records(chain([head], blocks), layout)
+    return report, layout, csv_records(head, blocks, layout)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
+from bitspike.files.cells import MISSING_LABELS, tidy
 from bitspike.files.errors import quote
-from bitspike.files.spellings import MISSING_LABELS, tidy
 from bitspike.model.config import Label
 from bitspike.model.fields.text import label_of
 

@@ -9,15 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bitspike.errors import TooLarge
+from bitspike.files.cells import is_missing_number, tidy
 from bitspike.files.dates import is_date
 from bitspike.files.errors import InvalidFile, quote
 from bitspike.files.numbers import KNOWN_UNIT, take_apart
-from bitspike.files.spellings import is_missing_number, tidy
 
 MAX_COLUMNS = 4096
 
 _SAMPLE_LINES = 120
-_SAMPLE_CHARACTERS = 1 << 16
 _PROFILE_ROWS = 15
 _PREAMBLE_ROWS = 40
 # A tie goes to the earlier one, since commas also stand inside numbers and sentences.
@@ -54,7 +53,7 @@ def find_layout(head: str, header_option: str | None, separator: str | None) -> 
     header_line = None if header_option is None else int(header_option)
     declared = re.match(r'"?sep=([^"\n])"?\n', head)
     start = header_line or 1 + bool(declared)
-    lines = _sample(head, start)
+    lines = [line + "\n" for line in head.split("\n", start + _SAMPLE_LINES)[start - 1 : -1]]
     separator = separator or (declared[1] if declared else _find_separator(lines))
     rows = _parse(lines, separator, start)
     if not rows:
@@ -81,17 +80,6 @@ def find_layout(head: str, header_option: str | None, separator: str | None) -> 
         )
         units = {name: written.unit for name, written in given if written}
     return Layout(separator, names, row_names, first_line, notes, units)
-
-
-def _sample(head: str, start: int) -> list[str]:
-    """The first lines from line `start` on; fewer where they are long."""
-    lines, size = [], 0
-    for line in head.split("\n", start + _SAMPLE_LINES)[start - 1 : -1]:
-        lines.append(line + "\n")
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(lines) > _PROFILE_ROWS:
-            break
-    return lines
 
 
 def _parse(lines: list[str], separator: str, start: int = 1) -> list[_Row]:

@@ -6,12 +6,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import islice
+from statistics import mode, multimode
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
+from bitspike.files.cells import read_each, tidy
 from bitspike.files.errors import InvalidFile, quote
-from bitspike.files.spellings import is_missing_number, tidy
 from bitspike_core.arrays import Floats
 
 _CURRENCY = "[$€£¥₹]"
@@ -35,10 +38,8 @@ _WITH_POINT, _WITH_COMMA = (
     )
     for mark, groups in ((".", ",' "), (",", ".' "))
 )
-_NOT_DIGITS = {
-    ".": str.maketrans("", "", ",' "),
-    ",": str.maketrans(",", ".", ".' "),
-}
+_NOT_DIGITS = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_ENOUGH_VOTES = 25
 
 
 class Written(NamedTuple):
@@ -73,23 +74,19 @@ def take_apart(cell: str) -> Written | None:
     return Written(signs == "-", digits, exponent, currency + unit.strip(), marks)
 
 
-def count_numbers(cells: Iterable[str]) -> int:
-    """How many cells are numbers. An unknown word is a unit only if no other word is used."""
-    units = Counter(written.unit for written in map(take_apart, cells) if written)
+def holds_numbers(sample: list[str]) -> bool:
+    """Half is enough: the other cells are then refused, where a category would hide them."""
+    units = Counter(written.unit for written in map(take_apart, sample) if written)
+    # An unknown word is a unit only if no other word is used.
     unknown = [count for unit, count in units.items() if unit and not KNOWN_UNIT.fullmatch(unit)]
-    return units.total() - (sum(unknown) if len(unknown) > 1 else 0)
+    return 2 * (units.total() - (sum(unknown) if len(unknown) > 1 else 0)) >= len(sample) > 0
 
 
-def shown_mark(cells: Iterable[str], enough: int = 25) -> str | None:
-    """The decimal mark that most cells allow to the exclusion of the other, if any do."""
-    votes: Counter[str] = Counter()
-    for cell in cells:
-        written = ("." in cell or "," in cell) and take_apart(cell)
-        if written and len(written.marks) == 1:
-            votes[written.marks] += 1
-            if votes[written.marks] == enough:
-                break
-    return votes.most_common(1)[0][0] if votes else None
+def shown_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that the first cells to allow only one of them mostly have."""
+    numbers = filter(None, (take_apart(cell) for cell in cells if "." in cell or "," in cell))
+    votes = islice((one.marks for one in numbers if len(one.marks) == 1), _ENOUGH_VOTES)
+    return next(iter(multimode(votes)), None)
 
 
 class Numbers:
@@ -100,8 +97,7 @@ class Numbers:
     ) -> None:
         self._mark = mark
         self._find_mark = find_mark
-        units = Counter(written.unit for written in map(take_apart, sample) if written)
-        self.unit = units.most_common(1)[0][0] if units else ""
+        self.unit = mode([one.unit for one in map(take_apart, sample) if one] or [""])
 
     @property
     def detail(self) -> str:
@@ -119,7 +115,7 @@ class Numbers:
                 numbers = np.fromiter(map(float, map(_NAN.get, plain, plain)), float, len(cells))
                 if not np.isinf(numbers).any():
                     return numbers
-        return read_each(cells, self._read_one)
+        return np.array(read_each(cells, self._read_one), float)
 
     def _read_one(self, cell: str) -> float:
         written = take_apart(cell)
@@ -143,14 +139,17 @@ class Numbers:
         return number
 
 
-def read_each(cells: list[str], read_one: Callable[[str], float]) -> Floats:
-    """Read each distinct cell once. A refusal is given the first row that holds its cell."""
-    numbers = dict.fromkeys(cells, math.nan)
-    for cell in numbers:
-        try:
-            if not is_missing_number(cell):
-                numbers[cell] = read_one(cell)
-        except InvalidFile as error:
-            error.row = cells.index(cell)
-            raise
-    return np.fromiter(map(numbers.__getitem__, cells), np.float64, len(cells))
+def read_points(cells: list[str]) -> list[Any]:
+    """Each cell is JSON, or numbers with commas, semicolons or spaces between them."""
+    return read_each(cells, _read_point)
+
+
+def _read_point(cell: str) -> Any:
+    text = cell.strip().strip("[]()").strip()
+    parts = text.replace(",", ".").split(";") if ";" in text else re.split(r"[,\s]+", text)
+    try:
+        return orjson.loads(cell) if text.startswith("{") else list(map(float, parts))
+    except ValueError:
+        raise InvalidFile(
+            f"{quote(cell)} is not a list of numbers such as [47.6, -122.3]"
+        ) from None

@@ -15,7 +15,6 @@ except ImportError as error:
     raise NoTable("reading Parquet needs pyarrow: install bitspike[parquet]") from error
 
 _CELLS_AT_ONCE = 1 << 17
-_BYTES_PER_VALUE = 8
 
 
 def parquet_records(source: IO[bytes], max_size: int | None) -> Iterator[Records]:
@@ -27,31 +26,13 @@ def parquet_records(source: IO[bytes], max_size: int | None) -> Iterator[Records
             raise TooLarge(f"the table has more than {MAX_COLUMNS:,} columns")
         if len(set(names)) < len(names):
             raise InvalidFile("two columns have one name")
-        step = _CELLS_AT_ONCE // len(names)
-        if max_size:
-            step = min(step, _rows_that_fit(file.metadata, max_size))
-        for batch in file.iter_batches(step, use_threads=False):
+        for batch in file.iter_batches(_CELLS_AT_ONCE // len(names), use_threads=False):
             size += batch.nbytes
             if max_size and size > max_size:
-                raise _too_large(max_size)
+                raise TooLarge(f"the file holds more than {max_size:,} bytes once unpacked")
             cells = dict(zip(names, map(_values, batch.columns), strict=True))
             yield Records(cells, range(line, line + len(batch)))
             line += len(batch)
-
-
-def _rows_that_fit(metadata: Any, max_size: int) -> int:
-    """By the sizes that the file declares. One long text may be stored once for every row."""
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-    sizes = (max(one.total_uncompressed_size, one.num_values * _BYTES_PER_VALUE) for one in chunks)
-    if sum(sizes) > max_size:
-        raise _too_large(max_size)
-    texts = [one.total_uncompressed_size for one in chunks if "BYTE_ARRAY" in one.physical_type]
-    return int(4 * max_size // max([1, *texts]))
-
-
-def _too_large(max_size: int) -> TooLarge:
-    return TooLarge(f"the file holds more than {max_size:,} bytes once unpacked")
 
 
 def _values(column: Any) -> Any:

@@ -1,9 +1,11 @@
 """A file as batches, read in flat memory."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -12,13 +14,14 @@ from bitspike.errors import InvalidInput, TooLarge
 from bitspike.files.decoder import Decoder
 from bitspike.files.errors import InvalidFile
 from bitspike.files.formats import open_records
-from bitspike.files.lookahead import Lookahead
 from bitspike.files.numbers import take_apart
 from bitspike.files.options import ReadOptions
 from bitspike.files.records import Records
 from bitspike.files.report import Report
 from bitspike.model.batch import Batch, concatenate
 from bitspike.model.config import FieldConfig, StreamConfig
+
+MAX_CELLS_AHEAD = 4_000_000
 
 _BACKWARDS = "the times run backwards, but rows count in the file's order"
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
@@ -51,19 +54,29 @@ class Reader:
         max_size: int | None = None,
     ) -> None:
         options, config = options or ReadOptions(), config or StreamConfig()
-        self.report, self._layout, records = open_records(source, options, is_json, max_size)
-        self._ahead = Lookahead(records, self._layout.separator)
+        self.report, self._layout, self._source = open_records(source, options, is_json, max_size)
+        self._waiting: deque[Records] = deque()
         self._sums: dict[str, float] = {}
         known = config.fields | dict(fields or {})
         self._decoder = Decoder(
             self.report, options, known, labels or {}, config.ignore, self._layout, self._ahead
         )
 
+    def _has(self, position: int) -> bool:
+        """Whether there are records that far past those being decoded. They then wait in line."""
+        self._waiting.extend(islice(self._source, position >= len(self._waiting)))
+        return position < len(self._waiting)
+
+    def _ahead(self) -> Iterator[Records]:
+        position = cells = 0
+        while cells < MAX_CELLS_AHEAD and self._has(position):
+            yield (records := self._waiting[position])
+            position, cells = position + 1, cells + len(records.lines) * len(records.cells)
+
     def __iter__(self) -> Iterator[Block]:
-        waiting, fetch = self._ahead.waiting, self._ahead.fetch
-        while waiting or fetch():
-            records = waiting[0]
-            if self._ends_in_total(records) and len(waiting) == 1 and not fetch():
+        while self._has(0):
+            records = self._waiting[0]
+            if self._ends_in_total(records) and not self._has(1):
                 if len(records.lines) > 1:
                     yield self._decode(records.rows(slice(-1)))
                 records = records.rows(slice(-1, None))
@@ -71,7 +84,7 @@ class Reader:
                     self.report.notes.append(f"skipped the totals on line {records.lines[0]}")
                     return
             yield self._decode(records)
-            waiting.popleft()
+            self._waiting.popleft()
         if not self.report.rows and self._layout.names:
             self._decoder.add_columns({name: [] for name in self._layout.names})
 

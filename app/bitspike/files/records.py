@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -13,9 +14,11 @@ import orjson
 from bitspike.errors import TooLarge
 from bitspike.files.errors import InvalidFile
 from bitspike.files.layout import MAX_COLUMNS, Layout, split_rows
+from bitspike.files.text import MAX_LINE_LENGTH
 from bitspike.model.inputs import LONE_FIELD
 
 _BLANK = frozenset(("", "```"))
+_UNSPLIT = "a quoted cell is not closed properly, or a cell is too long"
 _MOST_JSON_CELLS = 8_000_000
 _OPEN_FIRST_LINE = re.compile(r"\s*(\[.*[^]\s]|\{.*[^}\s]|[{[])[ \t]*\n")
 _BETWEEN_VALUES = re.compile(r"(?<=[]}])\n(?=[{[])")
@@ -32,38 +35,49 @@ class Records:
         return Records({name: cells[part] for name, cells in self.cells.items()}, self.lines[part])
 
 
-def csv_records(blocks: Iterable[str], layout: Layout) -> Iterator[Records]:
-    """About one for each block."""
-    names, width, first_line = layout.names, len(layout.names), layout.first_line
-    is_new_block = False
+def csv_records(head: str, rest: Iterable[str], layout: Layout) -> Iterator[Records]:
+    """One for each block. A row that a block leaves unfinished goes with the next."""
+    line, unfinished = layout.first_line, ""
+    for block in chain(["".join(head.split("\n", line - 1)[line - 1 :])], rest):
+        block, unfinished = unfinished + block, ""
+        size = block.count("\n")
+        lines: Sequence[int] = range(line, line + size)
+        if (columns := _split_at_once(block, size, layout)) is None:
+            columns, lines, unfinished = _split_by_row(block, line, layout)
+        if lines:
+            yield Records(dict(zip(layout.names, columns, strict=True)), lines)
+        line += size - unfinished.count("\n")
+    if unfinished:
+        raise InvalidFile(_UNSPLIT, line=line)
 
-    def lines_of(block: str) -> Iterable[str]:
-        nonlocal is_new_block
-        is_new_block = True
-        return io.StringIO(block)
 
-    text = chain.from_iterable(map(lines_of, blocks))
-    reader = split_rows(islice(text, first_line - 1, None), layout.separator)
-    cells, lines, line = list[str](), list[int](), first_line
+def _split_at_once(block: str, size: int, layout: Layout) -> list[list[str]] | None:
+    """The columns, if each line is a full row. It is faster to split one long row than many."""
+    separator, stride = layout.separator, len(layout.names) + 1
+    with suppress(csv.Error):
+        [cells] = split_rows([block.replace("\n", f"{separator}\0{separator}")], separator)
+        *columns, ends = (cells[at:-1:stride] for at in range(stride))
+        is_full = ends == ["\0"] * size and "\0" not in block and "```" not in block
+        if is_full and all(map(str.strip, columns[0])) and layout.names[0] not in columns[0]:
+            return columns
+    return None
+
+
+def _split_by_row(block: str, first: int, layout: Layout) -> tuple[list[list[str]], list[int], str]:
+    """The columns, the rows' lines, and the text of a last row that is unfinished."""
+    texts, width = list(io.StringIO(block)), len(layout.names)
+    reader = split_rows(texts, layout.separator)
+    cells, lines, done = list[str](), list[int](), 0
     try:
         for row in reader:
-            if is_new_block:
-                yield from _from_cells(names, cells, lines)
-                cells, lines, is_new_block = [], [], False
-            is_plain = len(row) == width and row[0].strip() not in _BLANK and row != names
-            if is_plain or (row := _fitted(row, layout, line)):
+            if row := _fitted(row, layout, first + done):
                 cells += row
-                lines.append(line)
-            line = first_line + reader.line_num
+                lines.append(first + done)
+            done = reader.line_num
     except csv.Error as error:
-        reason = f"a quoted cell is not closed properly, or a cell is too long ({error})"
-        raise InvalidFile(reason, line=line) from error
-    yield from _from_cells(names, cells, lines)
-
-
-def _from_cells(names: list[str], cells: list[str], lines: list[int]) -> Iterator[Records]:
-    if lines:
-        yield Records({name: cells[at :: len(names)] for at, name in enumerate(names)}, lines)
+        if reader.line_num < len(texts) or len(block) > MAX_LINE_LENGTH:
+            raise InvalidFile(f"{_UNSPLIT} ({error})", line=first + done) from error
+    return [cells[at::width] for at in range(width)], lines, "".join(texts[done:])
 
 
 def _fitted(row: list[str], layout: Layout, line: int) -> list[str]:
@@ -73,7 +87,7 @@ def _fitted(row: list[str], layout: Layout, line: int) -> list[str]:
     is_blank = "".join(row).strip() in _BLANK and (width > 1 or row != [""])
     if is_blank or row == layout.names:
         return []
-    if len(row) < width or "".join(row[width:]).strip():
+    if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
         reason = f"the table has {width} column{'s' * (width > 1)}, but this row has {len(row)}"
         advice = f"; put quotes around cells with {layout.separator!r}" * (len(row) > width)
         raise InvalidFile(reason + advice, line=line)

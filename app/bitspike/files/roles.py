@@ -1,17 +1,15 @@
 """What a table's columns are for: the options, the stream's fields, then the cells themselves."""
 
-import math
 import re
+import unicodedata
 from collections.abc import Container, Iterable
 from typing import Any
 
-from bitspike.files.dates import as_date, has_clock, is_clock, is_date
+from bitspike.files.cells import sample_of
+from bitspike.files.dates import has_clock, is_clock, is_date
 from bitspike.files.errors import InvalidFile, quote
-from bitspike.files.numbers import count_numbers, take_apart
-from bitspike.files.spellings import is_missing_number, name_key
+from bitspike.files.numbers import holds_numbers, take_apart
 
-_SAMPLE_SIZE = 60
-_PLACES = [step * (math.sqrt(5) - 1) / 2 % 1 for step in range(_SAMPLE_SIZE)]
 _TIME_NAMES = ("timestamp", "timestamps", "@timestamp", "datetime", "time", "date", "ts", "epoch")
 # Under one of the other names, small numbers may well be durations.
 _ALWAYS_TIME_NAMES = _TIME_NAMES[:4]
@@ -19,30 +17,9 @@ _CLOCK_NAME = re.compile(
     "(local)?(time|timeofday|clock|hour|uhrzeit|zeit|heure|hora|ora|tijd|tid|czas|godzina"
     "|čas|saat|время|時刻|时间)(utc|gmt|local)?"
 )
+_DAY_NUMBER = re.compile(r"\s*([2-6]\d{4}|(19|20)\d{6})\s*")
 _SMALLEST_EPOCH = 1e8
 _SMALLEST_DAY_NUMBER = 1e4
-
-
-def sample_of(cells: list[Any]) -> list[Any]:
-    """Values from all over a column, at uneven steps so that no cycle in it is matched."""
-    spread = (
-        cells if len(cells) <= _SAMPLE_SIZE else [cells[int(at * len(cells))] for at in _PLACES]
-    )
-    present = [cell for cell in spread if _is_present(cell)]
-    if 2 * len(present) >= len(spread) or len(spread) == len(cells):
-        return present
-    distinct = dict.fromkeys(cell for cell in cells if isinstance(cell, str | int | float))
-    values = [cell for cell in distinct if _is_present(cell)]
-    return values[:: len(values) // _SAMPLE_SIZE + 1] or present
-
-
-def _is_present(cell: Any) -> bool:
-    return not is_missing_number(cell) if isinstance(cell, str) else cell is not None
-
-
-def holds_numbers(sample: list[str]) -> bool:
-    """Half is enough: the other cells are then refused, where a category would hide them."""
-    return 2 * count_numbers(sample) >= len(sample) > 0
 
 
 def holds_dates(sample: list[Any]) -> bool:
@@ -97,8 +74,9 @@ def _could_be_time(key: str, sample: list[Any]) -> bool:
 
 def _find_clock(time: str, days: list[Any], samples: dict[str, list[Any]]) -> str | None:
     """Beside dates with no time of day, the column that gives one. Others may be durations."""
-    sample = [as_date(str(day)) for day in sample_of(days)]
-    if not holds_dates(sample) or any(map(has_clock, sample)):
+    sample = list(map(str, sample_of(days)))
+    are_numbered = bool(sample) and all(map(_DAY_NUMBER.fullmatch, sample))
+    if not (are_numbered or holds_dates(sample)) or any(map(has_clock, sample)):
         return None
     clocks = [
         name
@@ -112,6 +90,11 @@ def _find_clock(time: str, days: list[Any], samples: dict[str, list[Any]]) -> st
         fixes = (*(("time", f"{time},{name}") for name in clocks), ("category", ",".join(clocks)))
         raise InvalidFile(f"{quote(clocks[0])} may be the time of day", fixes=fixes)
     return None
+
+
+def name_key(name: str) -> str:
+    """The same for `Body Mass (g)` and `body_mass_g`."""
+    return re.sub(r"[\s_.()-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 class Names:

@@ -6,17 +6,21 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import chardet
 
 from bitspike.errors import TooLarge
 from bitspike.files.errors import InvalidFile, NoTable, quote
 
+GZIP = "application/gzip"
 BLOCK_SIZE = 1 << 20
 MAX_LINE_LENGTH = 1 << 22
 
+_TELLING_BYTES = 8192
 _JSON_ARRAY = re.compile(r"\ufeff?\s*\[\s*\{")
 _FORMATS = "save it as CSV, NDJSON, Parquet or .xlsx"
 
@@ -33,12 +37,23 @@ _detect = partial(
 )
 
 
-def media_type(start: bytes) -> str | None:
-    """With no encoding on offer but ASCII, a short gzip file cannot pass for UTF-16."""
-    found = chardet.detect(
+def media_type_of(source: Any) -> str | None:
+    """Of a buffered file or a BytesIO, which is left unread."""
+    start = source.peek() if hasattr(source, "peek") else source.getvalue()[:_TELLING_BYTES]
+    # With no encoding on offer but ASCII, a short gzip file cannot pass for UTF-16.
+    found = _detect(
         start, include_encodings=["ascii"], no_match_encoding=None, empty_input_encoding=None
     )
     return found["mime_type"]
+
+
+@contextmanager
+def unzipped(source: Any) -> Iterator[Any]:
+    """What a file holds, be it gzipped or not."""
+    try:
+        yield gzip.GzipFile(fileobj=source) if media_type_of(source) == GZIP else source
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidFile(f"the gzip data is damaged or cut short: {error}") from error
 
 
 def decode(source: io.BufferedIOBase, encoding: str | None) -> tuple[str, Iterator[str]]:
@@ -58,10 +73,8 @@ def decode(source: io.BufferedIOBase, encoding: str | None) -> tuple[str, Iterat
 
 
 def _chunks(source: io.BufferedIOBase) -> Iterator[bytes]:
-    try:
-        yield from iter(partial(source.read, BLOCK_SIZE), b"")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InvalidFile(f"the gzip data is damaged or cut short: {error}") from error
+    with unzipped(source) as content:
+        yield from iter(partial(content.read, BLOCK_SIZE), b"")
 
 
 def _decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:

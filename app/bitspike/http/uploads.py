@@ -1,28 +1,29 @@
 """A request's rows, from JSON or a file."""
 
 import asyncio
-import io
 import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from io import BytesIO
 from typing import Any, Literal, TypeVar
 
 from fastapi import Request
 
 from bitspike.errors import BitspikeError, InvalidInput, NotFound, UnsupportedMedia
+from bitspike.files.cells import is_missing_number
 from bitspike.files.errors import InvalidFile
 from bitspike.files.formats import PARQUET, XLSX
 from bitspike.files.options import ReadOptions
-from bitspike.files.reader import Reader, Table, read_table
-from bitspike.files.spellings import is_missing_number
+from bitspike.files.reader import Table
+from bitspike.files.text import GZIP, media_type_of
 from bitspike.http.bodies import decompress
 from bitspike.http.json_rows import check_before_parsing, decode_rows
+from bitspike.http.upload_reading import read_confined, read_upload
 from bitspike.model.batch import Batch
 from bitspike.model.fields.category import CategoryField
 from bitspike.model.stream import Stream
-from bitspike.service.limits import MAX_BODY_BYTES, MAX_ROWS, MAX_VALUES
 from bitspike.service.service import Service
 
 Result = TypeVar("Result")
@@ -52,7 +53,6 @@ _FORMATS: dict[str, Literal["json", "ndjson", "table"] | None] = {
     "application/x-gzip": None,
     "application/x-www-form-urlencoded": None,
 }
-_GZIP_START = b"\x1f\x8b"
 _ARRAY_OF_OBJECTS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*\{")
 _JSON_ROWS = re.compile(rb'\s*\{\s*"(values|columns|rows|timestamps)"\s*:\s*[\[{]')
 
@@ -96,23 +96,25 @@ async def decode_upload(request: Request, body: bytes, stream: str | None = None
         except NotFound:
             known = {"config": request.app.state.service.default_config}
 
-    def read_file() -> Table:
-        content = decompress(body, "gzip") if body.startswith(_GZIP_START) else body
-        check_before_parsing(content)
-        try:
-            source, is_json = io.BytesIO(content), format == "ndjson"
-            reader = Reader(source, options, **known, is_json=is_json, max_size=MAX_BODY_BYTES)
-            return read_table(reader, MAX_ROWS, MAX_VALUES)
-        except InvalidFile as error:
-            error.describe(as_query=True)
-            raise
-
-    table = await _decode_in_thread(request, read_file)
+    read = partial(_read_file, body, options, known, format == "ndjson")
+    table = await _decode_in_thread(request, read)
     if not table.batch.size:
         raise InvalidInput("the file has no rows (curl's -d drops line ends: use --data-binary)")
     settled = {name for name, config in known.get("fields", {}).items() if config.unit}
     units = {name: unit for name, unit in table.report.units.items() if name not in settled}
     return Upload(table.batch, table, units)
+
+
+def _read_file(body: bytes, options: ReadOptions, known: dict[str, Any], is_json: bool) -> Table:
+    content = decompress(body, "gzip") if media_type_of(BytesIO(body)) == GZIP else body
+    check_before_parsing(content)
+    reading = {"options": options, "is_json": is_json, **known}
+    read = read_confined if media_type_of(BytesIO(content)) == PARQUET else read_upload
+    try:
+        return read(content, reading)
+    except InvalidFile as error:
+        error.describe(as_query=True)
+        raise
 
 
 async def record_units(service: Service, stream: str, upload: Upload) -> None:

@@ -1,9 +1,7 @@
 """NDJSON with a series to a line: its labels, `timestamps`, `values`, and perhaps its `type`."""
 
 import codecs
-import gzip
 import json
-import zlib
 from collections.abc import Iterator
 from typing import IO
 
@@ -13,6 +11,7 @@ from msgspec import Struct
 
 from bitspike.errors import InvalidInput
 from bitspike.files.errors import InvalidFile
+from bitspike.files.text import unzipped
 from bitspike.replay.pages import METRIC_TYPES, SeriesNumbers
 from bitspike.replay.sorter import Sorter
 from bitspike.service.patterns import METRIC_LABEL
@@ -34,9 +33,11 @@ class _Line(Struct):
 def has_series_lines(source: IO[bytes]) -> bool:
     """By its first line. `source` is left at its start."""
     try:
-        start = _unzipped(source).read(_SNIFFED_BYTES).removeprefix(codecs.BOM_UTF8)
+        source.seek(0)
+        with unzipped(source) as content:
+            start = content.read(_SNIFFED_BYTES).removeprefix(codecs.BOM_UTF8)
         first = _parsed(next(_lines(source))[1]) if start.lstrip().startswith(b"{") else None
-    except (InvalidFile, OSError, EOFError, zlib.error, ValueError, RecursionError):
+    except (OSError, ValueError, RecursionError):
         return False  # The reader of tables will say what is wrong.
     finally:
         source.seek(0)
@@ -55,20 +56,12 @@ def read_series_lines(source: IO[bytes], roster: SeriesNumbers, sorter: Sorter) 
         yield
 
 
-def _unzipped(source: IO[bytes]) -> IO[bytes] | gzip.GzipFile:
-    source.seek(0)
-    is_zipped = source.read(2) == b"\x1f\x8b"
-    source.seek(0)
-    return gzip.GzipFile(fileobj=source) if is_zipped else source
-
-
 def _lines(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    try:
-        for number, text in enumerate(_unzipped(source), 1):
+    source.seek(0)
+    with unzipped(source) as content:
+        for number, text in enumerate(content, 1):
             if not text.isspace():
                 yield number, text.removeprefix(codecs.BOM_UTF8)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InvalidFile(f"the gzip data is damaged or cut short: {error}") from error
 
 
 def _parsed(text: bytes) -> object:
