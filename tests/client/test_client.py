@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,8 @@ def lossy_proxy(server, losses):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
-            reply = server.http.post(self.path, content=body, headers=dict(self.headers))
+            path = urlsplit(self.path).path
+            reply = server.http.post(path, content=body, headers=dict(self.headers))
             if next(remaining, None) is None:
                 self.send_response(reply.status_code)
                 self.end_headers()
@@ -204,6 +206,29 @@ def test_a_lost_reply_counts_no_row_twice(server, name):
     np.testing.assert_equal(scores.bits, Stream().observe(NOISE).bits)
 
 
+def test_the_environment_names_a_proxy(server, name, monkeypatch):
+    closed = f"http://127.0.0.1:{free_port()}"
+    monkeypatch.setenv("no_proxy", "")
+    with lossy_proxy(server, 0) as url:
+        monkeypatch.setenv("http_proxy", url)
+        with Client(closed, KEY, retries=0) as client:
+            assert client.observe(name, 1).n == 1
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Client(server.url, KEY, retries=0) as client:
+        assert client.observe(name, 2).n == 2
+
+
+def test_the_key_may_be_the_urls_password(server, name):
+    with Client(server.url.replace("//", f"//me:{KEY.replace('-', '%2D')}@") + "/") as client:
+        assert client.observe(name, 1).n == 1
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:8000", "http://", "http://127.0.0.1:port"])
+def test_a_bad_url_is_refused_at_once(url):
+    with pytest.raises(errors.InvalidConfig):
+        Client(url)
+
+
 def test_a_buffer_sends_by_size_by_time_and_on_closing(client, name):
     replies = []
     with client.buffer(name, max_rows=4, max_delay=600, on_scores=replies.append) as rows:
@@ -213,6 +238,10 @@ def test_a_buffer_sends_by_size_by_time_and_on_closing(client, name):
     client.buffer(name, max_delay=0.01, on_scores=replies.append).add(10)
     wait_until(lambda: len(replies) == 4)
     assert client.history(name).columns.value == list(range(11))
+    rows = client.buffer(name, max_rows=2, max_delay=0.05)
+    for value in range(5):
+        rows.add(value)
+    wait_until(lambda: client.summary(name).n == 16)
 
 
 def test_a_buffer_keeps_unanswered_rows_and_sends_them_once(server, client, name):

@@ -40,7 +40,7 @@ class Buffer:
         batch = to_batch(data, timestamps)
         with self._lock:
             if self._error or self._unanswered or self._rows + batch.size > self._max_rows:
-                self.flush()
+                self._send_all()  # The timer runs on: a thread for each request would slow them.
             self._gathered.append(batch)
             self._rows += batch.size
             if self._timer is None:
@@ -55,17 +55,21 @@ class Buffer:
         with self._lock:
             if self._timer is not None:
                 self._timer.cancel()
-            error, self._error, self._timer = self._error, None, None
-            if error is not None:
-                raise error
-            if self._gathered:
-                self._unanswered = concatenate(self._gathered), str(uuid.uuid4())
-                self._gathered, self._rows = [], 0
-            while self._unanswered is not None:
-                self._send_unanswered(*self._unanswered)
-            error, self._error = self._error, None
-            if error is not None:
-                raise error
+            self._timer = None
+            self._send_all()
+
+    def _send_all(self) -> None:
+        error, self._error = self._error, None
+        if error is not None:
+            raise error
+        if self._gathered:
+            self._unanswered = concatenate(self._gathered), str(uuid.uuid4())
+            self._gathered, self._rows = [], 0
+        while self._unanswered is not None:
+            self._send_unanswered(*self._unanswered)
+        error, self._error = self._error, None
+        if error is not None:
+            raise error
 
     def _send_unanswered(self, batch: Batch, key: str) -> None:
         try:
