@@ -10,6 +10,7 @@ from itertools import islice
 from statistics import mode, multimode
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import orjson
 
@@ -112,7 +113,7 @@ class Numbers:
         if "_" not in joined and ("." not in joined or self._mark == "."):
             plain = [cell.replace(",", ".") for cell in cells] if self._mark == "," else cells
             with suppress(ValueError):
-                numbers = np.fromiter(map(float, map(_NAN.get, plain, plain)), float, len(cells))
+                numbers = np.fromiter(_floats(plain), float, len(cells))
                 if not np.isinf(numbers).any():
                     return numbers
         return np.array(read_each(cells, self._read_one), float)
@@ -137,6 +138,13 @@ class Numbers:
         if math.isinf(number := written.value(mark)):
             raise InvalidFile(f"{quote(cell)} is too large for a 64-bit float")
         return number
+
+
+def _floats(cells: list[str]) -> Iterable[float]:
+    """msgspec is up to three times as fast as `float`, but takes only JSON's spellings."""
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(cells, list[float], strict=False)
+    return map(float, map(_NAN.get, cells, cells))
 
 
 def read_points(cells: list[str]) -> list[Any]:
