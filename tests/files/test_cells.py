@@ -144,9 +144,8 @@ def test_times(cell, expected):
 
 
 def test_iso_times_of_several_forms_and_offsets_in_one_column():
-    assert read(column("2024-01-31", "2024-01-31T12:30", "2024-01-31 12:30:00.5"))["@"] == [
-        *(MIDNIGHT, NOON, NOON + 0.5)
-    ]
+    forms = column("2024-01-31", "2024-01-31T12:30", "2024-01-31 12:30:00.5")
+    assert read(forms)["@"] == [MIDNIGHT, NOON, NOON + 0.5]
     assert read(column("2024-01-31 13:30+01:00", "2024-01-31 14:30+02:00"))["@"] == [NOON] * 2
 
 

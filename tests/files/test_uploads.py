@@ -73,20 +73,22 @@ def test_a_first_missing_value_does_not_make_later_numbers_labels(server, path):
     assert columns(server, path)["b"] == ["None", None, "5"]
 
 
-@pytest.mark.parametrize("first", ["wait,b\n900 ms,1\n", "wait,b\n[ms],[kg]\n900,1\n"])
-def test_the_first_stored_unit_holds_across_a_restart(server, path, first):
-    server.http.put(path, json={"fields": {"b": {"max": 5}}, "sensitivity": "low"})
-    before = server.http.get(path).json()
-    assert upload(server, path, "wait,b\n1 h,9\n").status_code == 422
-    upload(server, path, "wait,b\n1 h,1\n", route="score").raise_for_status()
-    assert server.http.get(path).json() == before
-    upload(server, path, first).raise_for_status()
+def test_the_first_stored_unit_holds_across_a_restart(server, path):
+    firsts = {f"{path}-cell": "wait,b\n900 ms,1\n", f"{path}-row": "wait,b\n[ms],[kg]\n900,1\n"}
+    for path, first in firsts.items():
+        server.http.put(path, json={"fields": {"b": {"max": 5}}, "sensitivity": "low"})
+        before = server.http.get(path).json()
+        assert upload(server, path, "wait,b\n1 h,9\n").status_code == 422
+        upload(server, path, "wait,b\n1 h,1\n", route="score").raise_for_status()
+        assert server.http.get(path).json() == before
+        upload(server, path, first).raise_for_status()
     server.kill()
     server.start()
-    assert "unit is 'ms'" in upload(server, path, "wait\n0.9 s\n").json()["detail"]
-    config = server.http.get(path).json()["config"]
-    assert (config["fields"]["b"]["max"], config["sensitivity"]) == (5, "low")
-    server.http.put(path, json={"fields": {"b": {"max": 5}}}).raise_for_status()
+    for path in firsts:
+        assert "unit is 'ms'" in upload(server, path, "wait\n0.9 s\n").json()["detail"]
+        config = server.http.get(path).json()["config"]
+        assert (config["fields"]["b"]["max"], config["sensitivity"]) == (5, "low")
+        server.http.put(path, json={"fields": {"b": {"max": 5}}}).raise_for_status()
 
 
 def test_an_error_spells_options_as_a_query(server, path):

@@ -1,7 +1,4 @@
-"""The client's requests: retries, and errors as the library raises them.
-
-urllib3 takes half of httpx's time for a request, which counts where the model takes no longer.
-"""
+"""The client's requests: retries, and errors as the library raises them."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -47,7 +47,7 @@ _SPREADSHEET_EPOCH = 25_569
 def _day_and_clock(cell: str) -> tuple[str, str]:
     text = tidy(cell)
     if other := _COMPACT.fullmatch(text):
-        text = other.expand(r"\1-\2-\3 \4:\5:\6\7")
+        text = "{}-{}-{} {}:{}:{}{}".format(*other.groups())
     elif other := _YEAR_LAST.fullmatch(text):
         text = other.expand(r"\1 \2 \4 \3")
     if gap := _BEFORE_CLOCK.search(text):
@@ -151,7 +151,10 @@ def _read_iso(cells: list[str]) -> Floats:
 
 def read_clocks(cells: list[str]) -> Floats:
     """Seconds from midnight in UTC, so perhaps negative or past a day. Nothing is midnight."""
-    return np.array(read_each([cell.strip() or "00:00" for cell in cells], _read_clock), float)
+    clocks = [cell.strip() or "00:00" for cell in cells]
+    with suppress(ValueError):
+        return _read_iso([f"1970-01-01T{clock}".replace(",", ".") for clock in clocks])
+    return np.array(read_each(clocks, _read_clock), float)
 
 
 def _read_clock(text: str) -> float:
