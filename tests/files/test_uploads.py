@@ -108,9 +108,12 @@ def test_workbooks_and_parquet_under_any_media_type(server, path, content, media
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is capped only on Linux")
-def test_a_small_parquet_file_that_unpacks_to_gigabytes_is_refused(server, path):
-    """Its one text is stored once, so every size that it declares is small."""
-    texts = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 100_000])
-    reply = upload(server, path, parquet({"a": texts}, compression="zstd"), PARQUET)
+def test_parquet_that_declares_little_and_unpacks_to_gigabytes_is_refused(server, path):
+    honest = parquet({"a": pa.nulls(10_000, pa.binary(64))}, store_schema=False)
+    start = len(honest) - 8 - int.from_bytes(honest[-8:-4], "little")
+    # In the footer's Thrift, the width of a value goes from 64 bytes to 1 MiB.
+    footer = honest[start:-8].replace(b"\x15\x80\x01", b"\x15\x80\x80\x80\x01", 1)
+    forged = honest[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+    reply = upload(server, path, forged, PARQUET)
     assert reply.status_code == 413
     assert "1,024 MiB of memory" in reply.json()["detail"]
