@@ -1,7 +1,9 @@
 """What one upload settles holds for the next, on a real server."""
 
 import json
+import sys
 
+import pyarrow as pa
 import pytest
 
 from bitspike.files.formats import PARQUET, XLSX
@@ -71,20 +73,22 @@ def test_a_first_missing_value_does_not_make_later_numbers_labels(server, path):
     assert columns(server, path)["b"] == ["None", None, "5"]
 
 
-@pytest.mark.parametrize("first", ["wait,b\n900 ms,1\n", "wait,b\n[ms],[kg]\n900,1\n"])
-def test_the_first_stored_unit_holds_across_a_restart(server, path, first):
-    server.http.put(path, json={"fields": {"b": {"max": 5}}, "sensitivity": "low"})
-    before = server.http.get(path).json()
-    assert upload(server, path, "wait,b\n1 h,9\n").status_code == 422
-    upload(server, path, "wait,b\n1 h,1\n", route="score").raise_for_status()
-    assert server.http.get(path).json() == before
-    upload(server, path, first).raise_for_status()
+def test_the_first_stored_unit_holds_across_a_restart(server, path):
+    firsts = {f"{path}-cell": "wait,b\n900 ms,1\n", f"{path}-row": "wait,b\n[ms],[kg]\n900,1\n"}
+    for path, first in firsts.items():
+        server.http.put(path, json={"fields": {"b": {"max": 5}}, "sensitivity": "low"})
+        before = server.http.get(path).json()
+        assert upload(server, path, "wait,b\n1 h,9\n").status_code == 422
+        upload(server, path, "wait,b\n1 h,1\n", route="score").raise_for_status()
+        assert server.http.get(path).json() == before
+        upload(server, path, first).raise_for_status()
     server.kill()
     server.start()
-    assert "unit is 'ms'" in upload(server, path, "wait\n0.9 s\n").json()["detail"]
-    config = server.http.get(path).json()["config"]
-    assert (config["fields"]["b"]["max"], config["sensitivity"]) == (5, "low")
-    server.http.put(path, json={"fields": {"b": {"max": 5}}}).raise_for_status()
+    for path in firsts:
+        assert "unit is 'ms'" in upload(server, path, "wait\n0.9 s\n").json()["detail"]
+        config = server.http.get(path).json()["config"]
+        assert (config["fields"]["b"]["max"], config["sensitivity"]) == (5, "low")
+        server.http.put(path, json={"fields": {"b": {"max": 5}}}).raise_for_status()
 
 
 def test_an_error_spells_options_as_a_query(server, path):
@@ -101,3 +105,15 @@ def test_workbooks_and_parquet_under_any_media_type(server, path, content, media
     upload(server, path, content, media_type).raise_for_status()
     upload(server, path, content, "text/csv").raise_for_status()
     assert columns(server, path) == {"a": [1, 2.5, 1, 2.5]}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is capped only on Linux")
+def test_parquet_that_declares_little_and_unpacks_to_gigabytes_is_refused(server, path):
+    honest = parquet({"a": pa.nulls(10_000, pa.binary(64))}, store_schema=False)
+    start = len(honest) - 8 - int.from_bytes(honest[-8:-4], "little")
+    # In the footer's Thrift, the width of a value goes from 64 bytes to 1 MiB.
+    footer = honest[start:-8].replace(b"\x15\x80\x01", b"\x15\x80\x80\x80\x01", 1)
+    forged = honest[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+    reply = upload(server, path, forged, PARQUET)
+    assert reply.status_code == 413
+    assert "1,024 MiB of memory" in reply.json()["detail"]
