@@ -1,9 +1,8 @@
 """The server's replies, with the JSON's names as attributes."""
 
 from dataclasses import dataclass, fields
-from functools import reduce
 from importlib import import_module
-from operator import iadd
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -93,7 +92,7 @@ def join_replies(replies: list[dict[str, Any]], data: Any) -> RemoteScores:
     """The replies to consecutive parts of `data`, as if it had gone in one request."""
 
     def joined(name: str) -> list[Any]:
-        return reduce(iadd, (reply[name] for reply in replies), [])
+        return list(chain.from_iterable(reply[name] for reply in replies))
 
     def bits_of(reply: dict[str, Any], position: int, field: str) -> Any:
         # Before a second field appeared, the whole row's bits were the first field's.

@@ -228,7 +228,7 @@ class Client:
         self._call("DELETE", f"/v1/mutes/{quote(mute_id, safe='')}", repeatable=False)
 
     def close(self) -> None:
-        self._transport.close()
+        self._transport.http.close()
 
     def __enter__(self) -> Self:
         return self

@@ -24,7 +24,9 @@ class LiveServer:
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise InvalidConfig("an API key is printable ASCII")
         self._transport = Transport(url, api_key, _TIMEOUT_SECONDS, _RETRIES)
-        self._transport.headers |= {"Content-Type": MEDIA_TYPE, "Content-Encoding": "zstd"}
+        self._transport.http.headers.update(
+            {"Content-Type": MEDIA_TYPE, "Content-Encoding": "zstd"}
+        )
         try:
             terms = self._transport.request("GET", _PATH, repeatable=False)
             self.terms = msgspec.convert(terms, Terms)
@@ -45,4 +47,4 @@ class LiveServer:
         return msgspec.convert(self._transport.request("POST", _PATH, body=body), Results).streams
 
     def close(self) -> None:
-        self._transport.close()
+        self._transport.http.close()

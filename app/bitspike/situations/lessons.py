@@ -22,6 +22,7 @@ class _Kin(Struct, array_like=True):
     low: float
     high: float
     typical: float
+    trickle: float
 
 
 class _Job(Struct):
@@ -40,9 +41,9 @@ def lesson_of(weigher: Weigher) -> bytes:
     lesson = {
         name: _Job(float(registry.jobs[name]["first"]), job) for name, job in weigher.jobs.items()
     }
-    for key, job, _, first, rows, week, lows, highs, typical in registry.kins.records.tolist():
+    for key, job, _, first, rows, week, lows, highs, *usual in registry.kins.records.tolist():
         if min(lows) <= max(highs):
-            kin = _Kin(key, first, rows, week, float(min(lows)), float(max(highs)), typical)
+            kin = _Kin(key, first, rows, week, float(min(lows)), float(max(highs)), *usual)
             lesson[registry.jobs.keys[job]].kins.append(kin)
     return seal(lesson)
 
@@ -75,7 +76,7 @@ def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
             registry.kins.number(each.key, new_kin(each.key, number, first))
             kin = registry.kins[each.key]
             if not kin["rows"]:
-                kin["typical"] = each.typical
+                kin["typical"], kin["trickle"] = each.typical, each.trickle
             kin["first"], kin["week"] = min(kin["first"], each.first), max(kin["week"], each.week)
             kin["rows"] = max(kin["rows"], each.rows)
             kin["lows"][0] = min(kin["lows"][0], each.low)
