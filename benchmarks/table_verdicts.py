@@ -4,15 +4,17 @@ python -m benchmarks.table_verdicts [power] [confounding] [order]
 """
 
 import sys
+from itertools import combinations
 
 import numpy as np
 from hyppo.independence import Dcorr
+from sklearn.datasets import load_iris, load_wine
 
 from benchmarks import tables
-from bitspike import conditional_independence
+from bitspike import conditional_independence, relate
 
 ALPHA, SIZES = 0.05, (50, 100, 300)
-RUNS, SLOW_RUNS = 1000, 60
+RUNS, ORDER_RUNS, SLOW_RUNS = 1000, 300, 60
 
 
 def is_dependent(x, y, **options):
@@ -69,9 +71,16 @@ def confounding():
 
 def order():
     heading("With no time column", *(f"Called dependent, {rows:,} rows" for rows in (*SIZES, 1000)))
-    for name, draw in (tables.ARRANGED | tables.SERIES).items():
+    for name, draw in (tables.ARRANGED | tables.SERIES | tables.LOOKALIKES).items():
         truth = "dependent" if name in tables.ARRANGED else "independent"
-        report(f"{name} ({truth})", [share_found(draw, rows, SLOW_RUNS) for rows in (*SIZES, 1000)])
+        report(
+            f"{name} ({truth})", [share_found(draw, rows, ORDER_RUNS) for rows in (*SIZES, 1000)]
+        )
+    heading("In blocks, without its class", "Whole table", "Two columns get the shuffled verdict")
+    for name, table in {"Iris": load_iris().data, "Wine": load_wine().data}.items():
+        pairs = combinations(table.T, 2)
+        same = np.mean([is_dependent(*own) == is_dependent(*own, shuffle=True) for own in pairs])
+        print(f"| {name} | {relate(table).order.split(',')[0]} | {same:.1%} |")
 
 
 if __name__ == "__main__":

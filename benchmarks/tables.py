@@ -137,3 +137,13 @@ SERIES = {
     "One season": shapes.same_season,
 }
 """Independent pairs whose order would fool a shuffled table's test."""
+
+LOOKALIKES = {
+    "Random walks under twice the noise": lambda rng, n: (
+        _two(rng, n).cumsum(axis=1) + 2 * _two(rng, n)
+    ),
+    "Noise around about four level shifts": lambda rng, n: (
+        (3 * _two(rng, n) * (rng.random((2, n)) < 4 / n)).cumsum(axis=1) + _two(rng, n)
+    ),
+}
+"""Independent series that can pass for tables in blocks."""

@@ -5,9 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import toeplitz
 
 from benchmarks import shapes, tables
 from bitspike import Stream, compare_networks, conditional_independence, learn_network, relate
+from bitspike_core.dependence import order_codes
+from bitspike_core.dependence.row_order import read_order
+from bitspike_core.dependence.variable import Variable
 
 
 def verdicts(draw, rows, runs):
@@ -38,9 +42,44 @@ def test_an_arrangement_hides_no_dependence(name, rows):
     assert all(test.dependent and test.order.startswith("shuffled") for test in found)
 
 
+@pytest.mark.parametrize("name", tables.ARRANGED)
+def test_a_short_arrangement_that_is_missed_shows_the_other_verdict(name):
+    found = verdicts(tables.ARRANGED[name], 50, 20)
+    assert sum(test.dependent for test in found) >= 15
+    assert all(test.dependent or test.other_order.option == "shuffle=true" for test in found)
+
+
 @pytest.mark.parametrize("name", tables.SERIES)
-def test_undated_series_are_not_dependent(name):
-    assert sum(test.dependent for test in verdicts(tables.SERIES[name], 400, 30)) <= 4
+@pytest.mark.parametrize("rows", [50, 100, 400])
+def test_undated_series_are_not_dependent(name, rows):
+    assert sum(test.dependent for test in verdicts(tables.SERIES[name], rows, 30)) <= 4
+
+
+@pytest.mark.parametrize(("change", "is_series"), [(40, False), (43, True)])
+def test_lasting_labels_are_an_arrangement_where_they_change_together(change, is_series):
+    rows = np.arange(100)
+    table = {"x": shapes.labels(rows // 40), "y": shapes.labels(rows >= change)}
+    assert relate(table).order.startswith("as given") == is_series
+
+
+@given(st.integers(0, 2**32), st.integers(0, 120), st.floats(0, 0.95))
+def test_any_columns_with_gaps_get_a_reading(seed, rows, missing):
+    rng = np.random.default_rng(seed)
+    steps = rng.normal(size=(3, rows)) * (rng.random((3, rows)) < rng.random((3, 1)) ** 2)
+    columns = np.round(steps.cumsum(axis=1), rng.integers(3))
+    columns[rng.random((3, rows)) < missing * rng.random((3, 1))] = np.nan
+    variables = {str(n): Variable(own, rng.random() < 0.3, n) for n, own in enumerate(columns)}
+    assert read_order(variables).column in {*variables, None}
+
+
+@pytest.mark.parametrize(("persistence", "noise"), [(0.5, 0.0), (0.998, 100.0)])
+def test_a_series_length_is_its_gaussian_likelihood(persistence, noise):
+    line = np.random.default_rng(0).normal(size=150)
+    spread = toeplitz(persistence ** np.arange(150)) / (1 - persistence**2) + noise * np.eye(150)
+    reference = 150 * np.log(line @ np.linalg.solve(spread, line) / 150)
+    reference += np.linalg.slogdet(spread)[1]
+    computed = order_codes._filtered_nats(line, np.array([persistence]), np.array([noise]))
+    assert computed == pytest.approx(reference / 2)
 
 
 def test_a_table_in_blocks_gets_the_shuffled_tables_answer():

@@ -20,7 +20,7 @@ _BLOCKS = "{!r} comes in blocks or follows a trend"
 _WHY_SHUFFLED = {
     Pattern.NONE: "no column follows the rows before it",
     **dict.fromkeys((Pattern.ROW_NUMBER, Pattern.SORTED, Pattern.GROUPED), _SORTED),
-    **dict.fromkeys((Pattern.STEPWISE, Pattern.BLOCKS), _BLOCKS),
+    **dict.fromkeys((Pattern.STEPWISE, Pattern.MOVING), _BLOCKS),
 }
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -87,7 +87,8 @@ def _as_they_seem(sample: Sample) -> Sample:
     if sample.config.model == "universal" and reading.pattern is Pattern.NONE:
         return replace(sample, order="as given")
     if reading.is_series:
-        series = replace(sample, order=f"as given, since {reading.column!r} moves like a series")
+        why = "moves like a series" if reading.is_clear else "could be a series"
+        series = replace(sample, order=f"as given, since {reading.column!r} {why}")
         return series if reading.is_clear else replace(series, other=_shuffled(sample, ""))
     why = _WHY_SHUFFLED[reading.pattern].format(reading.column)
     shuffled = _shuffled(sample, f"since {why}, and there is no time column")

@@ -1,7 +1,7 @@
 """Rows to be related: checked and typed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -60,6 +60,8 @@ class Sample:
     """For a person: how the rows were put in order, and why."""
     other: "Sample | None" = None
     """Where that is ambiguous, the same rows read the other way."""
+    variables: dict[str, Variable] = field(default_factory=dict, repr=False)
+    """Those of this batch that have been prepared so far."""
 
     @classmethod
     def of_rows(
@@ -95,11 +97,13 @@ class Sample:
     def is_label(self, name: str) -> bool:
         return self.config.fields[name].type == "category"
 
-    def coded(self, name: str) -> Coded:
-        field = make_field(name, self.config.fields[name].type, self.config)
+    def coded(self, name: str, first_row: int = 0) -> Coded:
+        """`first_row` seeds the draws that break the ties of ranks."""
+        fresh = make_field(name, self.config.fields[name].type, self.config)
         trace, times = np.empty((RELATED_LINES, self.batch.size)), self.batch.timestamps
-        field.observe(self.batch.columns[name], np.array(() if times is None else times), 0, trace)
-        return Coded(field, trace)
+        seconds = np.array(() if times is None else times)
+        fresh.observe(self.batch.columns[name], seconds, first_row, trace)
+        return Coded(fresh, trace)
 
     def values(self, name: str) -> Column:
         """A counter gives its rates."""
@@ -111,4 +115,6 @@ class Sample:
         return as_numbers(self.values(name))
 
     def variable(self, name: str) -> Variable:
-        return Variable(self.numbers(name), self.is_label(name), seed_of(name))
+        if name not in self.variables:
+            self.variables[name] = Variable(self.numbers(name), self.is_label(name), seed_of(name))
+        return self.variables[name]

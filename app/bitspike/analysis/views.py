@@ -1,5 +1,6 @@
 """A sample's columns as the default model's tests and codes read them."""
 
+import zlib
 from functools import cached_property
 
 import numpy as np
@@ -41,7 +42,9 @@ class Views:
             levels.append(variable := whole.among(is_drawn))
             self._remembers.append(sample.config.ordered and has_memory(whole))
             if self._remembers[-1] and has_memory(whole, least=CLEAR_AUTOCORRELATION):
-                variable = Variable(sample.coded(name).trace[RANK, self.rows], False, whole.seed)
+                # Were ties broken by name alone, some names would always seem a little related.
+                ranks = sample.coded(name, zlib.crc32(whole.ranks.data)).trace[RANK, self.rows]
+                variable = Variable(ranks, False, whole.seed)
             surprises.append(variable)
         self._neighbour_tests = NeighbourTests()
         self.surprises = Families(surprises)

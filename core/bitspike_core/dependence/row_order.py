@@ -1,8 +1,8 @@
 """What the order of a table's rows is: nothing, an arrangement, or a series.
 
-Sorting and blocks give a column a memory, as drift does. But an arranged column is noise around a
-smooth curve or a few steps, and a series is best foretold by its last values. The shorter code
-tells them apart.
+Sorting and blocks give a column a memory, as drift does. Shuffling a series makes false verdicts,
+while keeping an arranged table's order only loses true ones. So an arrangement must be shown: each
+column with a memory gives its evidence, in nats, and the sum must reach odds of 50 to 1.
 """
 
 import math
@@ -11,28 +11,21 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
-from scipy.special import ndtri
+from scipy.special import gammaln, logsumexp, ndtri
 
-from bitspike_core.arrays import Floats
-from bitspike_core.dependence.shapes import orthonormal
+from bitspike_core.arrays import Floats, Ints
+from bitspike_core.dependence.order_codes import arrangement_savings
 from bitspike_core.dependence.variable import Variable
 
 _LEAST_ROWS, _SHORT_ROWS = 8, 64
-_FALSE_MEMORY = 0.01
+_FALSE_MEMORY, _FALSE_COINCIDENCE = 0.01, 0.05
 CLEAR_AUTOCORRELATION = 0.1
 _SORTED_SHARE = 0.85
 _STEPWISE_SHARE = 0.3
 _MOST_ROWS = 50_000
-_MOST_BLOCKS = 200
-_CLEAR_MAJORITY = 3
-_HIGHEST_DEGREE = 12
-_SMOOTHINGS = (1, 2, 8, 32, 128)
-_MARGIN_NATS = 0.03
-"""For each row. Real blocks drift a little within themselves."""
-_SERIES_NATS = 3.0
-"""In favour of a series: a short one often fits a few steps by chance."""
-_SPLIT_PARAMETERS = 2.5
+_NEEDED_NATS = math.log(50)
+_MOST_NATS = 2 * _NEEDED_NATS
+"""From one column, either way, so that no column outweighs all the others."""
 
 
 class Pattern(Enum):
@@ -43,9 +36,8 @@ class Pattern(Enum):
     """Equal values stand together."""
     STEPWISE = auto()
     """Values come in long runs, and come back."""
-    BLOCKS = auto()
-    """Noise around a few steps, or around a trend."""
-    DRIFTING = auto()
+    MOVING = auto()
+    """Any other memory: drift, a season, or noise around steps or a trend."""
 
 
 class Reading(NamedTuple):
@@ -93,96 +85,80 @@ def pattern_of(variable: Variable, columns: int = 1) -> Pattern:
         return Pattern.ROW_NUMBER if is_even else Pattern.SORTED
     if changes < _STEPWISE_SHARE * (len(values) - (variable.counts**2).sum() / len(values)):
         return Pattern.STEPWISE
-    line = variable.ranks[variable.present] if variable.has_order else variable.shapes.values[:, -1]
-    line = line[:: math.ceil(len(line) / _MOST_ROWS)]
-    line = (line - line.mean()) / (line.std() or 1.0)
-    arranged = min(_block_nats(line), _trend_nats(line))
-    if arranged < -_MARGIN_NATS * len(line) and _alternates(line):
-        return Pattern.BLOCKS
-    gain = arranged - _series_nats(line)
-    return Pattern.DRIFTING if gain > _MARGIN_NATS * len(line) - _SERIES_NATS else Pattern.BLOCKS
+    return Pattern.MOVING
 
 
 def read_order(variables: Mapping[str, Variable]) -> Reading:
-    found: dict[Pattern, list[str]] = {pattern: [] for pattern in Pattern}
-    for name, variable in variables.items():
-        found[pattern_of(variable, len(variables))].append(name)
-    drifting, blocks, stepwise, sorted_by = (
-        found[own] for own in (Pattern.DRIFTING, Pattern.BLOCKS, Pattern.STEPWISE, Pattern.SORTED)
-    )
-    keys = [own for own in (Pattern.SORTED, Pattern.GROUPED) if found[own]]
+    patterns = {name: pattern_of(own, len(variables)) for name, own in variables.items()}
+
+    def showing(*wanted: Pattern) -> list[str]:
+        return [name for pattern in wanted for name in patterns if patterns[name] is pattern]
+
+    def reading(is_series: bool, name: str, is_clear: bool) -> Reading:
+        return Reading(is_series, patterns[name], name, is_clear)
+
+    sorted_by, grouped = showing(Pattern.SORTED), showing(Pattern.GROUPED)
+    lasting, moving = showing(Pattern.GROUPED, Pattern.STEPWISE), showing(Pattern.MOVING)
+    if len(sorted_by) > 1 and not moving and not grouped:
+        # Running totals. Read as a series, copies are still found.
+        return reading(True, sorted_by[0], False)
+    if not moving and len(lasting) < 2:
+        if arranged := [*sorted_by, *grouped, *showing(Pattern.ROW_NUMBER), *lasting]:
+            return reading(False, arranged[0], True)
+        # A short series cannot show its memory beyond the doubt that many columns raise.
+        short = [name for name, own in variables.items() if own.count < _SHORT_ROWS]
+        if len(suspects := [name for name in short if has_memory(variables[name])]) > 1:
+            return reading(True, suspects[0], False)
+        return Reading(False, Pattern.NONE, None, True)
+
+    key = max(grouped, key=lambda name: len(variables[name].counts), default=None)
+    cuts = _changes(variables[key]) if key is not None else np.zeros(0, np.int64)
+    nats = dict(zip(moving, _savings([variables[name] for name in moving], cuts), strict=True))
+    if key is not None:
+        nats |= {name: _coincidence(variables[name], cuts) for name in lasting if name != key}
+    total = np.clip(list(nats.values()), -_MOST_NATS, _MOST_NATS).sum()
+    needed = _NEEDED_NATS if len(moving + lasting) > 1 and not grouped else 0.0
     # A column that a sorted one fixes closely can pass for a series, so one is not enough.
-    if len(drifting) >= max(len(blocks), 1) + bool(keys):
-        return Reading(True, Pattern.DRIFTING, drifting[0], not blocks and not keys)
-    if not blocks and not drifting:
-        # Running totals and lasting states. Read as a series, copies are still found.
-        if len(sorted_by) > 1 and not found[Pattern.GROUPED]:
-            return Reading(True, Pattern.SORTED, sorted_by[0], False)
-        if len(stepwise) > len(found[Pattern.GROUPED]) and len(stepwise) > 1 and not sorted_by:
-            return Reading(True, Pattern.STEPWISE, stepwise[0], False)
-    for pattern in (*keys, Pattern.BLOCKS, Pattern.ROW_NUMBER, Pattern.STEPWISE):
-        if found[pattern]:
-            is_clear = (
-                _CLEAR_MAJORITY * len(drifting) <= len(blocks) and pattern is not Pattern.BLOCKS
-            )
-            is_clear &= bool(blocks or sorted_by) or len(stepwise + found[Pattern.GROUPED]) < 2
-            return Reading(False, pattern, found[pattern][0], is_clear)
-    # A short series cannot show its memory beyond the doubt that many columns raise.
-    short = (name for name, own in variables.items() if own.count < _SHORT_ROWS and has_memory(own))
-    if len(suspects := list(short)) > 1:
-        return Reading(True, Pattern.DRIFTING, suspects[0], False)
-    return Reading(False, Pattern.NONE, None, True)
+    if total < (-_MOST_NATS if sorted_by else needed):
+        is_clear = not (sorted_by or grouped) and max(nats.values(), default=0) < -_NEEDED_NATS
+        return reading(True, min(nats, key=nats.__getitem__) if nats else lasting[0], is_clear)
+    if keys := sorted_by + grouped:
+        return reading(False, keys[0], min(nats.values(), default=0) >= 0)
+    return reading(False, next(name for name in nats if nats[name] >= 0), False)
 
 
-def _alternates(line: Floats) -> bool:
-    """Whether a row is more like the last but one than the last, as where couples are listed."""
-    excess = (line[2:] - line[1:-1]) ** 2 - (line[2:] - line[:-2]) ** 2
-    return bool(excess.mean() > 3 * excess.std() / math.sqrt(len(excess)))
+def _changes(variable: Variable) -> Ints:
+    """The rows whose value is not the last one."""
+    rows = np.flatnonzero(variable.present)
+    values = variable.values[rows]
+    return np.asarray(rows[1:][values[1:] != values[:-1]])
 
 
-def _nats(squares: Floats, parameters: Floats, rows: int) -> float:
-    """The shortest of some Gaussian codes."""
-    spreads = np.maximum(squares / rows, 1e-12)
-    return float(np.min(rows * np.log(spreads) + parameters * math.log(rows)) / 2)
+def _coincidence(variable: Variable, cuts: Ints) -> float:
+    """How far the chance of its changing at so many of the cuts lies below that which is needed."""
+    changes, places = _changes(variable), len(variable.values) - 1
+    shared = np.arange(np.isin(changes, cuts).sum(), min(len(changes), len(cuts)) + 1)
+
+    def log_ways(count: int, chosen: Ints | int) -> Floats:
+        return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))
+
+    ways = log_ways(len(cuts), shared) + log_ways(places - len(cuts), len(changes) - shared)
+    return float(log_ways(places, len(changes)) - logsumexp(ways)) + math.log(_FALSE_COINCIDENCE)
 
 
-def _nested_nats(line: Floats, terms: Floats) -> float:
-    squares = len(line) - np.cumsum([0, *(line @ orthonormal(terms)) ** 2])
-    return _nats(squares, np.arange(len(squares), dtype=float), len(line))
-
-
-def _trend_nats(line: Floats) -> float:
-    degree = min(_HIGHEST_DEGREE, len(line) // 8)
-    return _nested_nats(line, legvander(np.linspace(-1, 1, len(line)), degree)[:, 1:].astype(float))
-
-
-def _series_nats(line: Floats) -> float:
-    """Regression on the means of the last few values."""
-    sums, rows = np.append(0, np.cumsum(line)), np.arange(len(line))
-    spans = np.minimum(rows[:, None], _SMOOTHINGS)
-    means = (sums[:-1, None] - sums[rows[:, None] - spans]) / np.maximum(spans, 1)
-    means[0] = line[0]
-    return _nested_nats(line, means)
-
-
-def _block_nats(line: Floats) -> float:
-    """Split, time after time, where that explains most. A split states a place and a level."""
-    sums = np.append(0, np.cumsum(line))
-
-    def best_split(start: int, stop: int) -> tuple[float, int, int, int]:
-        size, left = stop - start, np.arange(1, stop - start)
-        if size < 2:
-            return 0.0, start, start, stop
-        excess = sums[start + 1 : stop] - sums[start] - left * (sums[stop] - sums[start]) / size
-        gains = excess**2 * size / (left * (size - left))
-        return float(gains.max()), start, start + 1 + int(gains.argmax()), stop
-
-    splits, squares = [best_split(0, len(line))], [float(len(line))]
-    for _ in range(min(_MOST_BLOCKS, len(line) // 10)):
-        splits.remove(best := max(splits))
-        gain, start, middle, stop = best
-        squares.append(squares[-1] - gain)
-        splits += [best_split(start, middle), best_split(middle, stop)]
-    return _nats(
-        np.array(squares), np.arange(len(squares), dtype=float) * _SPLIT_PARAMETERS, len(line)
-    )
+def _savings(variables: list[Variable], cuts: Ints) -> list[float]:
+    """Of an arrangement, for each variable's ranks or commonest label."""
+    if not variables:
+        return []
+    lines = np.full((len(variables), len(variables[0].values)), np.nan)
+    for line, own in zip(lines, variables, strict=True):
+        line[own.present] = own.ranks[own.present] if own.has_order else own.shapes.values[:, -1]
+    step = math.ceil(lines.shape[1] / _MOST_ROWS)
+    lines = lines[:, ::step]
+    is_read = (~np.isnan(lines)).sum(axis=1) >= _LEAST_ROWS
+    lines, savings = lines[is_read], np.zeros(len(lines))
+    if is_read.any():
+        lines -= np.nanmean(lines, axis=1, keepdims=True)
+        lines /= np.nanstd(lines, axis=1, keepdims=True) + 1e-300
+        savings[is_read] = arrangement_savings(lines, np.unique(-(-cuts // step)))
+    return list(savings)
