@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
-from scipy.special import digamma, entr
+from scipy.special import digamma, entr, polygamma
 
 from bitspike import InvalidInput, Stream
 from bitspike.analysis.entropy import estimate_entropy
+from bitspike_core.entropy.gammas import trigamma, upper_gammas
 from tests.universal.test_reference import REFERENCE
 
 some_counts = st.lists(st.integers(1, 40), max_size=10)
@@ -193,6 +194,30 @@ def test_the_intervals_hold_the_truth(weights, prior):
         assert sum(low <= truth <= high for low, high in intervals) >= 16
     if prior:
         assert np.mean([own["priors"][prior] for own in found]) > 0.4
+
+
+@pytest.mark.parametrize(
+    ("exponent", "size", "rows"), [(1, 10_000, 1000), (1, 10_000, 10_000), (0.7, 3000, 5000)]
+)
+def test_a_known_size_keeps_a_power_law_within_its_interval(exponent, size, rows):
+    rng, chances = np.random.default_rng(8), stats.zipfian.pmf(range(1, size + 1), exponent, size)
+    draws, truth = rng.multinomial(rows, chances, 20), stats.entropy(chances, base=2)
+    intervals = [estimate_entropy(own, alphabet_size=size)["interval_bits"] for own in draws]
+    assert sum(low <= truth <= high for low, high in intervals) >= 17
+
+
+@given(st.floats(0, 40).map(math.exp))
+def test_trigamma_is_scipys(x):
+    assert trigamma(np.array(x)) == pytest.approx(polygamma(1, x), rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize(("power", "start"), [(-1.7, 0.01), (-0.4, 2.5)])
+def test_the_gamma_tails_equal_quadrature(power, start):
+    reference = [
+        integrate.quad(lambda t, own=own: t ** (own - 1) * math.exp(-t), start, 100)[0]
+        for own in power + np.arange(17)
+    ]
+    assert upper_gammas(np.array(power), np.array(start), 17) == pytest.approx(reference)
 
 
 def test_the_unseen_labels_of_a_uniform_source_are_counted():

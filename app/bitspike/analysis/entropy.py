@@ -124,7 +124,7 @@ def entropy_of(
         "pitman-yor": lambda: priors.pitman_yor(partition, discount, concentration),
         "dirichlet": lambda: priors.dirichlet(partition, size),
         "uniform": lambda: priors.uniform(partition, size),
-        "power-law": lambda: priors.power_law(partition, size or math.inf),
+        "power-law": lambda: priors.power_law(partition, size),
     }
     found = Entropy(n=int(partition.n), labels=int(partition.size))
     found["plugin_bits"] = partition.plugin_entropy() / math.log(2)

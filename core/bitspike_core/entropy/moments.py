@@ -40,6 +40,8 @@ class Laws(NamedTuple):
     """The prior's mass times the evidence."""
     seen: Floats
     """The Dirichlet weight of a label with each of the partition's counts."""
+    dispersion: Floats
+    """Such a weight's variance over its mean: 1, unless it is cut off below."""
     unseen: Floats
     discount: Floats
     cutoff: Floats
@@ -83,8 +85,8 @@ def _among_unseen(laws: Laws) -> Moments:
 
 def _share_terms(weight: Floats, inner: Moments) -> Floats:
     """What a Dirichlet share, with some entropy inside it, adds to the sums for the moments."""
-    once, twice = digamma(weight + 1) - inner.mean, digamma(weight + 2) - inner.mean
-    pairs = weight * (weight + 1)
+    once = digamma(weight + 1) - inner.mean
+    twice, pairs = once + 1 / (weight + 1), weight * (weight + 1)
     return np.array(
         [
             weight * once,
@@ -95,12 +97,20 @@ def _share_terms(weight: Floats, inner: Moments) -> Floats:
     )
 
 
+def _one_label(laws: Laws) -> Moments:
+    """A weight that varies less than a Dirichlet one adds entropy, as if there were some inside."""
+    weight, dispersion = laws.seen, laws.dispersion
+    added, is_cut = np.zeros_like(weight), dispersion < 1
+    cut, scale = weight[is_cut], dispersion[is_cut]
+    added[is_cut] = digamma(cut + 1) - digamma(cut / scale + 1) - np.log(scale)
+    return Moments(added, np.zeros(1), np.zeros(1), (weight + dispersion) / (weight + 1))
+
+
 def shannon_moments(partition: Partition, laws: Laws) -> Moments:
     among_unseen = _among_unseen(laws)
     if not partition.n:
         return among_unseen
-    one_label = Moments(*np.array([0.0, 0.0, 0.0, 1.0]))
-    of_seen = _share_terms(laws.seen, one_label) @ partition.labels
+    of_seen = _share_terms(laws.seen, _one_label(laws)) @ partition.labels
     linear, cross, square, same = of_seen + _share_terms(laws.unseen, among_unseen)
     total = laws.seen @ partition.labels + laws.unseen
     level, pairs = linear / total, total * (total + 1)
@@ -117,8 +127,10 @@ def renyi_moments(partition: Partition, laws: Laws, order: float) -> tuple[Float
     """
     total = laws.seen @ partition.labels + laws.unseen
     log_unit = log_rising(total, order)
+    shapes, log_scales = laws.seen / laws.dispersion, order * np.log(laws.dispersion)
     once, twice = (
-        np.exp(log_rising(laws.seen, times * order) - times * log_unit[:, None]) for times in (1, 2)
+        np.exp(log_rising(shapes, times * order) + times * (log_scales - log_unit[:, None]))
+        for times in (1, 2)
     )
     with np.errstate(invalid="ignore"):
         new_once, new_twice = (

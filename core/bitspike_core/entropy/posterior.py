@@ -10,10 +10,10 @@ from scipy.special import logsumexp, ndtr, softmax
 
 from bitspike_core.arrays import Floats
 from bitspike_core.entropy.moments import Laws, Partition, renyi_moments, shannon_moments
+from bitspike_core.entropy.priors import NEGLIGIBLE_NATS
 
 LEAST_REPEATS = 2
 """With fewer rows that repeat a label, nothing bounds the number of labels."""
-_LEAST_WEIGHT = 1e-9
 _NEAR_SHANNON = 1e-3
 
 
@@ -36,8 +36,9 @@ class Posterior:
             zip(priors, softmax(evidence).tolist(), strict=True)
         )
         self._every_law = Laws(*map(np.concatenate, zip(*priors.values(), strict=True)))
-        weights = softmax(self._every_law.log_weights)
-        self._laws = Laws(*(line[weights > _LEAST_WEIGHT] for line in self._every_law))
+        logs = self._every_law.log_weights
+        is_kept = logs >= logs.max() - NEGLIGIBLE_NATS
+        self._laws = Laws(*(line[is_kept] for line in self._every_law))
         self._weights = softmax(self._laws.log_weights)
         self._shannon = moments = shannon_moments(partition, self._laws)
         mean = float(self._weights @ moments.mean)

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln
 
 from bitspike_core.arrays import Floats
-from bitspike_core.entropy.gammas import log_rising, trigamma, upper_gamma
+from bitspike_core.entropy.gammas import log_rising, trigamma, upper_gamma, upper_gammas
 from bitspike_core.entropy.moments import Laws, Partition
 
-_NEGLIGIBLE_NATS = 13.0
+NEGLIGIBLE_NATS = 13.0
 _MOST_GRIDS = 16
 _SIZE_SCALE = 5.0
 _DISCOUNT_POWER = 6
@@ -23,9 +23,11 @@ _UNIFORM_WEIGHT = 1e6
 _ROOT_LOG_UNSEEN = (0.0, 7.0)
 _STEEPEST = 2.0
 """A power law's greatest exponent d, that of Zipf's law with the exponent 1 / 2."""
-_LOG_LEAST_CUTOFF = -8.0
+_LOG_CUTOFFS = (-8.0, 1.0)
 _CUT_OFF_COUNTS = 16
 """A label seen more often than this is far above any cut-off."""
+_SIZE_SLACK = 0.1
+"""In ln of a power law's size, which is only an expected number and lies on a coarse grid."""
 
 
 def _log_size_prior(log_size: Floats) -> Floats:
@@ -46,14 +48,14 @@ def _integrate(
         with np.errstate(all="ignore"):
             logs = log_density(*np.ix_(*axes)) + np.log(steps).sum()
         logs = np.where(np.isfinite(logs), logs, -np.inf)
-        inside = np.nonzero(logs >= logs.max() - _NEGLIGIBLE_NATS - _coarseness(logs))
+        inside = np.nonzero(logs >= logs.max() - NEGLIGIBLE_NATS - _coarseness(logs))
         ranges = [
             (max(axis[own.min()] - 1.5 * step, low), min(axis[own.max()] + 1.5 * step, high))
             for axis, own, step, (low, high) in zip(axes, inside, steps, ranges, strict=True)
         ]
         if (np.diff(ranges)[:, 0] > 0.75 * size * steps).all():
             break
-    inside = np.nonzero(logs >= logs.max() - _NEGLIGIBLE_NATS)
+    inside = np.nonzero(logs >= logs.max() - NEGLIGIBLE_NATS)
     return logs[inside], [axis[own] for axis, own in zip(axes, inside, strict=True)]
 
 
@@ -71,7 +73,7 @@ def _of_urn(
     partition: Partition, logs: Floats, discount: Floats, unseen: Floats, labels: Floats
 ) -> Laws:
     seen = partition.counts - discount[:, None]
-    return Laws(logs, seen, unseen, discount, np.zeros(len(logs)), labels)
+    return Laws(logs, seen, np.ones_like(seen), unseen, discount, np.zeros(len(logs)), labels)
 
 
 def pitman_yor(partition: Partition, discount: float | None, concentration: float | None) -> Laws:
@@ -112,8 +114,9 @@ def _log_dirichlet_evidence(partition: Partition, size: Floats, weight: Floats) 
     if not partition.n:
         return np.zeros(1)
     choices = log_rising(size - partition.size + 1, partition.size)
-    of_labels = betaln(weight[..., None], partition.counts) @ partition.labels
-    return np.asarray(choices - of_labels + betaln(size * weight, partition.n))
+    weights = np.minimum(weight, _UNIFORM_WEIGHT)[..., None]
+    of_labels = log_rising(partition.counts, weights) - gammaln(weights)
+    return np.asarray(choices + of_labels @ partition.labels + betaln(size * weight, partition.n))
 
 
 def _of_alphabet(partition: Partition, logs: Floats, size: Floats, weight: Floats) -> Laws:
@@ -139,7 +142,7 @@ def dirichlet(partition: Partition, known_size: int | None) -> Laws:
         logs, (log_total, *root) = _integrate(log_density, [(-20.0, 50.0)], 150)
     else:
         ranges = [(-20.0, 50.0), _ROOT_LOG_UNSEEN]
-        logs, (log_total, *root) = _integrate(log_density, ranges, 36)
+        logs, (log_total, *root) = _integrate(log_density, ranges, 24)
     size = sizes(*root)[0]
     return _of_alphabet(partition, logs, size, np.exp(log_total) / size)
 
@@ -161,7 +164,18 @@ def uniform(partition: Partition, known_size: int | None) -> Laws:
     return _of_alphabet(partition, logs, _alphabet(partition, root)[0], weight)
 
 
-def power_law(partition: Partition, most_labels: float) -> Laws:
+def _log_labels_prior(labels: Floats, known_size: int | None) -> Floats:
+    """A known size is as likely to be the number of labels in use as a mere bound on it."""
+    logs = _log_size_prior(np.log(labels))
+    if not known_size:
+        return logs
+    near = -((np.log(labels / known_size) / _SIZE_SLACK) ** 2) / 2
+    near -= math.log(_SIZE_SLACK * math.sqrt(2 * math.pi))
+    below = np.where(labels <= known_size, logs, -np.inf)
+    return np.asarray(np.logaddexp(near, below) - math.log(2))
+
+
+def power_law(partition: Partition, known_size: int | None) -> Laws:
     """Finitely many labels, whose expected counts t have the density t^(-1 - d) e^(-t / scale).
 
     It is cut off below, at `cutoff` times scale / (1 + scale). Such are Zipf's laws on a finite
@@ -169,32 +183,47 @@ def power_law(partition: Partition, most_labels: float) -> Laws:
     not zero.
     """
     size, is_low = partition.size, partition.counts <= _CUT_OFF_COUNTS
-    low, high = partition.counts[is_low], partition.counts[~is_low]
+    low, high = partition.counts[is_low].astype(int), partition.counts[~is_low]
 
-    def chance_of_seen(d: Floats, cutoff: Floats, scale: Floats) -> Floats:
-        """In the units in which a count c has the chance upper_gamma(c - d) q^c / c!."""
-        return (1 + scale) ** -d * upper_gamma(-d, cutoff / (1 + scale)) - upper_gamma(-d, cutoff)
+    def tails_of(d: Floats, cutoff: Floats) -> Floats:
+        """upper_gamma(c - d) for each low count c, from 0. Its chance is that times q^c / c!."""
+        return upper_gammas(-d, cutoff, _CUT_OFF_COUNTS + 1)
+
+    def chance_of_seen(d: Floats, cutoff: Floats, scale: Floats, unseen: Floats) -> Floats:
+        return np.asarray((1 + scale) ** -d * upper_gamma(-d, cutoff / (1 + scale)) - unseen)
 
     def log_density(d: Floats, log_cutoff: Floats, log_scale: Floats) -> Floats:
         cutoff, scale = np.exp(log_cutoff), np.exp(log_scale)
-        seen = chance_of_seen(d, cutoff, scale)
-        labels = size * (1 + upper_gamma(-d, cutoff) / seen)
-        of_low = np.log(upper_gamma(low - d[..., None], cutoff[..., None])) - gammaln(low)
-        logs = of_low @ partition.labels[is_low]
+        tails = tails_of(d, cutoff)
+        seen = chance_of_seen(d, cutoff, scale, tails[..., 0])
+        logs = (np.log(tails[..., low]) - gammaln(low)) @ partition.labels[is_low]
         logs = logs + log_rising(high, -d[..., None]) @ partition.labels[~is_low]
         logs = logs + gammaln(size) - size * np.log(seen) - partition.n * np.log1p(1 / scale)
-        logs += _log_size_prior(np.log(labels)) + _log_size_prior(np.log1p(scale) - log_cutoff)
-        return np.where(labels <= most_labels, logs - math.log(_STEEPEST), -np.inf)
+        logs += _log_labels_prior(size * (1 + tails[..., 0] / seen), known_size)
+        return logs + _log_size_prior(np.log1p(scale) - log_cutoff) - math.log(_STEEPEST)
 
-    ranges = [(0.0, _STEEPEST), (_LOG_LEAST_CUTOFF, 0.0), (-6.0, math.log(partition.n) + 6)]
-    logs, (d, log_cutoff, log_scale) = _integrate(log_density, ranges, 18)
+    ranges = [(0.0, _STEEPEST), _LOG_CUTOFFS, (-6.0, math.log(partition.n) + 6)]
+    logs, (d, log_cutoff, log_scale) = _averaged_over_last(*_integrate(log_density, ranges, 18))
     cutoff = np.exp(log_cutoff)
-    each = size / chance_of_seen(d, cutoff, np.exp(log_scale))
-    # The mean of each seen label's t is exact. Its law is taken as the gamma with that mean.
-    seen = partition.counts - d[:, None]
-    powers = seen[:, is_low]
-    seen[:, is_low] += (
-        cutoff[:, None] ** powers * np.exp(-cutoff[:, None]) / upper_gamma(powers, cutoff[:, None])
-    )
-    unseen, labels = (each * upper_gamma(power - d, cutoff) for power in (1, 0))
-    return Laws(logs, seen, unseen, d, cutoff, labels)
+    tails = tails_of(d, cutoff)
+    each = size / chance_of_seen(d, cutoff, np.exp(log_scale), tails[:, 0])
+    # The mean and variance of each seen label's t are exact. Its law is taken as a gamma.
+    seen, least = partition.counts - d[:, None], cutoff[:, None]
+    raised = least ** seen[:, is_low] * np.exp(-least) / tails[:, low]
+    seen[:, is_low] += raised
+    dispersion = np.ones_like(seen)
+    dispersion[:, is_low] -= raised * (1 - least / seen[:, is_low])
+    labels = each * tails[:, 0]
+    if known_size:
+        labels[size + labels > known_size * math.exp(-3 * _SIZE_SLACK)] = known_size - size
+    return Laws(logs, seen, dispersion, each * tails[:, 1] * (labels > 0), d, cutoff, labels)
+
+
+def _averaged_over_last(logs: Floats, axes: list[Floats]) -> tuple[Floats, list[Floats]]:
+    """Merge the cells that differ only on the last axis, which stand together, at their mean."""
+    *kept, last = axes
+    starts = np.flatnonzero(np.diff(kept, prepend=np.nan).any(axis=0))
+    merged = np.logaddexp.reduceat(logs, starts)
+    shares = np.exp(np.nan_to_num(logs - np.repeat(merged, np.diff(starts, append=len(logs)))))
+    mean = np.add.reduceat(shares * last, starts) / np.add.reduceat(shares, starts)
+    return merged, [*(axis[starts] for axis in kept), mean]
