@@ -10,9 +10,10 @@ import pandas as pd
 from pgmpy.causal_discovery import HillClimbSearch
 
 from benchmarks.shapes import edge_f1, mixed_tree
-from bitspike import Stream, learn_network
+from bitspike import Stream, learn_network, relate
 
-TREES = 200
+TREES = RUNS = 200
+STAIRS = {"sign(z)": np.sign, "floor(z)": np.floor, "floor(2z)": lambda z: np.floor(2 * z)}
 TABLES = [
     ("alarm", "bnlearn/alarm/data.csv.gz", "bic-d"),
     ("asia", "bnlearn/asia/data.csv", "bic-d"),
@@ -39,6 +40,29 @@ def forests():
     print("| Trees | Mean edge F1 | Least | Empty once each column is shuffled |")
     print("|---:|---:|---:|---:|")
     print(f"| {TREES} | {np.mean(scores):.3f} | {min(scores):.2f} | {np.mean(empty):.1%} |")
+
+
+def staircases():
+    print("\n| Two effects of | Joined, 300 rows | Joined, 1,000 rows |\n|---|---:|---:|")
+    for name, stairs in STAIRS.items():
+        shares = []
+        for rows in (300, 1000):
+            draws = np.random.default_rng(2026).normal(size=(RUNS, 3, rows))
+            tables = (
+                {"z": z, "x": stairs(z) + a / 10, "y": stairs(z) + b / 10} for z, a, b in draws
+            )
+            shares.append(np.mean([{"x", "y"} in map(set, learn_network(t).edges) for t in tables]))
+        print(f"| {name}, noise 0.1 | {shares[0]:.1%} | {shares[1]:.1%} |")
+
+
+def long_table():
+    """The seconds that `relate` takes where every pair is dependent."""
+    rng = np.random.default_rng(2026)
+    columns = rng.normal(size=(12, 20_000))
+    for child in range(1, len(columns)):
+        columns[child] += 0.8 * columns[rng.integers(child)]
+    relate(columns.T[:500])
+    print(f"\n`relate` takes {timed(relate, columns.T)[1]:.2f} s for 12 fields of 20,000 rows.")
 
 
 def timed(learn, *arguments):
@@ -71,5 +95,7 @@ def networks(data):
 
 if __name__ == "__main__":
     forests()
+    staircases()
+    long_table()
     if len(sys.argv) > 1:
         networks(Path(sys.argv[1]))

@@ -142,6 +142,22 @@ def test_a_curved_common_cause_joins_no_effects(curve, noise, bystanders):
     assert right >= 0.9 * runs
 
 
+@pytest.mark.parametrize("stairs", [np.sign, np.floor])
+@pytest.mark.parametrize("rows", [300, 1000])
+def test_a_staircase_joins_no_effects_though_each_reveals_the_step(stairs, rows):
+    rng, right = np.random.default_rng(0), 0
+    for z, a, b in rng.normal(size=(10, 3, rows)):
+        columns = {"x": stairs(z) + 0.1 * a, "z": z, "y": stairs(z) + 0.1 * b}
+        right += skeleton(learn_network(columns)) == {"xz", "yz"}
+    assert right >= 9
+
+
+def test_a_chain_through_a_staircase_stays_a_chain():
+    z, a, b = noises(3, 1000)
+    x = np.floor(z) + 0.1 * a
+    assert skeleton(learn_network({"z": z, "x": x, "y": x + 0.1 * b})) == {"xz", "xy"}
+
+
 def test_a_label_that_its_effects_reveal_keeps_its_edges():
     kind = np.random.default_rng(1).integers(3, size=340)
     means = np.array([[0, 0, 0], [0.2, 1, 0], [-3.5, 4, 3]])[kind].T

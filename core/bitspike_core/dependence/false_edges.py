@@ -8,18 +8,22 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bitspike_core.dependence.conditional_test import conditional_evidence
 from bitspike_core.dependence.families import Families
 from bitspike_core.dependence.information import mutual_information_bits
 from bitspike_core.dependence.structure import Edge, Parents, edge_saving, edges_of, neighbours
+from bitspike_core.dependence.variable import Variable
 
 _MOST_CAUSES = 3
 _ECHO_BITS = 0.4
 """For each row. The codes follow a looser relation well enough to leave no echo."""
 _LEAST_ROWS, _PLAIN_BITS = 1000, 150
 _CLEAR_BITS = 0.12
-"""A gap between two estimates of mutual information."""
+"""A gap between two estimates of information or entropy, from that many rows."""
+_GLANCE_BITS = 2
+"""More is needed from a first look at a few rows, so that it adds few false edges."""
 _MOST_FOR_EVERY_TEST = 16
 """Among more variables, only an edge's likeliest explanation gets the slow test."""
 
@@ -62,7 +66,7 @@ class EdgeTests:
                     doubts.append((evidence, edge, given))
                     break
         false: set[Edge] = set()
-        for _, edge, given in sorted(doubts, key=lambda doubt: doubt[0]):
+        for _, edge, given in sorted(doubts, key=lambda doubt: self._turn(*doubt)):
             gone = banned | false
             if not any(
                 all(frozenset((end, own)) in gone for own in given) for end in edge if given
@@ -70,11 +74,30 @@ class EdgeTests:
                 false.add(edge)
         return false
 
+    def _turn(self, evidence: float, edge: Edge, given: frozenset[int]) -> tuple[bool, float]:
+        """Where edges explain each other away, the likelier cause explains first."""
+        return bool(given) and not self._is_finer(edge, given), evidence
+
+    def _is_finer(self, edge: Edge, given: frozenset[int]) -> bool:
+        """Whether the given numbers have clearly more entropy than both ends, for their spread.
+
+        Either effect of a staircase fixes the step as its cause does, so no test tells them apart.
+        But a function bunches its values, which lowers that entropy.
+        """
+        variables = (self._levels or self._families).variables
+        if any(variables[own].is_label for own in edge | given):
+            return False
+        ends, causes = (
+            [variables[own].histogram_bits / variables[own].count for own in chosen]
+            for chosen in (edge, given)
+        )
+        return min(causes) > max(ends) + _CLEAR_BITS
+
     def _causes(self, edge: Edge, nearby: set[int]) -> Iterator[frozenset[int]]:
         """The likeliest common causes: each alone, and then the best two together."""
         strongest = sorted(sorted(nearby), key=lambda cause: -self._foretold(edge, [cause]))
         # The codes underrate a sharp curve, so the cause may be neither nearby nor the strongest.
-        least = max(self._saving(edge, ()) / 2, self._echo_bits(edge))
+        least = max(self._saving(edge, ()) / 3, self._echo_bits(edge))
         numbers = (own for own, it in enumerate(self._families.variables) if not it.has_own_cells)
         if close := [
             own for own in numbers if own not in edge and self._foretold(edge, [own]) > least
@@ -96,7 +119,8 @@ class EdgeTests:
         Of two effects of z, each seems to explain the other's edge with z, for want of power.
         """
         (lesser, greater), own = self._sides(edge, third), self._information(edge)
-        return own / 2 < lesser < min(own, greater) - _CLEAR_BITS
+        rows = min(_LEAST_ROWS, *(self._families.variables[end].count for end in edge))
+        return own / 2 < lesser < min(own, greater) - _CLEAR_BITS * math.sqrt(_LEAST_ROWS / rows)
 
     def _estimate_information(self, edge: Edge) -> float:
         x, y = ((self._levels or self._families).variables[end] for end in _ends(edge))
@@ -118,15 +142,17 @@ class EdgeTests:
         """The evidence that the edge keeps given each explanation that the score could misjudge.
 
         A common cause tells each end as much as the other end does. Few labels leave no echo.
-        Where the score itself sees little left, and still wants the edge, two paths cancel.
+        Where the score itself sees little left, and still wants the edge, two paths cancel,
+        unless both ends are staircases of the cause.
         """
         variables = self._families.variables
         needed = self._echo_bits(edge)
         for given in explanations:
             foretold = self._foretold(edge, given)
-            if foretold <= max(self._saving(edge, ()) / 2, 0):
+            if foretold <= max(self._saving(edge, ()) / 3, 0):
                 continue
-            if self._saving(edge, given) <= min(saving, _PLAIN_BITS) / 4:
+            is_little_left = self._saving(edge, given) <= min(saving, _PLAIN_BITS) / 4
+            if is_little_left and not self._is_finer(edge, given):
                 continue
             if self._levels and self._levels.conditional_saving(*_ends(edge), [*given]) <= 0:
                 yield 0.0, given
@@ -143,11 +169,21 @@ class EdgeTests:
         in those, so a pair that is not dependent by itself is judged by its surprises.
         """
         view = (edge in self._dependent and self._levels) or self._families
-        share = max(_LEAST_ROWS / len(self._draws), _PLAIN_BITS / max(self._saving(edge, given), 1))
-        is_used = self._draws < share
-        x, y, *rest = (view.variables[own].among(is_used) for own in (*_ends(edge), *sorted(given)))
-        evidence = conditional_evidence(x, y, rest)
-        return math.inf if evidence is None else evidence
+        least = _LEAST_ROWS / len(self._draws)
+        share = _PLAIN_BITS / max(self._saving(edge, given), 1)
+        variables = [view.variables[own] for own in (*_ends(edge), *sorted(given))]
+        # Most edges are true, and show it on the fewest rows.
+        if min(share, 1) > 2 * least:
+            evidence = _tested(variables, self._draws < least)
+            if evidence > self._needed_alone + _GLANCE_BITS:
+                return evidence
+        return _tested(variables, self._draws < max(share, least))
+
+
+def _tested(variables: list[Variable], rows: NDArray[np.bool_]) -> float:
+    x, y, *given = (variable.among(rows) for variable in variables)
+    evidence = conditional_evidence(x, y, given)
+    return math.inf if evidence is None else evidence
 
 
 def _ends(edge: Edge) -> tuple[int, int]:
