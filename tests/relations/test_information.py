@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from benchmarks import shapes
 from benchmarks.informative import SOURCES
 from bitspike import InvalidInput, Stream, mutual_information, relate
+from bitspike_core.dependence.information import mutual_information_bits
 
 STRONG = ["20 labels that fix a number", "Sine, 4 periods, noise 0.2", "Gaussian, correlation 0.99"]
 
@@ -72,3 +73,9 @@ def test_gaps_are_left_out_and_constants_tell_nothing():
 def test_bad_input_is_refused(x, y, cause):
     with pytest.raises(InvalidInput, match=cause):
         mutual_information(x, y)
+
+
+def test_counting_around_some_rows_gives_nearly_the_same():
+    x, y = shapes.curve(lambda x: np.sin(12 * x), 0.2)(np.random.default_rng(0), 8000)
+    every, some = (mutual_information_bits(x, y, (False, False), step) for step in (1, 4))
+    assert 0 < abs(every - some) < 0.05

@@ -14,6 +14,8 @@ from bitspike_core.dependence.p_values import log2_bayes_factor_of
 from bitspike_core.dependence.variable import Variable
 
 _ROWS_FOR_ALL_INFORMATION, _LEAST_ROWS_FOR_INFORMATION = 1_000_000, 1000
+_ROWS_FOR_A_COUNT = 5
+"""Of a pair's share of those rows, one in so many has its neighbours counted."""
 _SHOWN = ("x", "y", "n", "dependent", "p_value", "mutual_information_bits", "correlation")
 
 
@@ -81,5 +83,7 @@ def _information(x: Variable, y: Variable, most_rows: int, streamed: Pair) -> fl
     rows = np.flatnonzero(x.present & y.present)
     rows = rows[:: math.ceil(len(rows) / most_rows)]
     are_labels = not x.has_order, not y.has_order
-    bits = mutual_information_bits(x.values[rows], y.values[rows], are_labels)
-    return bits if len(rows) == streamed.n else max(bits, streamed.mutual_information_bits)
+    step = max(len(rows) // max(most_rows // _ROWS_FOR_A_COUNT, _LEAST_ROWS_FOR_INFORMATION), 1)
+    bits = mutual_information_bits(x.values[rows], y.values[rows], are_labels, step)
+    is_whole = len(rows) == streamed.n and step == 1
+    return bits if is_whole else max(bits, streamed.mutual_information_bits)

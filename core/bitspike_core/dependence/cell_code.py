@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bitspike_core.arrays import Bytes, Ints
+from bitspike_core.arrays import Bytes, Floats, Ints
 from bitspike_core.compiled import kernel
 from bitspike_core.dependence.variable import DEPTH, Variable
 from bitspike_core.universal.pairs import cell_log_numerator, kt_log2_measure
@@ -20,8 +20,10 @@ def refine(groups: Ints, count: int, cells: Bytes, size: int) -> int:
 
 def combine(parts: Sequence[tuple[Bytes, int]], rows: int) -> tuple[Ints, int]:
     """Number the combinations of cells that occur. Each part is one of `Variable.levels`."""
-    groups, count = np.zeros(rows, np.int64), 1
-    for cells, size in parts:
+    if not parts:
+        return np.zeros(rows, np.int64), 1
+    groups, count = parts[0][0].astype(np.int64), int(parts[0][0].max(initial=0)) + 1
+    for cells, size in parts[1:]:
         count = refine(groups, count, cells, size + 1)
     return groups, count
 
@@ -36,10 +38,9 @@ def cell_savings(child: Variable, parents: Sequence[Variable]) -> list[float]:
         groups, count = combine(parts, rows)
         counts = np.zeros((count, size + 1), np.int64)
         _tally(groups, finest, counts)
-        savings += [_saving(counts, coarser, int(coarser[-1]) + 1) for coarser in child.merges]
-        if (
-            count * 16 > rows or count * 4 > _MOST_GROUPS
-        ):  # Finer cells would hold too few rows to save anything.
+        savings += _savings(counts, child.merges).tolist()
+        # Finer cells would hold too few rows to save anything.
+        if count * 16 > rows or count * 4 > _MOST_GROUPS:
             break
     return savings
 
@@ -60,6 +61,14 @@ def _split(groups: Ints, cells: Bytes, size: int, numbers: Ints) -> int:
 def _tally(groups: Ints, cells: Bytes, counts: Ints) -> None:
     for row in range(len(groups)):
         counts[np.uint64(groups[row]), cells[row]] += 1
+
+
+@kernel
+def _savings(counts: Ints, merges: Ints) -> Floats:
+    savings = np.empty(len(merges))
+    for level in range(len(merges)):
+        savings[level] = _saving(counts, merges[level], merges[level, -1] + 1)
+    return savings
 
 
 @kernel

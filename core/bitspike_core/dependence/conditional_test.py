@@ -114,14 +114,18 @@ def _evidence_within(
     # Both steps make rows' residuals lean against each other, which their squares do not show.
     weights = sizes / np.maximum(sizes - 1, 1) / max(x.freedom, y.freedom)
 
+    sums, spreads = _product_moments(first, second, weights)
+    places = np.arange(sums.size).reshape(first.shape[1], -1)
+
     def evidence_of(ours: slice, theirs: slice) -> float:
-        return _product_evidence(first[:, ours], second[:, theirs], weights)
+        own = places[ours, theirs].ravel()
+        return _product_evidence(sums[:, own], spreads[:, own[:, None], own])
 
     counts = first.shape[1], second.shape[1]
     overall = best_part(_PARTS, counts, (x.variable.has_order, y.variable.has_order), evidence_of)
     if regions is None:
         return overall
-    regional = _product_evidence(_foremost(x), _foremost(y), weights, regions)
+    regional = _product_evidence(*_product_moments(_foremost(x), _foremost(y), weights, regions))
     return max(overall + math.log2(1 - _REGIONS_SHARE), regional + math.log2(_REGIONS_SHARE), 0.0)
 
 
@@ -199,18 +203,23 @@ def _centred(columns: Floats, groups: Ints) -> Floats:
     return columns - means.reshape(-1, len(sizes)).T[groups]
 
 
-def _product_evidence(
+def _product_moments(
     first: Floats, second: Floats, weights: Floats, regions: Ints | None = None
-) -> float:
-    """Each region's squared sum of products, against a chi-squared law with their two moments."""
-    products = (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
-    weighted = products * np.sqrt(weights)[:, None]
+) -> tuple[Floats, Floats]:
+    """In each region, the sums of the shapes' products, and the covariances of those sums."""
+    products = (first.T.copy()[:, None] * second.T.copy()).reshape(-1, len(first))
+    weighted = products * np.sqrt(weights)
     chosen: Sequence[slice | Ints] = [slice(None)]
     if regions is not None:
         chosen = np.split(np.argsort(regions), np.cumsum(np.bincount(regions))[:-1])
-    total = sum(float((products[rows].sum(axis=0) ** 2).sum()) for rows in chosen)
-    half_variance = sum(float(((weighted[rows].T @ weighted[rows]) ** 2).sum()) for rows in chosen)
-    mean = float((weighted**2).sum())
+    sums = [products[:, rows].sum(axis=1) for rows in chosen]
+    return np.array(sums), np.array([own @ own.T for own in (weighted[:, at] for at in chosen)])
+
+
+def _product_evidence(sums: Floats, spreads: Floats) -> float:
+    """The sums' squares, against a chi-squared law with their two moments."""
+    total, half_variance = float((sums**2).sum()), float((spreads**2).sum())
+    mean = float(np.einsum("rii->", spreads))
     if total <= mean or mean < 1e-24:
         return 0.0
     freedom, square = mean**2 / half_variance, total * mean / half_variance

@@ -20,8 +20,13 @@ _EXTRAPOLATED = 0.8
 _CONCENTRATIONS = np.geomspace(1e-3, 1e7, 70)
 
 
-def mutual_information_bits(first: Floats, second: Floats, are_labels: tuple[bool, bool]) -> float:
-    """For values with none missing. Their order makes no difference."""
+def mutual_information_bits(
+    first: Floats, second: Floats, are_labels: tuple[bool, bool], step: int = 1
+) -> float:
+    """For values with none missing. Their order makes no difference.
+
+    Neighbours are counted around one row in `step`, which is quicker and noisier, but no blurrier.
+    """
     random = np.random.default_rng(0)
     x, y = (np.unique(values, return_inverse=True)[1] for values in (first, second))
     if len(x) < 2 or not x.any() or not y.any():
@@ -38,7 +43,7 @@ def mutual_information_bits(first: Floats, second: Floats, are_labels: tuple[boo
         labels, numbers = (x, y) if x_is_label else (y, x)
         nats = _of_label_and_number(labels, _scores(numbers, random))
     else:
-        nats = _of_numbers(_scores(x, random), _scores(y, random))
+        nats = _of_numbers(_scores(x, random), _scores(y, random), step)
     return max(float(nats), 0.0) / math.log(2)
 
 
@@ -49,11 +54,11 @@ def _scores(places: Ints, random: np.random.Generator) -> Floats:
     return np.asarray(ndtri((ranks + random.uniform(0.1, 0.9, len(ranks))) / len(ranks)))
 
 
-def _within(scores: Floats, radii: Floats) -> Ints:
-    """How many scores lie closer to each than each of its radii, itself included."""
-    order = np.argsort(scores)
-    ordered, reach = scores[order], radii[order].T * (1 - 1e-9)
-    counts = np.searchsorted(ordered, ordered + reach) - np.searchsorted(ordered, ordered - reach)
+def _within(scores: Floats, radii: Floats, step: int = 1) -> Ints:
+    """How many scores lie closer than its radii to each `step`th one, itself included."""
+    order = np.argsort(scores[::step])
+    ordered, own, reach = np.sort(scores), scores[::step][order], radii[order].T * (1 - 1e-9)
+    counts = np.searchsorted(ordered, own + reach) - np.searchsorted(ordered, own - reach)
     return np.asarray(np.maximum(counts, 1))
 
 
@@ -65,19 +70,19 @@ def _without_blur(estimates: Floats, rows: int) -> float:
     return float(estimates.mean()) + _EXTRAPOLATED * max(blur - noise, 0.0)
 
 
-def _of_numbers(x: Floats, y: Floats) -> float:
+def _of_numbers(x: Floats, y: Floats, step: int) -> float:
     """Kraskov, Stögbauer and Grassberger's (2004), unless a Gaussian's is within its noise."""
     rows, points = len(x), np.column_stack([x, y])
     unexplained = max(1 - np.corrcoef(x, y)[0, 1] ** 2, rows**-2.0)
     gaussian = -(math.log(unexplained) + 1 / rows) / 2
     if rows <= 2 * _NEIGHBOURS[-1]:
         return gaussian
-    tree = cKDTree(points, balanced_tree=False)
-    radii = tree.query(points, (_NEIGHBOURS + 1).tolist(), p=math.inf)[0]
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    radii = tree.query(points[::step], (_NEIGHBOURS + 1).tolist(), p=math.inf)[0]
     digammas = digamma(np.arange(1, rows + 1))
-    crowding = (digammas[_within(x, radii) - 1] + digammas[_within(y, radii) - 1]).mean(axis=1)
-    nearest = _without_blur(digamma(_NEIGHBOURS) + digammas[-1] - crowding, rows)
-    return nearest if nearest > gaussian + 1 / math.sqrt(rows) else gaussian
+    crowding = sum(digammas[_within(own, radii, step) - 1].mean(axis=1) for own in (x, y))
+    nearest = _without_blur(digamma(_NEIGHBOURS) + digammas[-1] - crowding, len(radii))
+    return nearest if nearest > gaussian + 1 / math.sqrt(len(radii)) else gaussian
 
 
 def _of_label_and_number(labels: Ints, scores: Floats) -> float:

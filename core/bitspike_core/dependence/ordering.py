@@ -8,8 +8,9 @@ from bitspike_core.compiled import inlined, kernel
 from bitspike_core.draws import uniform_draw
 
 Masks = NDArray[np.uint64]
-Choices = tuple[Ints, Masks, Floats]
-"""Each variable's parent sets, best first and ending with the empty one: starts, sets, scores."""
+Choices = tuple[Ints, Masks, Floats, Ints]
+"""Each variable's parent sets, best first and ending with the empty one: starts, sets, scores, and
+for each child and parent the first of those sets that holds the parent."""
 
 _KICKS_PER_VARIABLE = 10
 _TOLERANCE = 1e-6
@@ -25,7 +26,11 @@ def best_parents(scored: list[dict[frozenset[int], float]], order: Ints) -> list
     scores = np.array(
         [scored[child][parents] for child, sets in enumerate(ranked) for parents in sets]
     )
-    _search((starts, masks, scores), order, _KICKS_PER_VARIABLE * len(order))
+    holds = masks[:, None] >> np.arange(len(order), dtype=np.uint64) & np.uint64(1)
+    firsts = np.minimum.reduceat(
+        np.where(holds, np.arange(len(masks))[:, None], len(masks)), starts[:-1]
+    )
+    _search((starts, masks, scores, firsts), order, _KICKS_PER_VARIABLE * len(order))
     places = np.argsort(order)
     earlier = [set(order[:place].tolist()) for place in places]
     return [
@@ -47,12 +52,11 @@ def _bit(variable: int) -> np.uint64:
 
 
 @inlined
-def _best_score(choices: Choices, child: int, allowed: np.uint64) -> float:
-    starts, masks, scores = choices
-    choice = starts[child]
-    while masks[choice] & ~allowed:
+def _first_allowed(masks: Masks, choice: int, stop: int, allowed: np.uint64) -> int:
+    """Among the choices from this one up to `stop`, which stands if none is."""
+    while choice < stop and masks[np.uint64(choice)] & ~allowed:
         choice += 1
-    return float(scores[choice])
+    return min(choice, stop)
 
 
 @kernel
@@ -65,30 +69,47 @@ def _move(order: Ints, source: int, target: int) -> None:
 @kernel
 def _climb(choices: Choices, order: Ints) -> float:
     """Move each variable to its best place until none moves, and return the order's score."""
-    last = len(order) - 1
-    total = -np.inf
+    starts, masks, scores, firsts = choices
+    # Each variable's best choice among those before it, and if the one being moved is too.
+    chosen, with_it = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
+    before, total = np.uint64(0), 0.0
+    for variable in order:
+        chosen[variable] = _first_allowed(masks, starts[variable], len(masks), before)
+        total += scores[chosen[variable]]
+        before |= _bit(variable)
+    owns, last = np.empty(len(order), np.int64), len(order) - 1
     while True:
         for variable in range(len(order)):
             source = 0
             while order[source] != variable:
                 source += 1
             _move(order, source, last)
-            before = np.uint64(0)
+            before, own = np.uint64(0), starts[variable + 1] - 1
             passed = best = 0.0  # What the variables passed so far lose by coming before it.
             target = -1
             for place in range(len(order)):
-                score = passed + _best_score(choices, variable, before)
+                owns[place], score = own, passed + scores[own]
                 if target < 0 or score > best + (-_TOLERANCE if place == source else _TOLERANCE):
                     best, target = score, place
+                if place == last:
+                    break
                 other = order[place]
-                passed += _best_score(choices, other, before)
-                passed -= _best_score(choices, other, before | _bit(variable))
+                choice = with_it[other] = chosen[other]
+                if place < source:
+                    allowed = before | _bit(variable)
+                    with_it[other] = _first_allowed(masks, firsts[other, variable], choice, allowed)
+                else:
+                    chosen[other] = _first_allowed(masks, choice, len(masks), before)
+                passed += scores[chosen[other]] - scores[with_it[other]]
                 before |= _bit(other)
+                own = _first_allowed(masks, firsts[variable, other], own, before)
             _move(order, last, target)
-        previous, total, before = total, 0.0, np.uint64(0)
-        for variable in order:
-            total += _best_score(choices, variable, before)
-            before |= _bit(variable)
+            chosen[variable] = owns[target]
+            for place in range(target + 1, len(order)):
+                chosen[order[place]] = with_it[order[place]]
+        previous, total = total, 0.0
+        for choice in chosen:
+            total += scores[choice]
         if total < previous + _TOLERANCE:
             return total
 

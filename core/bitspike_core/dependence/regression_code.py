@@ -5,7 +5,8 @@ Cells need too many rows to follow several numeric parents at once. These codes 
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -47,26 +48,20 @@ class Regressions:
         return alone
 
     def _lengths(self, child: int, parents: Sequence[int]) -> list[tuple[int, float]]:
-        variables = self._variables
+        variables, rows = self._variables, len(self._variables[child].values)
         numbers = [parent for parent in parents if not variables[parent].is_label] + [child]
-        gapped = [number for number in numbers if not variables[number].present.all()]
+        gapped = [number for number in numbers if variables[number].count < rows]
         splitting = frozenset(parents).difference(numbers).union(gapped)
         if self._groups(splitting)[1] > _MOST_GROUPS:
             return []
         count, size = self._groups(splitting)[1], len(numbers) * TERMS
         blocks = np.empty((count, len(numbers), TERMS, len(numbers), TERMS))
-        for i, first in enumerate(numbers):
-            for j, second in enumerate(numbers):
-                block = self._products(splitting, min(first, second), max(first, second))
-                blocks[:, i, :, j] = block if first <= second else block.transpose(0, 2, 1)
-        products, own = blocks.reshape(count, size, size), size - TERMS
-        products = products[products[:, own + UNTIED_SCORE, own + UNTIED_SCORE] > 0]
-        lengths = []
-        for target, terms in _MODELS if len(numbers) > 1 else _MODELS[:2]:
-            chosen = [ONE, *(start + term for start in range(0, own, TERMS) for term in terms)]
-            read = np.array([*chosen, own + target])
-            lengths.append((target, _fitted_bits(products, read, max(variables[child].count, 1))))
-        return lengths
+        for (i, first), (j, second) in combinations_with_replacement(enumerate(numbers), 2):
+            # Only the lower triangle is read.
+            block = self._products(splitting, min(first, second), max(first, second))
+            blocks[:, j, :, i] = block if second <= first else block.transpose(0, 2, 1)
+        products, count = blocks.reshape(count, size, size), max(variables[child].count, 1)
+        return [(own, _fitted_bits(products, read, count)) for own, read in _models(len(numbers))]
 
     def _find_groups(self, splitting: frozenset[int]) -> tuple[Ints, int]:
         """Rows are grouped by their labels, and by which of their numbers are missing."""
@@ -78,9 +73,22 @@ class Regressions:
 
     def _find_products(self, splitting: frozenset[int], first: int, second: int) -> Floats:
         groups, count = self._groups(splitting)
+        ours, theirs = self._variables[first].terms, self._variables[second].terms
+        if count == 1:
+            return np.asarray(ours.T @ theirs)[None]
         products = np.zeros((count, TERMS, TERMS))
-        _add_products(groups, self._variables[first].terms, self._variables[second].terms, products)
+        _add_products(groups, ours, theirs, products)
         return products
+
+
+@cache
+def _models(numbers: int) -> list[tuple[int, Ints]]:
+    """Each model's target and its terms, among those of so many numbers with the child last."""
+    own, starts = (numbers - 1) * TERMS, range(0, (numbers - 1) * TERMS, TERMS)
+    return [
+        (target, np.array([ONE, *(at + term for at in starts for term in terms), own + target]))
+        for target, terms in (_MODELS if numbers > 1 else _MODELS[:2])
+    ]
 
 
 @kernel
@@ -117,6 +125,8 @@ def _marginal_bits(products: Floats, chosen: Ints, scale: float) -> float:
     nats, ridge, prior_squares = 0.0, scale * _RIDGE, scale * _PRIOR_SQUARES
     for group in range(len(products)):
         rows, squares = products[group, ONE, ONE], 0.0
+        if products[group, chosen[-1], chosen[-1]] == 0:  # The child is missing here.
+            continue
         for i in range(size):  # Cholesky's factor, whose last pivot is what remains unexplained.
             for j in range(i + 1):
                 rest = products[group, chosen[i], chosen[j]]

@@ -32,11 +32,13 @@ class Smoother:
     """
 
     def __init__(self, given: Sequence[Variable], targets: Floats) -> None:
-        self._terms, self._products = np.zeros((len(targets), 0)), np.zeros((0, 0))
-        self._add(np.hstack(list(_terms(given))))
+        terms = list(_terms(given))
         numbers = [variable.standard for variable in given if not variable.is_label]
         if len(numbers) > 1 and len(targets) >= _ROWS_FOR_A_SUM * len(numbers):
-            self._add(np.hstack([own for target in targets.T for own in _of_sum(numbers, target)]))
+            terms += [own for target in targets.T for own in _of_sum(numbers, target)]
+        self._terms: list[Floats] = []
+        self._products = np.zeros((0, 0))
+        self._add(np.vstack([own.T for own in terms], dtype=float))
         orders = [np.argsort(values) for values in numbers]
         for _ in range(_JUMP_ROUNDS if len(targets) >= 4 * _JUMP_REACH else 0):
             residuals = self.residuals(targets)[0]
@@ -47,28 +49,32 @@ class Smoother:
             ]
             if not jumps:
                 break
-            self._add(10.0 * np.column_stack(jumps))
+            self._add(10.0 * np.array(jumps))
 
     def _add(self, terms: Floats) -> None:
-        terms = terms - terms.mean(axis=0)
-        across = self._terms.T @ terms
-        self._products = np.block([[self._products, across], [across.T, terms.T @ terms]])
-        self._terms = np.hstack([self._terms, terms])
+        """A line for each term. They are kept as they come, since joining them is slow."""
+        terms -= terms.mean(axis=1, keepdims=True)
+        across = np.vstack([np.zeros((0, len(terms))), *(own @ terms.T for own in self._terms)])
+        self._products = np.block([[self._products, across], [across.T, terms @ terms.T]])
+        self._terms.append(terms)
         squares, self._axes = np.linalg.eigh(self._products)
         self._squares = squares.clip(0)
-        self._inverses = 1 / (self._squares + len(terms) * _PENALTIES[:, None])
+        self._inverses = 1 / (self._squares + terms.shape[1] * _PENALTIES[:, None])
 
     def residuals(self, columns: Floats) -> tuple[Floats, Floats]:
         """Each column's, under the penalty that suits it; and the share of freedom left to it."""
         rows, centred = len(columns), columns - columns.mean(axis=0)
-        along = self._axes.T @ (self._terms.T @ centred)
+        along = self._axes.T @ np.vstack([own @ centred for own in self._terms])
         kept = self._inverses * self._squares
         unexplained = (centred**2).sum(axis=0) - (self._inverses * (2 - kept)) @ along**2
         spent = (kept.sum(axis=1) + 1) / rows
         room = np.maximum(1 - _FREEDOM_PRICE * spent, 1e-9)[:, None]
         best = np.argmin(np.maximum(unexplained, 1e-12) / room**2, axis=0)
-        fitted = self._terms @ (self._axes @ (self._inverses[best].T * along))
-        return centred - fitted, 1 - spent[best]
+        ends = np.cumsum([len(own) for own in self._terms])
+        slopes = np.split(self._axes @ (self._inverses[best].T * along), ends[:-1])
+        for own, terms in zip(slopes, self._terms, strict=True):
+            centred -= (own.T @ terms).T
+        return centred, 1 - spent[best]
 
 
 def _jumps(residuals: Floats, targets: Floats) -> Ints:

@@ -95,11 +95,11 @@ class Variable:
         return [self._level(np.floor(self._ranks * 2**depth)) for depth in range(1, DEPTH + 1)]
 
     @cached_property
-    def merges(self) -> list[Ints]:
+    def merges(self) -> Ints:
         """For each level, where each of the finest cells lies."""
         finest, size = self.levels[-1]
         examples = np.unique(finest, return_index=True)[1][:size]
-        return [cells[examples].astype(np.int64) for cells, _ in self.levels]
+        return np.array([cells[examples] for cells, _ in self.levels], np.int64)
 
     def _level(self, cell_of: NDArray[np.number]) -> tuple[Bytes, int]:
         occupied, numbers = np.unique(cell_of, return_inverse=True)
