@@ -94,7 +94,7 @@ def _wandering_nats(line: Floats, slope: Floats) -> float:
 def _filtered_nats(line: Floats, persistences: Floats, noises: Floats) -> Floats:
     squares, logs = np.zeros((2, len(noises)))
     _filter(line, persistences, noises, squares, logs)
-    return np.asarray(_noise_nats(squares, np.array(len(line))) + logs / 2)
+    return _noise_nats(squares, np.array(len(line))) + logs / 2
 
 
 @kernel
@@ -131,7 +131,8 @@ def _block_nats(lines: Floats, known_cuts: Ints) -> Iterator[Floats]:
     def totals_of(*borders: int) -> Floats:
         """The squares that these blocks' levels explain, their number, and ln of their sizes."""
         sizes, own = (np.diff(part[list(borders)], axis=0) for part in (counts, sums))
-        return np.sum([own**2 / sizes.clip(1), sizes > 0, np.log(sizes.clip(1))], axis=1)
+        parts = own**2 / sizes.clip(1), sizes > 0, np.log(sizes.clip(1))
+        return np.array([part.sum(axis=0) for part in parts])
 
     def best_cut(start: int, stop: int) -> tuple[float, int, int, int]:
         return (*_best_cut(sums, counts, weights, start, stop), start, stop)

@@ -190,7 +190,7 @@ def power_law(partition: Partition, known_size: int | None) -> Laws:
         return upper_gammas(-d, cutoff, _CUT_OFF_COUNTS + 1)
 
     def chance_of_seen(d: Floats, cutoff: Floats, scale: Floats, unseen: Floats) -> Floats:
-        return np.asarray((1 + scale) ** -d * upper_gamma(-d, cutoff / (1 + scale)) - unseen)
+        return (1 + scale) ** -d * upper_gamma(-d, cutoff / (1 + scale)) - unseen
 
     def log_density(d: Floats, log_cutoff: Floats, log_scale: Floats) -> Floats:
         cutoff, scale = np.exp(log_cutoff), np.exp(log_scale)
@@ -200,7 +200,8 @@ def power_law(partition: Partition, known_size: int | None) -> Laws:
         logs = logs + log_rising(high, -d[..., None]) @ partition.labels[~is_low]
         logs = logs + gammaln(size) - size * np.log(seen) - partition.n * np.log1p(1 / scale)
         logs += _log_labels_prior(size * (1 + tails[..., 0] / seen), known_size)
-        return logs + _log_size_prior(np.log1p(scale) - log_cutoff) - math.log(_STEEPEST)
+        logs += _log_size_prior(np.log1p(scale) - log_cutoff) - math.log(_STEEPEST)
+        return np.asarray(logs)
 
     ranges = [(0.0, _STEEPEST), _LOG_CUTOFFS, (-6.0, math.log(partition.n) + 6)]
     logs, (d, log_cutoff, log_scale) = _averaged_over_last(*_integrate(log_density, ranges, 18))
