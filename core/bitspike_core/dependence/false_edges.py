@@ -97,14 +97,18 @@ class EdgeTests:
         """The likeliest common causes: each alone, and then the best two together."""
         strongest = sorted(sorted(nearby), key=lambda cause: -self._foretold(edge, [cause]))
         # The codes underrate a sharp curve, so the cause may be neither nearby nor the strongest.
-        least = max(self._saving(edge, ()) / 3, self._echo_bits(edge))
+        least = self._echo_bits(edge)
         numbers = (own for own, it in enumerate(self._families.variables) if not it.has_own_cells)
-        if close := [
-            own for own in numbers if own not in edge and self._foretold(edge, [own]) > least
-        ]:
+        strong = (own for own in numbers if own not in edge and self._foretold(edge, [own]) > least)
+        if close := [own for own in strong if self._tells_enough(edge, frozenset([own]))]:
             yield frozenset([max(close, key=lambda cause: self._sides(edge, cause)[0])])
         yield from (frozenset([cause]) for cause in strongest[:_MOST_CAUSES])
         yield frozenset(strongest[:2])
+
+    def _tells_enough(self, edge: Edge, given: frozenset[int]) -> bool:
+        """To be a common cause. The codes see only a part of that, and least in steps and waves."""
+        foretold, own = self._foretold(edge, given), max(self._saving(edge, ()), 0)
+        return foretold > own / 2 or (foretold > own / 3 and self._is_finer(edge, given))
 
     def _echo_bits(self, edge: Edge) -> float:
         return _ECHO_BITS * min(self._families.variables[end].count for end in edge)
@@ -149,7 +153,7 @@ class EdgeTests:
         needed = self._echo_bits(edge)
         for given in explanations:
             foretold = self._foretold(edge, given)
-            if foretold <= max(self._saving(edge, ()) / 3, 0):
+            if not self._tells_enough(edge, given):
                 continue
             is_little_left = self._saving(edge, given) <= min(saving, _PLAIN_BITS) / 4
             if is_little_left and not self._is_finer(edge, given):
