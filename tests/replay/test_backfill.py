@@ -46,7 +46,8 @@ def world(tmp_path_factory):
     }
     settings = {"scrape_interval": "1s", "external_labels": {"cluster": "before"}}
     config = {"global": settings, "scrape_configs": [scrape]}
-    start = 1000 * (int(time.time()) - 2 * ALL) + 137
+    # Mid-window: live samples that began just after an edge would be extrapolated back to it.
+    start = 10_000 * (int(time.time() - 2 * ALL) // 10) - 4863
     times = [(start + 2000 * row) / 1000 for row in range(ALL)]
     series = shop(times, slow_from=600)
     with Receiver() as receiver, prometheus(folder, config, "--query.max-samples=3000") as source:
