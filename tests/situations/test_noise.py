@@ -38,3 +38,16 @@ def test_a_slowdown_pages_though_the_band_soon_holds_it(server, own):
     [page] = pages(server, own, "request_latency_seconds", seconds, 15)
     assert page["labels"]["instance"].endswith("api-7")
     assert page["escalated_at"] < own.start + 15 * 412
+
+
+def test_a_nightly_job_stops_paging_though_every_pod_is_replaced_daily(server, own):
+    random, rows, series = np.random.default_rng(0), np.arange(288), []
+    for day, surge in enumerate((10, 10, 10, 10, 100)):
+        times = own.start + 300 * (288 * day + rows)
+        for pod in range(6):
+            written = random.lognormal(10, 0.1, 288) * np.where(abs(rows - 200) < 5, surge, 1)
+            labels = {"job": "api", "instance": f"api-{day}-{pod}"}
+            series.append(Series("written_bytes_total", labels, times, written.cumsum()))
+    send(server.http, own(series), 6000)
+    found = situations(server.http, severity="critical", match=own.match)
+    assert [(each["started_at"] - own.start) // 86_400 for each in found] == [0, 1, 4]

@@ -118,14 +118,15 @@ def size_of(line: np.void, level: float, harm: int, stream: str) -> float:
     share = share_of(usual, level, harm)
     doublings = -math.log2(max(1 - share, _VASTEST))
     size = ramp(share, _LEAST_SHARE, _FULL_SHARE) + _PER_DOUBLING * max(doublings - 1, 0)
+    if not line["needs_novelty"]:
+        maturity = ramp(float(line["age"]), 0.0, _MATURE_SECONDS)
+        novelty = max(novelty, _FAMILIAR_HARM if harm else _FAMILIAR * maturity)
     if not harm:
-        if not line["stood_still"]:
-            novelty = max(novelty, _FAMILIAR * ramp(float(line["age"]), 0.0, _MATURE_SECONDS))
         # Any first step of a flat series scores very high, so that earns no more here.
         size *= min(float(line["peak"]) / critical, 1.0) * novelty
         # More free space is good news, and less is judged by its limit.
         return size * _BENIGN if is_room(stream) or _is_benign(line, level) else size
-    size *= max(novelty, _FAMILIAR_HARM) * (_COARSE if line["is_coarse"] else 1.0)
+    size *= novelty * (_COARSE if line["is_coarse"] else 1.0)
     size *= min(max(float(line["peak"]), float(line["bits"]) / _TELLING_ROWS) / critical, _RAREST)
     if counts_errors and line["interval"] > 0:
         errors = (level - usual) * float(line["interval"]) * max(int(line["span"]), FIRST_ROWS)

@@ -1,7 +1,9 @@
 """What one weigher has learned of a fleet's past, for another that has not seen it."""
 
+from typing import Annotated
+
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from bitspike.errors import DamagedState, InvalidInput
 from bitspike.shards.records import Unsealer, seal
@@ -9,9 +11,13 @@ from bitspike.situations.jobs import JobProfile
 from bitspike.situations.weigher import Weigher
 from bitspike_core.situations.attendance import new_job
 from bitspike_core.situations.kins import new_kin
+from bitspike_core.situations.routines import ROUTINES
 
 LESSONS = "lesson"
 """A kind of document, which the weigher deletes once it has taken it in."""
+
+
+_Routine = tuple[float, float, Annotated[int, Meta(ge=0, lt=2**31)]]
 
 
 class _Kin(Struct, array_like=True):
@@ -23,6 +29,7 @@ class _Kin(Struct, array_like=True):
     high: float
     typical: float
     trickle: float
+    routines: Annotated[list[_Routine], Meta(min_length=ROUTINES, max_length=ROUTINES)]
 
 
 class _Job(Struct):
@@ -41,9 +48,10 @@ def lesson_of(weigher: Weigher) -> bytes:
     lesson = {
         name: _Job(float(registry.jobs[name]["first"]), job) for name, job in weigher.jobs.items()
     }
-    for key, job, _, first, rows, week, lows, highs, *usual in registry.kins.records.tolist():
-        if min(lows) <= max(highs):
-            kin = _Kin(key, first, rows, week, float(min(lows)), float(max(highs)), *usual)
+    for record in registry.kins.records.tolist():
+        key, job, _, first, rows, week, lows, highs, typical, trickle, routines = record
+        if (low := float(min(lows))) <= (high := float(max(highs))):
+            kin = _Kin(key, first, rows, week, low, high, typical, trickle, routines.tolist())
             lesson[registry.jobs.keys[job]].kins.append(kin)
     return seal(lesson)
 
@@ -78,6 +86,8 @@ def apply_lesson(weigher: Weigher, lesson: Lesson) -> None:
             if not kin["rows"]:
                 kin["typical"], kin["trickle"] = each.typical, each.trickle
             kin["first"], kin["week"] = min(kin["first"], each.first), max(kin["week"], each.week)
+            if each.rows > kin["rows"]:
+                kin["routines"] = each.routines
             kin["rows"] = max(kin["rows"], each.rows)
             kin["lows"][0] = min(kin["lows"][0], each.low)
             kin["highs"][0] = max(kin["highs"][0], each.high)

@@ -18,6 +18,7 @@ from bitspike_core.records import Records, clip, layout
 from bitspike_core.situations.attendance import MISSED_SCRAPES, SETTLED_SCRAPES
 from bitspike_core.situations.kins import learn_ordinary, learn_trickle, usual_range
 from bitspike_core.situations.ripples import add_ripple
+from bitspike_core.situations.routines import learn_routine, routine_ceiling
 from bitspike_core.situations.signs import NOTABLE_SCORE
 from bitspike_core.table.figures import INTERVAL, ROWS, WATCH
 from bitspike_core.table.rows import CHANGE_UNIT, FIELD_SIZE, FIRST_FIELD, MARKS, MUTED, TIME
@@ -34,6 +35,7 @@ _RETURN_ROWS, _RETURN_SECONDS = 6, 300.0
 _BLIND_ROWS = 4
 """A forecast means nothing before these."""
 _HOME_RATE, _SLOWER = 1 / 32, 1.5
+_ROUTINE_ROWS = 4
 _BORN_FACTOR, _BORN_MARGIN, _BORN_SECONDS = 3.0, 1.5, 86_400.0
 
 NO_HARM, LATENCY, ERRORS, AVAILABILITY, OUTAGE = range(5)
@@ -53,7 +55,7 @@ LINE = layout(
     is_coarse="?",  # a histogram's p99, which leaps from bucket to bucket
     is_born="?",  # it departed from its kin, before it had a band
     is_borne_out="?",
-    stood_still="?",  # it was the forecast that moved, as when a restart shifts a cycle
+    needs_novelty="?",  # it counts only beyond its kin's range
     ending="u1",
     side="i1",
     rows_back="i2",
@@ -121,7 +123,7 @@ def _begin(line: Record, kin: Record, time: float, usual: float, edge: float, si
     line.kin_trickle = kin.trickle
     line.rows = line.rows_back = line.span = 0
     line.peak = line.bits = line.distance = line.sum = 0.0
-    line.is_borne_out = line.is_born = line.stood_still = False
+    line.is_borne_out = line.is_born = line.needs_novelty = False
 
 
 @inlined
@@ -157,6 +159,7 @@ def _departs(
 ) -> bool:
     """For a rare value. Begins a departure if so."""
     low, usual, high = band
+    is_in_band = low <= value <= high
     is_latency = line.harm == LATENCY and not line.is_coarse
     if is_latency and is_alarmed and value > _SLOWER * line.home > 0.0:
         # A band soon widens to hold a noisy or gradual slowdown.
@@ -174,7 +177,13 @@ def _departs(
     if line.rows:
         _end(line, time, ACCEPTED, found)
     _begin(line, kin, time, usual, high if side > 0 else low, side)
-    line.stood_still = abs(value - previous) < abs(usual - previous)
+    line.needs_novelty = is_in_band
+    if not line.harm:
+        # It may be the forecast that moved, as when a restart has shifted a cycle.
+        line.needs_novelty = abs(value - previous) < abs(usual - previous)
+        ceiling = routine_ceiling(kin.routines, time)
+        if side > 0 and ceiling > usual:
+            line.kin_high, line.needs_novelty = max(line.kin_high, ceiling), True
     return True
 
 
@@ -192,7 +201,9 @@ def _stay(line: Record, time: float, value: float, score: float, found: Found) -
 
 
 @inlined
-def _is_still_away(line: Record, time: float, value: float, is_over: bool, found: Found) -> bool:
+def _is_still_away(
+    line: Record, kin: Record, time: float, value: float, is_over: bool, found: Found
+) -> bool:
     """Ends the departure, if it has been back for long enough or has run its course."""
     # Most of the way back from a large change is back.
     near = max(line.reach, min(0.25 * line.distance, 0.5 * abs(line.usual)))
@@ -202,6 +213,8 @@ def _is_still_away(line: Record, time: float, value: float, is_over: bool, found
     line.rows_back += not is_away
     is_long = line.rows_back > 1 and time - line.last > _RETURN_SECONDS
     if line.rows_back >= min(line.rows, _RETURN_ROWS) or is_long:
+        if line.rows >= _ROUTINE_ROWS and line.side > 0 and not line.harm:
+            learn_routine(kin.routines, line.began, line.sum / line.span)
         _end(line, time, RETURNED, found)
     elif is_over or (line.rows >= _UNBORNE_ROWS and not line.is_borne_out):
         _end(line, time, ACCEPTED if line.is_born or not is_over else RETURNED, found)
@@ -248,7 +261,7 @@ def follow_rows(
                 kin = tables.kins[line.kin]
                 is_over = marks % MUTED // CHANGE_UNIT == RESOLVED
                 previous, line.previous, was_home = line.previous, value, not line.rows
-                is_away = line.rows > 0 and _is_still_away(line, time, value, is_over, found)
+                is_away = line.rows > 0 and _is_still_away(line, kin, time, value, is_over, found)
                 line.wary_rows = max(line.wary_rows - 1, 0)
                 if marks < MUTED and learned < WARM_UP_ROWS and not line.rows:
                     is_away = _is_born_astray(line, kin, time, value, instance.interval)

@@ -5,6 +5,7 @@ import math
 from bitspike_core.arrays import Record
 from bitspike_core.compiled import inlined
 from bitspike_core.records import layout
+from bitspike_core.situations.routines import ROUTINE, ROUTINES
 
 WEEK = 7 * 86_400.0
 _TYPICAL_RATE, _TRICKLE_RATE = 1 / 64, 1 / 256
@@ -21,11 +22,12 @@ KIN = layout(
     highs=("f8", 2),
     typical="f8",
     trickle="f8",  # for errors: their mean rate, counting only a few to a row
+    routines=(ROUTINE, ROUTINES),
 )
 
 
 def new_kin(key: int, job: int, job_first: float) -> tuple[object, ...]:
-    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, 0.0, 0.0
+    return key, job, job_first, math.inf, 0.0, -math.inf, math.inf, -math.inf, 0.0, 0.0, 0
 
 
 @inlined
