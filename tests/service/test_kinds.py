@@ -57,6 +57,7 @@ async def test_behaviour_overrules_a_name_as_if_it_had_been_known(
         (NEAR_50, Basis.RULE, COUNTER, "counter"),
         (RISING % 9000, Basis.NAME, COUNTER, "counter"),
         (np.full(600, 5), Basis.NAME, COUNTER, "counter"),
+        (np.arange(600) % 100 // 60, Basis.NAME, COUNTER, "counter"),
         (SAWTOOTH, Basis.NAME, {}, "real"),
         (np.arange(600) // 3 % 2, Basis.NAME, COUNTER, "real"),
     ],

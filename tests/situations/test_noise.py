@@ -51,3 +51,19 @@ def test_a_nightly_job_stops_paging_though_every_pod_is_replaced_daily(server, o
     send(server.http, own(series), 6000)
     found = situations(server.http, severity="critical", match=own.match)
     assert [(each["started_at"] - own.start) // 86_400 for each in found] == [0, 1, 4]
+
+
+def test_what_a_restart_resets_pages_nobody_but_the_same_fall_without_one_does(server, own):
+    random, rows, series = np.random.default_rng(0), np.arange(900), []
+    for number in range(20):
+        labels, times = {"job": "api", "instance": f"api-{number}"}, own.start + 60.0 * rows
+        ages = np.where(rows < 300, rows + 5000, rows - 300)
+        cached = np.where(rows < 800, 1 - np.exp(-ages / 20), 0.01) * random.normal(1, 0.01, 900)
+        series += [
+            Series("uptime_seconds", labels, times, 60.0 * ages),
+            Series("cache_entries", labels, times, 1e5 * cached),
+            Series("requests_total", labels, times, 100.0 * ages + random.integers(20, size=900)),
+        ]
+    send(server.http, own(series), 1200)
+    found = situations(server.http, match=own.match)
+    assert [each["started_at"] for each in found] == [own.start + 60 * 800]

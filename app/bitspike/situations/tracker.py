@@ -37,7 +37,7 @@ _UNSEEN_VIEWS = {"absence", "floor", "limit", "max_bits"}
 """These find faults in values that may be well within their band."""
 _ACCEPTED_SECONDS = 86_400.0
 _RESOLUTIONS = {RETURNED: "recovered", ACCEPTED: "new_normal", STALE: "stale"}
-_GROWING_ROWS = 32
+_GROWING_ROWS, _RESTART_ROWS = 32, 2.5
 
 
 class DepartureTracker:
@@ -106,9 +106,11 @@ class DepartureTracker:
             departure = self._of_head(head, line)
         if 2 * line["repeats"] >= line["rows"] and "quantile" in departure.labels:
             harm = NO_HARM  # A summary repeats one slow event for as long as its window holds it.
-        size = size_of(line, level, harm, departure.stream)
+        is_reset = self._fell_at_restart(line)
+        size = 0.0 if is_reset else size_of(line, level, harm, departure.stream)
         if is_new:
-            if not size:
+            # One that was reset is kept, so that it stays weightless after the next restart.
+            if not (size or is_reset):
                 return []
             departure.harm, departure.is_sure = harm, harm == OUTAGE
             self.begin(departure)
@@ -125,6 +127,13 @@ class DepartureTracker:
         )
         departure.reweigh(time, size * lasting(int(line["rows"]), time - departure.began))
         return [departure]
+
+    def _fell_at_restart(self, line: np.void) -> bool:
+        """As uptime and caches do."""
+        if line["side"] > 0 or line["harm"] or line["is_rate"]:
+            return False
+        restarted = self._registry.instances.records["restarted"][line["instance"]]
+        return bool(abs(line["began"] - restarted) < _RESTART_ROWS * line["interval"])
 
     def _of_head(self, head: Head, line: np.void) -> Departure:
         index = int(line["field"])

@@ -31,6 +31,7 @@ INSTANCE = layout(
     lag="f8",  # behind its job's clock, when it last reported
     noted="f8",  # the time that was last passed on as a visit
     heard_at="f8",
+    restarted="f8",  # when one of its counters was last reset
     is_silent="?",
 )
 JOINED, SILENT, BACK, LATE = range(4)
@@ -42,7 +43,7 @@ def new_job(first: float) -> tuple[object, ...]:
 
 
 def new_instance(job: int) -> tuple[object, ...]:
-    return job, math.inf, -math.inf, math.inf, 0.0, -math.inf, -math.inf, False
+    return job, math.inf, -math.inf, math.inf, 0.0, -math.inf, -math.inf, -math.inf, False
 
 
 @inlined

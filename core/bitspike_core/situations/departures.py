@@ -250,6 +250,8 @@ def follow_rows(
                 line, start = tables.lines[firsts[stream] + field], FIRST_FIELD + FIELD_SIZE * field
                 value, expected = rows[at, start + 1], rows[at, start + 2]
                 low, high, score = rows[at, start + 3], rows[at, start + 4], rows[at, start + 6]
+                if value != value and rows[at, start] == rows[at, start] and learned > _BLIND_ROWS:
+                    instance.restarted = max(instance.restarted, time)
                 if value != value or time != time or (line.rows and time <= line.last):
                     continue
                 if line.seen and time - line.seen > MISSED_SCRAPES * instance.interval:

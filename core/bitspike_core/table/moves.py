@@ -12,7 +12,7 @@ _RESTART_SHARE = 0.1
 _RISES_TO_PROVE = 32
 _RISES_PER_RESTART = 500
 _RISES_PER_DIP = 20
-_FALLS_TO_PROVE = 4
+_FALLS_TO_PROVE, _ROWS_PER_FALL = 4, 50
 _ROWS_TO_RISE = 24
 
 
@@ -40,7 +40,8 @@ def is_counter(figures: Floats, rows: float, is_called_one: bool, basis: int) ->
         only_rises = dips == 0 and rises >= max(_RISES_TO_PROVE, _RISES_PER_RESTART * falls)
         return bool(basis < METADATA and only_rises)
     keeps_dipping = dips >= 2 and _RISES_PER_DIP * dips >= rises
-    # Weaker: it could be a counter that restarts about as often as it rises.
-    keeps_falling = basis < METADATA and falls >= _FALLS_TO_PROVE and 2 * falls >= rises
+    # Weaker: it could be a counter of rare events, which restarts about as often as it rises.
+    is_often = falls >= max(_FALLS_TO_PROVE, rows / _ROWS_PER_FALL)
+    keeps_falling = basis < METADATA and is_often and 2 * falls >= rises
     never_counted = basis == HINT and rows >= _ROWS_TO_RISE and rises <= falls
     return not (keeps_dipping or keeps_falling or never_counted)
