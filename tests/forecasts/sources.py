@@ -108,6 +108,8 @@ UNCHANGING = NOISES | {
     "AR(0.9)": lambda rng, n: carried(rng.normal(size=n + 50), 0.9)[50:],
     "AR(0.9), heavy tails": lambda rng, n: carried(rng.standard_t(3, n + 50), 0.9)[50:],
     "random walk": lambda rng, n: rng.normal(size=n).cumsum(),
+    "smooth walk": lambda rng, n: _smooth(rng, n).cumsum(),
+    "smooth noise": lambda rng, n: _smooth(rng, n),
     "trend and season": lambda rng, n: NOISES["season"](rng, n) + np.linspace(0, 30, n),
     "working week": lambda rng, n: rng.normal(size=n) - 6 * (np.arange(n) % 7 > 4),
     "sawtooth": lambda rng, n: (
@@ -208,6 +210,78 @@ SHORT = {
     ),
     "turns of a smooth walk": _short(
         lambda rng, at, n: (_moves(rng, at, 3, 8) + _smooth(rng, n)).cumsum(), 30, 500
+    ),
+}
+
+
+def _recorded(values):
+    """Of 50 to 1,000 rows, kept to four figures. Half of them lack some values."""
+
+    def source(rng):
+        found, rows = _short(values, 50, 1000)(rng)
+        unit = 10 ** np.floor(np.log10(np.ptp(found)) - 3)
+        is_missing = rng.random(len(found)) < rng.choice([0, 0.04])
+        return np.where(is_missing, np.nan, np.rint(found / unit) * unit), rows
+
+    return source
+
+
+def _months(rng, n):
+    return np.resize(carried(rng.normal(size=12), 0.7), n)
+
+
+def _bends(rng, at):
+    """Lines that each rise or fall by about 1 more than the last would have."""
+    return _moves(rng, at, 0.7, 2).cumsum() * (at[-1] + 1) / len(at)
+
+
+def _drift(rng, n):
+    """A walk that goes about 1 in all."""
+    return rng.normal(size=n).cumsum() / np.sqrt(n)
+
+
+# Like published figures and logs, with changes that show in a chart.
+RECORDED = {
+    "output": _recorded(
+        lambda rng, at, n: np.exp(
+            np.linspace(0, 2, n)
+            - 0.3 * carried(0.6 * at, 0.4)
+            + 0.05 * carried(np.diff(_drift(rng, n + 1)), 0.4).cumsum()
+        )
+    ),
+    "population": _recorded(
+        lambda rng, at, n: 20 + _bends(rng, at) + 0.3 * _drift(rng, n).cumsum() / n
+    ),
+    "emissions": _recorded(
+        lambda rng, at, n: 20 + _bends(rng, at) + 0.2 * _drift(rng, n) + 0.02 * rng.standard_t(5, n)
+    ),
+    "passengers": _recorded(
+        lambda rng, at, n: np.exp(
+            np.linspace(0, 1, n)
+            + _moves(rng, at, 0.2, 0.5)
+            + 0.08 * (_months(rng, n) + _drift(rng, n) + 0.4 * rng.normal(size=n))
+        )
+    ),
+    "price": _recorded(
+        lambda rng, at, n: np.exp(
+            _moves(rng, at, 0.3, 0.7) + 0.2 * rng.standard_t(4, n).cumsum() / np.sqrt(n)
+        )
+    ),
+    "river": _recorded(
+        lambda rng, at, n: 900 + _moves(rng, at, 180, 350) + carried(rng.normal(0, 110, n), 0.25)
+    ),
+    "cases": _recorded(
+        lambda rng, at, n: rng.poisson(rng.gamma(20, np.exp(_moves(rng, at, 0.6, 1.3)))) * 1.0
+    ),
+    "sensor": _recorded(
+        lambda rng, at, n: _moves(rng, at, 4, 12) + _drift(rng, n) + NOISES["outliers"](rng, n)
+    ),
+    "curve": _recorded(
+        lambda rng, at, n: (
+            30 * np.tanh(np.linspace(-2, rng.uniform(0, 2), n))
+            + _moves(rng, at, 6, 12)
+            + rng.normal(size=n)
+        )
     ),
 }
 

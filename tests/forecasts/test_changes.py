@@ -13,7 +13,7 @@ from scipy.special import gammaln
 
 from bitspike import Stream, change_points
 from bitspike.errors import InvalidInput
-from bitspike_core.changes.numbers import PRIOR_ROWS, Search
+from bitspike_core.changes.search import PRIOR_ROWS, Search
 from bitspike_core.changes.segments import SHORTEST, measured
 from tests.forecasts.sources import NOISES, SHORT, START, UNCHANGING, carried, changing, f1, length
 

@@ -41,10 +41,7 @@ def are_slight(changes: list[NumberChange], curve: Floats, positions: Ints) -> N
     """On a smooth curve every wobble saves bits. Corners count as Douglas and Peucker pick them."""
     least = _VISIBLE * np.ptp(curve)
     bounds = np.array([0, *(one.place for one in changes), len(curve)])
-    is_plain = [
-        one.kind == "level" or (one.kind == "spread" and abs(one.after - one.before) > least / 4)
-        for one in changes
-    ]
+    is_plain = [one.kind != "slope" and abs(one.after - one.before) > least / 4 for one in changes]
     is_kept = np.array([True, *is_plain, True])
     spans = sliding_window_view(np.flatnonzero(is_kept), 2).tolist()
     while spans:

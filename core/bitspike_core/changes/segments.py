@@ -17,6 +17,7 @@ SHORTEST = 5
 SUM, SQUARES, PRODUCTS, ESCAPES = range(4)
 FIXED_BITS, LINE_FACTOR = range(2)
 _RIVALS = 24
+_VAGUEST = 5
 _MOST_PLACES = 2**15
 
 
@@ -151,6 +152,20 @@ def _measure(code: Code, starts: Ints, stops: Ints, bits: Floats, is_line: Ints)
             is_line[segment] = line < level
 
 
+@kernel
+def vague_bits(code: Code, bounds: Ints) -> float:
+    """What is saved by naming each split's row only as exactly as the values tell it."""
+    bits = 0.0
+    for split in range(1, len(bounds) - 1):
+        start, place, stop = bounds[split - 1], bounds[split], bounds[split + 1]
+        own, rows = _bits(code, start, place) + _bits(code, place, stop), 0.0
+        first = max(place - _VAGUEST, start + SHORTEST)
+        for row in range(first, min(place + _VAGUEST, stop - SHORTEST) + 1):
+            rows += 2.0 ** min(own - _bits(code, start, row) - _bits(code, row, stop), 0.0)
+        bits += math.log2(rows)
+    return bits
+
+
 class Segments(NamedTuple):
     bounds: Ints
     """0, the splits, and the number of values."""
@@ -181,6 +196,13 @@ def _places(code: Code) -> tuple[Ints, int]:
     return np.concatenate(([0], places[places > 0], [size])), stride
 
 
+def polished(code: Code, bounds: Ints, price: float, stride: int = 1) -> Segments:
+    """With each split moved to its best row, or dropped. This overwrites `bounds`."""
+    for reach in (64 * stride, 2 * stride, 2 * stride):
+        bounds = bounds[: _polish(code, bounds, price, reach)]
+    return segments_at(code, bounds, price)
+
+
 def shortest_segments(code: Code, price: float) -> Segments:
     """Each split costs `price` bits."""
     places, stride = _places(code)
@@ -190,10 +212,7 @@ def shortest_segments(code: Code, price: float) -> Segments:
     path = [len(places) - 1]
     while path[-1]:
         path.append(int(starts[path[-1]]))
-    bounds = places[path[::-1]]
-    for reach in (64 * stride, 2 * stride, 2 * stride):
-        bounds = bounds[: _polish(code, bounds, price, reach)]
-    return segments_at(code, bounds, price)
+    return polished(code, places[path[::-1]], price, stride)
 
 
 def running_sums(*columns: Floats | Ints) -> np.ndarray:
