@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bitspike_core.arrays import Floats, Ints
-from bitspike_core.compiled import kernel
 from bitspike_core.forecasts.experts import LINE_BITS, WINDOWS, Experts
+from bitspike_core.forecasts.quantiles import kindred_quantiles, opinion_quantiles
 
 _CASES = 384
 _HORIZON_RATIO = 4
@@ -16,13 +16,15 @@ _WEIGHT_DECAY, _ERROR_DECAY = 1.5, 0.7
 """A case counts as its age to minus this power: for the experts' weights, and for their errors."""
 _ESCAPE = 6.0
 """In mean errors. The code charges no more for a larger one."""
-_EVIDENCE = 16.0
-"""An expert's weight is that of its code for this many values."""
+_EVIDENCE, _OPINION_EVIDENCE = 16.0, 10.0
+"""An expert's weight is that of its code for this many values: in the mix, and as an opinion."""
+_KINDRED = 1.7
+"""An error counts half if its forecast's height was a mean error over this from the new one's."""
 _CARRIED = 0.4
 """The share of an expert's code length that comes from the horizon before."""
 _BIAS = 0.03
 """The square of the errors' median, over that of their spread, at which half of it is believed."""
-_WIDENING, _FEW_ROWS, _OVERLAP = 1.03, 2.0, 2.4
+_WIDENING, _FEW_ROWS, _OVERLAP = 0.87, 6.0, 2.4
 """The band's factor: always, and then over the number of rows, alone and times the overlap."""
 _UNDERSTATED = 1.25
 """A short past shows less growth in the errors than there is, by about this factor."""
@@ -55,6 +57,20 @@ class _Record(NamedTuple):
         return self.horizon * max(1.0 - (self.noise / self.spread) ** 2, 0.0)
 
 
+def _likeness(experts: Experts) -> Floats:
+    """For each row, from 0 to 1: whether it was as far from its usual level as the last row is."""
+    sizes = np.abs(experts.departures())
+    sizes = np.arcsinh(sizes / (sizes.mean() + _TINY))
+    likeness: Floats = 1.0 / (1.0 + (sizes - sizes[-1]) ** 2)
+    return likeness
+
+
+def _weights(bits: Floats, evidence: float) -> Floats:
+    weights: Floats = np.exp2(evidence * (bits.min() - bits))
+    weights /= weights.sum()
+    return weights
+
+
 def _cases(cells: Ints, horizon: int) -> tuple[Ints, Ints, Floats, Floats]:
     """Origins and targets, sparser in the past; their ages, and the rows that each stands for."""
     first = int(np.searchsorted(cells, cells[min(len(cells) // 4, 96)] + horizon))
@@ -78,11 +94,11 @@ def _mix(weights: Floats, points: Floats, seasonal: Floats) -> tuple[Floats, Flo
     return mixed, heights
 
 
-def _backtest(experts: Experts, horizon: int, before: _Record | None) -> _Record:
+def _backtest(experts: Experts, likeness: Floats, horizon: int, before: _Record | None) -> _Record:
     cells = experts.cells
     origins, targets, ages, rows = _cases(cells, horizon)
     points, seasonal = experts.predict(origins, cells[targets] - cells[origins])
-    values, shares = experts.values[targets], rows * ages**-_WEIGHT_DECAY
+    values, shares = experts.values[targets], rows * ages**-_WEIGHT_DECAY * likeness[origins]
     shares /= shares.sum()
     misses = points.reshape(-1, len(values)) - values
     np.abs(misses, out=misses)
@@ -91,8 +107,7 @@ def _backtest(experts: Experts, horizon: int, before: _Record | None) -> _Record
     bits = (np.log2(misses @ shares + _TINY).reshape(len(points), -1) + LINE_BITS).ravel()
     if before is not None:
         bits += _CARRIED * (before.bits - bits)
-    weights = np.exp2(_EVIDENCE * (bits.min() - bits))
-    weights /= weights.sum()
+    weights = _weights(bits, _EVIDENCE)
 
     mixed, heights = _mix(weights, points, seasonal)
     shares = rows * ages**-_ERROR_DECAY
@@ -106,46 +121,27 @@ def _backtest(experts: Experts, horizon: int, before: _Record | None) -> _Record
     return _Record(horizon, bits, weights, errors, shares, heights[order], size, spread, noise)
 
 
-@kernel
-def _kindred_quantiles(
-    errors: Floats,
-    shares: Floats,
-    heights: Floats,
-    wanted: Floats,
-    levels: Floats,
-    counted: Floats,
-    quantiles: Floats,
-) -> None:
-    """For each `wanted` height, quantiles of the errors, of which those made near it count most."""
-    for step, height in enumerate(wanted):
-        for case in range(len(errors)):
-            counted[case] = shares[case] / (1.0 + (heights[case] - height) ** 2)
-        total = 0.0
-        for case in range(len(errors)):
-            counted[case], total = total + 0.5 * counted[case], total + counted[case]
-        above = 0
-        for column, level in enumerate(levels):
-            while above < len(errors) - 1 and counted[above] < level * total:
-                above += 1
-            below = max(above - 1, 0)
-            part = (level * total - counted[below]) / (counted[above] - counted[below] + 1e-300)
-            part = min(max(part, 0.0), 1.0)
-            quantiles[step, column] = errors[below] + part * (errors[above] - errors[below])
-
-
 def _quantiles_by(record: _Record, experts: Experts, aheads: Ints, levels: Floats) -> Floats:
     """The band's middle, and then each level's distance from it. `levels` has the anchors."""
     last = np.full(len(aheads), len(experts.values) - 1)
-    mixed, heights = _mix(record.weights, *experts.predict(last, aheads))
-    errors, unit = np.empty((len(aheads), len(levels))), 1.0 / record.size
+    points, seasonal = experts.predict(last, aheads)
+    mixed, heights = _mix(record.weights, points, seasonal)
+    errors, unit = np.empty((len(aheads), len(levels))), _KINDRED / record.size
     known = record.errors, record.shares, record.heights * unit
-    _kindred_quantiles(*known, heights * unit, levels, np.empty(len(record.errors)), errors)
-    low, middle, high = errors[:, np.searchsorted(levels, _ANCHORS)].T
+    kindred_quantiles(*known, heights * unit, levels, np.empty(len(record.errors)), errors)
+    anchors = levels.searchsorted(_ANCHORS)
+    low, middle, high = errors[:, anchors].T
     # A bias that is small beside the errors' spread is mostly chance.
     mixed += middle**3 / (middle**2 + _BIAS * (high - low) ** 2 + _TINY**2)
     # Cases overlap, and the weights were chosen on them, so they understate the errors.
     widening = _WIDENING + (_FEW_ROWS + _OVERLAP * record.overlap) / len(experts.values)
-    return np.column_stack((mixed, widening * (errors - middle[:, None])))
+    # Where the experts now disagree, past errors do not tell all that may go wrong.
+    weights, opinions = _weights(record.bits, _OPINION_EVIDENCE), np.empty_like(errors)
+    points = points.reshape(len(weights), -1)
+    opinion_quantiles(points, weights, levels, points[:, 0].argsort(), opinions)
+    median = opinions[:, anchors[1], None]
+    distances = np.hypot(widening * (errors - middle[:, None]), opinions - median)
+    return np.hstack(((mixed[:, None] + median) / 2, np.sign(levels - 0.5) * distances))
 
 
 def _growth(records: list[_Record]) -> float:
@@ -173,10 +169,11 @@ def forecast_quantiles(experts: Experts, aheads: Ints, levels: Floats) -> Floats
     The experts are tested at horizons 1, 4, 16 and so on, and a step between two takes from both.
     """
     longest, furthest = max(len(experts.values) // 4, 1), int(aheads.max())
-    records = [_backtest(experts, 1, None)]
+    likeness = _likeness(experts)
+    records = [_backtest(experts, likeness, 1, None)]
     while records[-1].horizon < min(furthest, longest):
         horizon = min(_HORIZON_RATIO * records[-1].horizon, longest)
-        records.append(_backtest(experts, horizon, records[-1]))
+        records.append(_backtest(experts, likeness, horizon, records[-1]))
     anchored = np.array(sorted({*levels.tolist(), *_ANCHORS.tolist()}))
     horizons = [record.horizon for record in records]
     places = np.interp(np.log(aheads), np.log(horizons), np.arange(len(records)))

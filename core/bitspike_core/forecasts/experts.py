@@ -160,6 +160,11 @@ class Experts:
         self._levels[:-1, 0], self._levels[-1, 0] = values - self._profiles[:, cells], cells
         _fill_levels(self._levels, np.empty(_PARTS))
 
+    def departures(self) -> Floats:
+        """Each value, less the median of the last 64."""
+        departures: Floats = self.values - self._levels[0, 3]
+        return departures
+
     def predict(self, origins: Ints, aheads: Ints) -> tuple[Floats, Floats]:
         """From these rows, so many cells ahead: by season and expert, and each season's part."""
         seasonal = np.empty((len(self._periods), len(origins)))
