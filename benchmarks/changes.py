@@ -5,19 +5,20 @@ import warnings
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import ruptures
 
 from bitspike import change_points
-from tests.forecasts.sources import NOISES, SHORT, UNCHANGING, changing, f1, length
+from tests.forecasts.sources import NOISES, RECORDED, SHORT, UNCHANGING, changing, f1, length
 
-RUNS, SHORT_RUNS, NULL_RUNS = 10, 40, 100
+RUNS, SHORT_RUNS, NULL_RUNS = 10, 100, 1000
 NULL_ROWS = (50, 100, 300)
 SEED = 2027
 
 
 def _standardised(values):
     """By the noise that the steps between values show."""
-    return values / (np.median(np.abs(np.diff(values))) / 0.954)
+    return values / (np.median(np.abs(np.diff(values))) / 0.954 or 1.0)
 
 
 def _pelt(values):
@@ -44,7 +45,13 @@ METHODS = {
 
 
 def _scores(cases):
-    return [[f1(find(values), rows) for find in METHODS.values()] for values, rows in cases]
+    """ruptures takes no missing values, so it gets them interpolated."""
+    scores = []
+    for values, rows in cases:
+        filled = pd.Series(values).interpolate(limit_direction="both").to_numpy()
+        found = (find(values if find is change_points else filled) for find in METHODS.values())
+        scores.append([f1(one, rows) for one in found])
+    return scores
 
 
 def _print_scores(title, scores):
@@ -65,28 +72,32 @@ def of_every_length(rng):
 
 
 def short(rng):
-    scores = {name: _scores(one(rng) for _ in range(SHORT_RUNS)) for name, one in SHORT.items()}
-    _print_scores("F1 in short series", scores | {"all": np.concatenate(list(scores.values()))})
+    for title, sources in (("F1 in short series", SHORT), ("F1 in series like records", RECORDED)):
+        scores = {
+            name: _scores(one(rng) for _ in range(SHORT_RUNS)) for name, one in sources.items()
+        }
+        _print_scores(title, scores | {"all": np.concatenate(list(scores.values()))})
 
 
 def unchanging(rng):
     print("| Share with no change that get one | 50 to 5,000 rows | ", end="")
-    print(" | ".join(map(str, NULL_ROWS)) + " |\n" + "|---" * (len(NULL_ROWS) + 2) + "|")
+    print(" | ".join(map(str, NULL_ROWS)) + " | PELT, 100 |")
+    print("|---" * (len(NULL_ROWS) + 3) + "|")
     for name, source in UNCHANGING.items():
         shares = [
-            np.mean([bool(change_points(source(rng, n or length(rng)))) for _ in range(NULL_RUNS)])
-            for n in (None, *NULL_ROWS)
+            np.mean([bool(find(source(rng, n or length(rng)))) for _ in range(NULL_RUNS)])
+            for find, n in (*product([change_points], (None, *NULL_ROWS)), (_pelt, 100))
         ]
-        print(f"| {name} | " + " | ".join(f"{share:.0%}" for share in shares) + " |")
+        print(f"| {name} | " + " | ".join(f"{share:.1%}" for share in shares) + " |")
 
 
 def speed(rng):
     print("\n| Rows | Series | CPU seconds |\n|---|---|---|")
-    for rows, noise in product((5000, 1_000_000), ("Gaussian", "season")):
+    for rows, noise in product((500, 5000, 1_000_000), ("Gaussian", "season")):
         values, _ = changing(rng, rows, noise, "level")
         started = time.process_time()
         change_points(values)
-        print(f"| {rows:,} | {noise} | {time.process_time() - started:.3f} |")
+        print(f"| {rows:,} | {noise} | {time.process_time() - started:.4f} |")
 
 
 def main():

@@ -9,13 +9,25 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.special import gammaln
 
 from bitspike import Stream, change_points
 from bitspike.errors import InvalidInput
+from bitspike_core.changes.evidence import Evidence
 from bitspike_core.changes.search import PRIOR_ROWS, Search
 from bitspike_core.changes.segments import SHORTEST, measured
-from tests.forecasts.sources import NOISES, SHORT, START, UNCHANGING, carried, changing, f1, length
+from tests.forecasts.sources import (
+    NOISES,
+    RECORDED,
+    SHORT,
+    START,
+    UNCHANGING,
+    carried,
+    changing,
+    f1,
+    length,
+)
 
 
 def noise(size, seed=0):
@@ -94,6 +106,15 @@ def test_a_segments_code_is_that_of_generalised_least_squares(carry):
     assert bits == pytest.approx(
         (90 + PRIOR_ROWS) / 2 * np.log2((errors + code.prior) * factor) + fixed
     )
+
+
+def test_the_evidence_for_no_change_is_near_the_true_laws_code():
+    innovations = np.random.default_rng(0).standard_t(3, 2000)
+    values, evidence = carried(carried(innovations, 0.9), 0.5), Evidence(np.arange(2000), 1e-12)
+    bits, lags = evidence.bits(values, np.array([0, 2000]))
+    # The evidence leaves out the square root of pi in each value's density.
+    true_bits = -(stats.t.logpdf(innovations, 3) + np.log(np.pi) / 2).sum() / np.log(2)
+    assert lags == 2 and 0 < bits - true_bits < 30
 
 
 @pytest.mark.parametrize(("kind", "least"), [("level", 0.85), ("spread", 0.6), ("slope", 0.6)])
@@ -222,7 +243,7 @@ def test_a_great_jump_in_a_walk_is_a_change():
         ("steps", 0.9),
         ("small steps", 0.6),
         ("staircase", 0.75),
-        ("jumps, smooth noise", 0.4),
+        ("jumps, smooth noise", 0.75),
         ("turns, smooth noise", 0.55),
     ],
 )
@@ -232,10 +253,19 @@ def test_changes_in_short_series_are_found(name, least):
     assert np.mean([f1(change_points(values), rows) for values, rows in cases]) > least
 
 
-@pytest.mark.parametrize("name", ["trend", "AR(0.5)", "AR(0.9)"])
+@pytest.mark.parametrize("name", ["trend", "AR(0.5)", "AR(0.9)", "smooth walk"])
 def test_few_series_of_fifty_rows_with_no_change_get_one(name):
     rng = np.random.default_rng(0)
     assert sum(bool(change_points(UNCHANGING[name](rng, 50))) for _ in range(100)) <= 5
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_series_like_records_get_about_as_many_changes_as_they_have(name):
+    rng = np.random.default_rng(0)
+    cases = [RECORDED[name](rng) for _ in range(3)]
+    found, true = np.sum([(len(change_points(values)), len(rows)) for values, rows in cases], 0)
+    # A curve's bends may be marked too.
+    assert true / 2 <= found <= true + 3 * len(cases)
 
 
 def test_a_sentence_says_that_its_figures_leave_out_a_cycle():

@@ -1,6 +1,7 @@
 """Whether a series changed at all, and which of the search's sets of splits is best."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,13 +24,17 @@ from bitspike_core.changes.segments import (
 
 LONG = 50_000
 """So many rows leave little in doubt, and each reading of them takes long."""
-_RELIEF, _PLAIN_RELIEF = 2.0, 1.0
+_RELIEF, _PLAIN_RELIEF = 2.0, 1.4
 """Off the bits of a split's row: always, and for each plain step after the first."""
 _TRANSITION_PRICE = 2.0
-_FIRST_PRICE, _DOUBT_PRICE, _DOUBT_ROWS = 1.0, 4.0, 50
-"""What having any change costs: always, and in so few rows that noise most often passes for one."""
-_LAG_PRICE = 5.0
-"""For no change, with a longer memory than one row: it is too apt to explain real turns away."""
+_DOUBT_ROWS = 50
+"""In so few rows, noise most often passes for a change. The next two figures fade with more."""
+_FIRST_PRICE = 6.0
+"""What it costs to have any change."""
+_TAIL_BENEFIT = 5.0
+"""In a series that wanders, a heavy tail looks like a jump, and gets the benefit of the doubt."""
+_LAG_PRICE = 4.0
+"""For no change with two lags, which can mimic a few real turns. Truly smooth noise takes three."""
 _MODEST_SAVING = 10.0
 """Beside changes that save far more bits than this, a faint one is not worth naming."""
 _MOST_PRUNED = 12
@@ -63,18 +68,13 @@ def _without_transitions(code: Code, price: float, segments: Segments, positions
     return merged._replace(savings=np.maximum(merged.savings, segments.savings[kept[1:-1]]))
 
 
-def _trials(fit: Fit, plain: Code | None) -> list[tuple[Code, float]]:
-    """Codes, each with a factor on the usual price of a split."""
+def _ladders(fit: Fit, plain: Code | None) -> list[tuple[Code, tuple[float, ...]]]:
+    """Codes, each with rising factors on the usual price of a split."""
     if plain is None:
-        return [(fit.code, factor) for factor in (1.0, 3.0)]
-    ladders = (
-        (plain, (0.35, 0.55, 0.9)),
-        (fit.code, (0.55, 0.9, 1.5, 3.0)),
-        (fit.extremes[0], (1.5, 3.0)),
-        (fit.extremes[-1], (0.55, 1.5)),
-    )
-    trials = {(id(code), factor): (code, factor) for code, rungs in ladders for factor in rungs}
-    return list(trials.values())
+        return [(fit.code, (1.0, 3.0))]
+    extremes = (fit.extremes[0], (1.5, 3.0)), (fit.extremes[-1], (0.55, 1.5))
+    others = (one for one in extremes if one[0] is not fit.code)
+    return [(plain, (0.35, 0.55, 0.9)), (fit.code, (0.55, 0.9, 1.5, 3.0)), *others]
 
 
 def _favouring_jumps(code: Code, factor: float) -> Code:
@@ -92,13 +92,18 @@ class _Judge:
         self._fit, self._positions, self._plain = fit, positions, plain
         self._known: dict[bytes, float] = {}
         rows = len(positions)
-        self.doubt = _DOUBT_PRICE * min(rows / _DOUBT_ROWS, _DOUBT_ROWS / rows)
+        self._shortness = min(rows / _DOUBT_ROWS, _DOUBT_ROWS / rows)
+
+    @cached_property
+    def _lags(self) -> int:
+        """How many rows the noise remembers, if nothing changed."""
+        return self._evidence.bits(self._fit.values, np.array([0, len(self._positions)]))[1]
 
     def unchanged(self, values: Floats) -> float:
-        """In a short series that wanders, a heavy tail looks like a jump, and gets the benefit."""
-        benefit = self.doubt * self._fit.extremes[-1].carry ** 2
+        """The bits that an offer must beat."""
+        benefit = _TAIL_BENEFIT * math.sqrt(self._shortness) * self._fit.extremes[-1].carry ** 2
         bits, lags = self._evidence.bits(values, np.array([0, len(values)]), benefit)
-        return bits + _LAG_PRICE * (lags > 1)
+        return bits + _LAG_PRICE * (lags == 2) - _FIRST_PRICE * self._shortness
 
     def _is_sloping(self, bounds: Ints) -> bool:
         """Whether plain steps would only follow a slope."""
@@ -110,7 +115,10 @@ class _Judge:
         if not splits or (code is self._plain and self._is_sloping(segments.bounds)):
             return _Offer(code, price, segments, math.inf, 0)
         if key not in self._known:
-            self._known[key] = self._evidence.bits(code.values, segments.bounds)[0]
+            bits, _ = self._evidence.bits(code.values, segments.bounds)
+            if self._lags > 1:
+                bits = min(bits, self._evidence.shocked_bits(code.values, segments.bounds))
+            self._known[key] = bits
         changes = len(_without_transitions(code, price, segments, self._positions).savings)
         bits = self._known[key] - vague_bits(code, segments.bounds)
         bits += changes * (math.log2(len(code.values)) - _RELIEF)
@@ -144,13 +152,14 @@ def chosen(search: Search, fit: Fit, untouched: Floats) -> Fit | None:
         return None
     plain = None if is_long else search.code(fit.values, 0.0, is_plain=True)
     judge, offers = _Judge(fit, positions, plain), []
-    for code, factor in _trials(fit, plain):
-        code, price = _favouring_jumps(code, factor), factor * search.price
-        is_known = code is fit.code and factor == 1.0
-        offers.append(
-            judge.offer(code, price, fit.segments if is_known else shortest_segments(code, price))
-        )
-    least = min(offer.bits for offer in offers) + _FIRST_PRICE + judge.doubt
+    for own, factors in _ladders(fit, plain):
+        for factor in factors:
+            code, price = _favouring_jumps(own, factor), factor * search.price
+            segments = fit.segments if factor == 1.0 else shortest_segments(code, price)
+            offers.append(judge.offer(code, price, segments))
+            if not len(segments.savings):
+                break
+    least = min(offer.bits for offer in offers)
     if least == math.inf or (saving := judge.unchanged(fit.values) - least) <= 0.0:
         return None
     # Taking a supposed cycle or spike out of a smooth series leaves marks that look like changes.

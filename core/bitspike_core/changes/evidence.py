@@ -138,15 +138,15 @@ def _fit_lines(
 
 
 @inlined
-def _reweigh(errors: Floats, bounds: Ints, floor: float, weights: Floats) -> None:
-    """By each segment's spread, and less for an error that is far out."""
+def _reweigh(errors: Floats, bounds: Ints, floor: float, tail: float, weights: Floats) -> None:
+    """By each segment's spread; and, with a `tail`, less for an error that is far out."""
     for segment in range(len(bounds) - 1):
         start, stop, total = bounds[segment], bounds[segment + 1], 0.0
         for row in range(start, stop):
             total += abs(errors[row])
         square = (1.1 * total / (stop - start - 1)) ** 2 + floor
         for row in range(start, stop):
-            weights[row] = 6.0 / (5.0 * square + errors[row] ** 2)
+            weights[row] = (1.0 + tail) / (square + tail * errors[row] ** 2)
 
 
 @inlined
@@ -185,9 +185,30 @@ def _student_bits(errors: Floats, bounds: Ints, floor: float, freedom: float) ->
     return bits
 
 
+@inlined
+def _shock_bits(errors: Floats, shocks: Ints, floor: float) -> float:
+    """States the errors at these rows, and leaves 0 in their place."""
+    total = bits = 0.0
+    for error in errors:
+        total += abs(error)
+    for row in shocks:
+        total -= abs(errors[row])
+    square = (1.25 * total / len(errors)) ** 2 + floor
+    for row in shocks:
+        bits += _stating_bits(errors[row], square, _WANDERING_JUMP**2 * square)
+        errors[row] = 0.0
+    return bits
+
+
 @kernel
 def _length(
-    values: Floats, positions: Ints, reaches: Ints, floor: float, bounds: Ints, benefit: float
+    values: Floats,
+    positions: Ints,
+    reaches: Ints,
+    floor: float,
+    bounds: Ints,
+    shocks: Ints,
+    benefit: float,
 ) -> tuple[float, int]:
     size, whole = len(values), np.empty(2, np.int64)
     whole[0], whole[1] = 0, size
@@ -199,15 +220,17 @@ def _length(
         filters = np.zeros((_MOST_LAGS + 1, _MOST_LAGS + 1))
         filters[0, 0] = 1.0
         if done:
-            _reweigh(errors, bounds, floor, weights)
+            # Burg's method overstates the carry if large errors count less.
+            _reweigh(errors, bounds, floor, 0.0, weights)
             lags = _fit_memory(noise, weights, reaches, fitted, filters)
+            _reweigh(errors, bounds, floor, 1.0 / 5, weights)
         bits, spared, fitted = _fit_lines(
             values, positions, bounds, reaches, filters[: lags + 1], weights, noise, errors
         )
     for row in range(size):
         if reaches[row] < lags:
             bits -= math.log2(filters[reaches[row], 0])
-    least = math.inf
+    bits, least = bits + _shock_bits(errors, shocks, floor), math.inf
     for rank, freedom in enumerate(_FREEDOMS):
         least = min(least, _student_bits(errors, whole, floor, freedom) - benefit * rank / 2)
         if len(bounds) > 2:
@@ -226,4 +249,8 @@ class Evidence:
 
     def bits(self, values: Floats, bounds: Ints, benefit: float = 0.0) -> tuple[float, int]:
         """And how many rows the noise remembers. `benefit` is taken off for the heaviest tails."""
-        return _length(values, *self._rows, bounds, benefit)
+        return _length(values, *self._rows, bounds, bounds[:0], benefit)
+
+    def shocked_bits(self, values: Floats, bounds: Ints) -> float:
+        """If each split is a shock that the noise's memory plays out over the next rows."""
+        return _length(values, *self._rows, bounds[[0, -1]], bounds[1:-1], 0.0)[0]

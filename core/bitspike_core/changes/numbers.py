@@ -168,6 +168,6 @@ def number_changes(values: Floats, positions: Ints) -> list[NumberChange]:
         return []
     changes = _describe(best, fit, curve, positions)
     is_dropped = are_teeth(changes, positions)
-    if rough.extremes[-1].carry > _SMOOTH_CARRY:
+    if rough.code.carry > _SMOOTH_CARRY:
         is_dropped |= are_slight(changes, best.back(fit.values + curve), positions)
     return list(compress(changes, ~is_dropped))
