@@ -27,9 +27,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30
 
 class Transport:
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
-        address = httpx.URL(url)
-        if address.scheme not in ("http", "https"):
-            raise errors.InvalidConfig("the server's URL starts with http:// or https://")
+        address = _parsed(url)
         headers = {"Content-Type": "application/json"}
         if api_key:
             headers["Authorization"] = f"Bearer {api_key.strip()}"
@@ -84,6 +82,13 @@ class Transport:
             raise error
 
         return with_retries(attempt, self._retries, _FIRST_PAUSE, _LONGEST_PAUSE)
+
+
+def _parsed(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        if (address := httpx.URL(url)).scheme in ("http", "https") and address.host:
+            return address
+    raise errors.InvalidConfig("the server's URL starts with http:// or https://, and then a host")
 
 
 @lru_cache(maxsize=1024)
