@@ -116,7 +116,7 @@ class _Judge:
             return _Offer(code, price, segments, math.inf, 0)
         if key not in self._known:
             bits, _ = self._evidence.bits(code.values, segments.bounds)
-            if self._lags > 1:
+            if self._plain is not None and self._lags > 1:
                 bits = min(bits, self._evidence.shocked_bits(code.values, segments.bounds))
             self._known[key] = bits
         changes = len(_without_transitions(code, price, segments, self._positions).savings)

@@ -79,7 +79,7 @@ class Search:
         away = innovations - medians
         excess = np.maximum(np.abs(away) / (_CLIP * spreads), 1.0)
         innovations = medians + away / excess
-        steps = np.minimum(np.abs(np.diff(innovations)), 2.0 * _CLIP * spreads[1:])
+        steps = np.minimum(np.abs(innovations[1:] - innovations[:-1]), 2.0 * _CLIP * spreads[1:])
         variance = steps @ steps / (2 * len(steps)) + floor
         escapes = (_TAIL_POWER + _LASTING_POWER * carry**2) * np.log2(excess)
         sums = running_sums(innovations, innovations**2, innovations * positions, escapes)
@@ -117,6 +117,8 @@ class Search:
                     tried.append(carry)
                     fits.append(self._split(self.code(values, carry)))
                     break
+            else:
+                break
         return fits
 
     def fit(self, values: Floats) -> Fit:

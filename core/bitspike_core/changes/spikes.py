@@ -1,5 +1,7 @@
 """Taming spikes, so that they neither look like changes nor hide any."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.ndimage import median_filter
 
@@ -24,7 +26,7 @@ def running_medians(values: Floats) -> Floats:
     reach = SHORTEST - 1
     medians: Floats = median_filter(values, 2 * reach + 1, mode="nearest")
     for own, end in ((values, medians), (values[::-1], medians[::-1])):
-        steps = np.sort(np.diff(own[reach : reach + 2 * SHORTEST]))
+        steps = sorted(b - a for a, b in pairwise(own[reach : reach + 2 * SHORTEST].tolist()))
         slope = steps[len(steps) // 2] if steps[1] * steps[-2] > 0.0 else 0.0
         end[:reach] = end[reach] + slope * np.arange(-reach, 0)
     return medians
@@ -32,12 +34,13 @@ def running_medians(values: Floats) -> Floats:
 
 def local_spreads(values: Floats, least: float) -> Floats:
     """The noise near each value, by median steps. Beside a change it is that of the louder side."""
-    steps = np.abs(np.diff(values))
+    steps = np.abs(values[1:] - values[:-1])
     width = min(_BLOCK, len(steps))
     whole = steps[: len(steps) // width * width]
     blocks = np.sort(np.append(whole, steps[-width:]).reshape(-1, width))
     medians = (blocks[:, (width - 1) // 2] + blocks[:, width // 2]) / 2
-    usual, medians = np.median(medians), np.concatenate((medians[:1], medians, medians[-1:]))
+    usual = np.sort(medians)[[(len(medians) - 1) // 2, len(medians) // 2]].sum() / 2
+    medians = np.concatenate((medians[:1], medians, medians[-1:]))
     before, own, after = medians[:-2], medians[1:-1], medians[2:]
     louder = np.maximum(np.maximum(before, after), own)
     # One block differs from the rest by chance more than three do.
