@@ -22,6 +22,7 @@ def test_no_request_waits_for_a_kernel(tmp_path):
         "text": [f"GET /{number % 9}" for number in range(1500)],
     }
     questions = ["", "/history", "/independence", "/forest", "/network", "/related?field=real"]
+    questions += ["/changes?field=real", "/forecast?field=real&steps=3"]
     questions += ["/independence?x=real&y=integer&given=category", "/entropy?field=category"]
     questions += [f"/density?field={name}" for name in ("real", "integer", "category")]
     questions += [f"/describe?field={name}" for name in ("real", "integer", "category")]

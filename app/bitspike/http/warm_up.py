@@ -18,6 +18,7 @@ from numba.core import event
 from bitspike.analysis.changes import change_points
 from bitspike.analysis.conditional import conditional_independence
 from bitspike.analysis.forecast import Forecaster
+from bitspike.analysis.network import learn_network
 from bitspike.analysis.table import relate
 from bitspike.model.inputs import LONE_FIELD, to_batch
 from bitspike.model.stream import Stream
@@ -56,13 +57,16 @@ def _warm_up_outlooks() -> None:
     """With a stream that has learned nothing, so that the adaptive model need not be compiled."""
     rows = to_batch(_NUMBERS, 3600.0 * np.arange(len(_NUMBERS)))
     Forecaster.of(Stream({"fields": {LONE_FIELD: {}}}), None).forecast(rows, 0, 1, np.full(1, 0.5))
-    change_points(_NUMBERS)
+    change_points(_NUMBERS + 3 * (np.arange(len(_NUMBERS)) > 300))
 
 
 def _warm_up_analyses() -> None:
     """Requests run these in threads, so a server can do without them for a while."""
     _warm_up_outlooks()
     relate({"x": _NUMBERS, "y": _NUMBERS})
+    blocks = np.arange(64) // 16
+    rising = blocks + 0.1 * _NUMBERS[:64]
+    learn_network({"x": rising, "y": rising + _NUMBERS[64:128], "block": blocks.astype(str)})
     for model in ("adaptive", "universal"):
         columns = dict.fromkeys("xyz", _NUMBERS[:64])
         conditional_independence(columns, "x", "y", ["z"], config={"model": model})

@@ -12,7 +12,7 @@ import numpy as np
 
 from bitspike.errors import InvalidInput, NotFound, TooLarge
 from bitspike.model.batch import Batch
-from bitspike.service.patterns import Pattern, PatternSet, metric_of
+from bitspike.service.patterns import Pattern, PatternSet, without_labels
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.entries import Mask
 from bitspike.shards.head import Head
@@ -57,7 +57,9 @@ class _Windows:
         self._edges: dict[int, tuple[Floats, Floats]] = {}
 
     def group_of(self, name: str, labels: Mapping[str, str]) -> int:
-        mask = self._patterns.matching(metric_of(name, labels), labels) | self._by_name.get(name, 0)
+        mask = self._patterns.matching(without_labels(name, labels), labels) | self._by_name.get(
+            name, 0
+        )
         if mask not in self._group_of_mask:
             own = [mute for index, mute in enumerate(self.mutes) if mask >> index & 1]
             edges = np.sort([[mute.starts_at for mute in own], [mute.ends_at for mute in own]])

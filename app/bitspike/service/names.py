@@ -25,5 +25,10 @@ def id_of(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 2 << 1
 
 
+def metric_of(series: str) -> str:
+    """A series' name ends with its labels."""
+    return series.partition("{")[0]
+
+
 def no_such_stream(name: str) -> NotFound:
     return NotFound(f"there is no stream named {name!r}")

@@ -10,6 +10,8 @@ from typing import Annotated, NamedTuple
 from pydantic import GetPydanticSchema, PlainSerializer
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from bitspike.service.names import metric_of
+
 METRIC_LABEL = "__name__"
 """Every stream that a metric protocol made has this label."""
 QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"""
@@ -87,9 +89,9 @@ def _value_of(label: str, name: str, labels: Mapping[str, str]) -> str:
     return labels.get(label, name if label == METRIC_LABEL else "")
 
 
-def metric_of(name: str, labels: Mapping[str, str]) -> str:
-    """A series' name ends with its labels, which a pattern matches on their own."""
-    return name.partition("{")[0] if labels else name
+def without_labels(name: str, labels: Mapping[str, str]) -> str:
+    """A stream that has no labels may still have a brace in its name."""
+    return metric_of(name) if labels else name
 
 
 class Pattern:
@@ -119,7 +121,7 @@ class Pattern:
 
     def matches_stream(self, name: str, labels: Mapping[str, str]) -> bool:
         """`name` is the stream's own, which for a series ends with its labels."""
-        return name == self.text or self.matches(metric_of(name, labels), labels)
+        return name == self.text or self.matches(without_labels(name, labels), labels)
 
 
 class _Values:

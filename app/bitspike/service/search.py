@@ -9,6 +9,7 @@ from typing import TypeAlias
 import orjson
 
 from bitspike.errors import InvalidInput
+from bitspike.service.names import metric_of
 from bitspike.service.patterns import METRIC_LABEL, QUOTED, Pattern
 
 Test: TypeAlias = Callable[[str, Mapping[str, str]], bool]
@@ -108,7 +109,7 @@ def _known_as(metric: str) -> tuple[str, ...]:
 
 def _printed_labels(name: str) -> dict[str, str]:
     """A stream that was fed rows has no labels, but may be named as a series is."""
-    labels = {METRIC_LABEL: name.partition("{")[0]}
+    labels = {METRIC_LABEL: metric_of(name)}
     for label, text in _PRINTED_LABEL.findall(name):
         try:
             labels[label] = orjson.loads(f'"{text}"')

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from bitspike.service.names import id_of
+from bitspike.service.names import id_of, metric_of
 from bitspike.service.patterns import METRIC_LABEL
 from bitspike_core.situations.departures import AVAILABILITY, ERRORS, LATENCY, NO_HARM, OUTAGE
 
@@ -72,10 +72,6 @@ def place_of(labels: Mapping[str, str]) -> Place:
 
 def pod_of(labels: Mapping[str, str]) -> str:
     return _first(labels, _POD_LABELS)
-
-
-def metric_of(stream: str) -> str:
-    return stream.partition("{")[0]
 
 
 def subsystem_of(stream: str) -> str:

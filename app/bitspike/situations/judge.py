@@ -7,9 +7,10 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from bitspike.service.names import metric_of
 from bitspike.situations.cases import Case
 from bitspike.situations.evidence import Departure, total_weight
-from bitspike.situations.identity import key_of, metric_of
+from bitspike.situations.identity import key_of
 from bitspike.situations.links import CROWD, Links, spread
 from bitspike.situations.thresholds import WARNING_SHARE
 from bitspike.situations.verdicts import FalseAlarms

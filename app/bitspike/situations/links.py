@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import filterfalse, islice, product
 
+from bitspike.service.names import metric_of
 from bitspike.situations.departure_index import DepartureIndex
 from bitspike.situations.evidence import Departure
-from bitspike.situations.identity import key_of, metric_of
+from bitspike.situations.identity import key_of
 from bitspike.situations.jobs import JobProfile
 from bitspike.situations.registry import LineRegistry
 from bitspike_core.situations.departures import FIRST_ROWS, OUTAGE

@@ -5,8 +5,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from bitspike.service.names import metric_of
 from bitspike.shards.head import Head
-from bitspike.situations.identity import Place, harm_of, key_of, kin_name, metric_of, place_of
+from bitspike.situations.identity import Place, harm_of, key_of, kin_name, place_of
 from bitspike_core.arrays import Floats, Ints, State
 from bitspike_core.records import Records
 from bitspike_core.situations.attendance import INSTANCE, JOB, MISSED_SCRAPES, new_instance, new_job

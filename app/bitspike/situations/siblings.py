@@ -2,10 +2,11 @@
 
 from bisect import bisect_left
 
+from bitspike.service.names import metric_of
 from bitspike.service.patterns import METRIC_LABEL
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.head import Head
-from bitspike.situations.identity import kin_labels, metric_of
+from bitspike.situations.identity import kin_labels
 
 
 def siblings_of(head: Head, catalogues: list[Catalogue]) -> list[str]:

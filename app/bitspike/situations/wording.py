@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from bitspike.model.fields.wording import tell_apart
 from bitspike.model.inputs import LONE_FIELD
 from bitspike.model.timestamps import EARLIEST, LATEST
+from bitspike.service.patterns import without_labels
 from bitspike.shards.situations import Suspect
 from bitspike.situations.evidence import Departure
-from bitspike.situations.identity import UNSPOKEN_LABELS, kin_labels, metric_of, pod_of
+from bitspike.situations.identity import UNSPOKEN_LABELS, kin_labels, pod_of
 
 SILENCE = "stopped reporting"
 _SPOKEN_LABELS, _LONGEST_SUBJECT = 4, 160
@@ -23,7 +24,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def _subject(departure: Departure) -> str:
-    metric = metric_of(departure.stream) if departure.labels else departure.stream
+    metric = without_labels(departure.stream, departure.labels)
     pairs = (f'{a}="{b}"' for a, b in kin_labels(departure.labels) if a not in UNSPOKEN_LABELS)
     # Short labels, such as a route or a code, tend to be the telling ones.
     spoken = sorted(sorted(pairs, key=len)[:_SPOKEN_LABELS])
