@@ -9,7 +9,6 @@ import numpy as np
 
 from bitspike.service.resources import Resources
 from bitspike.service.scheduler import Job, Round, Scheduler
-from bitspike.service.tasks import all_finished
 from bitspike.shards.changes import ChangeWrite
 from bitspike.shards.claims import Claims
 from bitspike.shards.journal import STORAGE
@@ -24,7 +23,7 @@ _ROWS_PER_STREAM = 32
 """More would make larger entries, which pack better, but hold more rows in memory."""
 _LEAST_ROWS = 4096
 _LONGEST_WAIT = 3600
-_STREAMS_TO_A_ROUND, _ROUNDS_AT_ONCE = 512, 3
+_STREAMS_AT_ONCE = 512
 _LEASE_SECONDS = 10
 _ROWS_FOR_LAGGING_MODELS = 16
 
@@ -103,14 +102,9 @@ class Packer:
         )
         # In the order of the store's indexes.
         ids = np.sort(facts["id"][facts["changed_at"] > 0])
-        starts = iter(range(0, len(ids), _STREAMS_TO_A_ROUND))
-
-        async def pack_in_turn() -> None:
-            for start in starts:
-                some = ids[start : start + _STREAMS_TO_A_ROUND]
-                await self._scheduler.submit(Job(PackRound, some, Claims.of(some + STORAGE), True))
-
-        await all_finished(pack_in_turn() for _ in range(_ROUNDS_AT_ONCE))
+        for start in range(0, len(ids), _STREAMS_AT_ONCE):
+            some = ids[start : start + _STREAMS_AT_ONCE]
+            await self._scheduler.submit(Job(PackRound, some, Claims.of(some + STORAGE), True))
         self._swept_at, self._swept_through = started, position
         if journal.generation == generation:
             self._trims.append((started, position, journal.version))

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -33,7 +33,6 @@ from bitspike.service.sorting import Outcome
 from bitspike.service.stream_round import INLINE_SECONDS, StreamRound
 from bitspike.service.summary import StreamDetail, Summary, summary_of
 from bitspike.service.table import owners_for
-from bitspike.service.tasks import all_finished, raise_first
 from bitspike.shards.catalogue import Catalogue
 from bitspike.shards.claims import Claims
 from bitspike.shards.head import Head
@@ -96,7 +95,7 @@ class Service:
         if len(work) == 1:
             await work[0]
         else:
-            await all_finished(work)
+            _raise_first(await asyncio.gather(*work, return_exceptions=True))
         self._rows += ingested.accepted
         if firsts := ingested.first_skips:
             name, reason = firsts[0]
@@ -170,7 +169,7 @@ class Service:
         for start in range(0, len(all_commands), _COMMANDS_AT_ONCE):
             some = map(self.run, all_commands[start : start + _COMMANDS_AT_ONCE])
             results += (found := await asyncio.gather(*some, return_exceptions=True))
-            raise_first(
+            _raise_first(
                 each
                 for each in found
                 if isinstance(each, Unavailable) or not isinstance(each, BitspikeError)
@@ -192,7 +191,9 @@ class Service:
     async def catalogues(self) -> list[Catalogue]:
         """With everything that was committed before this call."""
         await self.compiled.wait()
-        await all_finished(map(Journal.sync, self.journals))
+        _raise_first(
+            await asyncio.gather(*map(Journal.sync, self.journals), return_exceptions=True)
+        )
         return [journal.catalogue for journal in self.journals]
 
     def head_of(self, stream: int) -> Head | None:
@@ -252,3 +253,9 @@ class Service:
             await scheduler.drain()
         self._resources.threads.shutdown()
         self._long_work.close()
+
+
+def _raise_first(results: Iterable[object]) -> None:
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result

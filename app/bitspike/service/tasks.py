@@ -1,7 +1,7 @@
-"""Running tasks side by side."""
+"""Tasks that last as long as a block."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -16,14 +16,3 @@ async def in_background(work: Iterable[Coroutine[Any, Any, None]]) -> AsyncItera
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-
-
-async def all_finished(work: Iterable[Awaitable[object]]) -> None:
-    """The first failure is raised only once the others have ended too."""
-    raise_first(await asyncio.gather(*work, return_exceptions=True))
-
-
-def raise_first(results: Iterable[object]) -> None:
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
