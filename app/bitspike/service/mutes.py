@@ -57,9 +57,8 @@ class _Windows:
         self._edges: dict[int, tuple[Floats, Floats]] = {}
 
     def group_of(self, name: str, labels: Mapping[str, str]) -> int:
-        mask = self._patterns.matching(without_labels(name, labels), labels) | self._by_name.get(
-            name, 0
-        )
+        mask = self._patterns.matching(without_labels(name, labels), labels)
+        mask |= self._by_name.get(name, 0)
         if mask not in self._group_of_mask:
             own = [mute for index, mute in enumerate(self.mutes) if mask >> index & 1]
             edges = np.sort([[mute.starts_at for mute in own], [mute.ends_at for mute in own]])

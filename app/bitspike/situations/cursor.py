@@ -7,8 +7,8 @@ from bitspike.shards.changes import Change, unseal_change
 from bitspike.shards.journal import Journal
 from bitspike.store.contract import Record, Version
 
-_MOST_TAPPED_BYTES, _RECORD_BYTES = 8 << 20, 1024
-"""As stored. Unpacked, they take up to eight times as much."""
+_MOST_TAPPED_BYTES, _RECORD_BYTES = 64 << 20, 1024
+"""As stored: room for the largest request, which must be weighed whole."""
 
 
 class JournalCursor:
