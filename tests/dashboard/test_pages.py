@@ -61,6 +61,7 @@ def test_an_old_incident_leads_to_its_rows(page, server):
     expect(page.get_by_role("link", name="500")).to_have_attribute("aria-current", "true")
 
     page.get_by_role("link", name="All", exact=True).click()
+    expect(page.get_by_role("link", name="All")).to_have_attribute("aria-current", "true")
     page.get_by_role("region", name="Incidents").get_by_text("was 99").click()
     expect(page.get_by_text("Row 700", exact=True)).to_be_visible()
     page.locator(".timeline").press("Shift+ArrowRight")
