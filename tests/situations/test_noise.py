@@ -67,3 +67,18 @@ def test_what_a_restart_resets_pages_nobody_but_the_same_fall_without_one_does(s
     send(server.http, own(series), 1200)
     found = situations(server.http, match=own.match)
     assert [each["started_at"] for each in found] == [own.start + 60 * 800]
+
+
+def test_a_route_that_was_idle_at_first_is_still_a_baseline(server, own):
+    random, rows, series = np.random.default_rng(0), np.arange(240), []
+    for number, (first, seconds) in enumerate([(0, 0.05)] * 5 + [(200, 0.5)]):
+        labels, times = {"job": "api", "instance": f"api-{number}"}, own.start + 15.0 * rows
+        counts = 100.0 * (rows >= 30)
+        sums = counts * random.normal(seconds, 0.001, len(rows))
+        series += [
+            Series(f"request_duration_seconds_{part}", labels, times[first:], each[first:].cumsum())
+            for part, each in (("count", counts), ("sum", sums))
+        ]
+    send(server.http, own(series), 300)
+    found = situations(server.http, match=own.match, since=own.start + 15 * 200)
+    assert any("where its siblings have 0.05" in each["summary"] for each in found)

@@ -271,7 +271,8 @@ def follow_rows(
                     band, is_alarmed = (low, expected, high), score >= rare + _BELOW_WARNING
                     is_away |= _departs(line, kin, time, value, previous, band, is_alarmed, found)
                 line.span, line.sum = line.span + 1, line.sum + value
-                is_judged = marks < MUTED and learned >= _BLIND_ROWS
+                # A field that was missing until now has no forecast, however old its stream is.
+                is_judged = marks < MUTED and learned >= _BLIND_ROWS and expected == expected
                 if line.harm == ERRORS and line.is_rate and was_home and is_judged:
                     learn_trickle(kin, value, instance.interval)
                 if is_away:
